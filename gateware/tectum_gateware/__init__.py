@@ -1,0 +1,1 @@
+"""The Amaranth designs, and the flows that synthesise and route them."""

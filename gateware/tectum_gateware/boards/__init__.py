@@ -1,0 +1,1 @@
+"""Whole systems, with their pins and clocks."""

@@ -1,0 +1,1 @@
+"""The event engine, a block per stage."""

@@ -1,0 +1,1 @@
+"""Estimates, synthesis, routing and bitstreams."""

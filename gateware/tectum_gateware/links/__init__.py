@@ -1,0 +1,1 @@
+"""What joins an engine to a host or a sensor."""

@@ -1,0 +1,1 @@
+"""Models, training and export for Tectum's two engines: `events` and `video`."""

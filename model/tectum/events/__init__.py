@@ -1,0 +1,1 @@
+"""PCA-RECT: object recognition and detection for event cameras."""

@@ -1,0 +1,26 @@
+"""Events as Tectum holds them: the origin is top-left, and polarity 1 is ON."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+EVENT = np.dtype([("t_us", "<i8"), ("x", "<u2"), ("y", "<u2"), ("p", "u1")], align=True)
+
+# A row whose `p` is TICK is no event. It carries only time, so that answers can expire.
+TICK = 2
+
+
+class Sensor(NamedTuple):
+    width: int
+    height: int
+
+    def __str__(self) -> str:
+        return f"{self.width}x{self.height}"
+
+
+def make_events(
+    t_us: np.ndarray, x: np.ndarray | int, y: np.ndarray | int, p: np.ndarray | int
+) -> np.ndarray:
+    events = np.zeros(len(t_us), EVENT)
+    events["t_us"], events["x"], events["y"], events["p"] = t_us, x, y, p
+    return events

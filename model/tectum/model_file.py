@@ -1,0 +1,76 @@
+"""The stored model: one safetensors file with JSON metadata and a checksum."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from tectum.errors import TectumError
+from tectum.output import atomic_file
+
+FORMAT_VERSION = 1
+_KEY = "tectum"
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """What a model of either engine stores. `parameters` is anything that JSON can hold."""
+
+    engine: str
+    classes: tuple[str, ...]
+    parameters: Mapping[str, Any]
+    tensors: Mapping[str, np.ndarray]
+
+    def save(self, path: str | Path) -> None:
+        tensors = {name: np.asarray(array, order="C") for name, array in self.tensors.items()}
+        header = {
+            "format_version": FORMAT_VERSION,
+            "engine": self.engine,
+            "classes": list(self.classes),
+            "parameters": json.loads(json.dumps(self.parameters)),
+        }
+        header["checksum"] = _checksum(header, tensors)
+        content = safetensors.numpy.save(tensors, {_KEY: json.dumps(header, sort_keys=True)})
+        with atomic_file(path) as temporary:
+            temporary.write_bytes(content)
+
+    @classmethod
+    def load(cls, path: str | Path, engine: str | None = None) -> "ModelFile":
+        """Read a model, and refuse it if it is damaged, too new, or not for `engine`."""
+        if not Path(path).is_file():
+            raise TectumError(f"{path}: no such model file. `train` or `import` makes one.")
+        try:
+            with safetensors.safe_open(path, framework="numpy") as file:
+                header = json.loads(file.metadata()[_KEY])
+                if header["format_version"] > FORMAT_VERSION:
+                    raise TectumError(
+                        f"{path} has format version {header['format_version']}, and this Tectum "
+                        f"reads up to {FORMAT_VERSION}. Upgrade Tectum."
+                    )
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            stored = header.pop("checksum")
+        except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+            raise TectumError(
+                f"{path} is not a Tectum model, or is damaged ({error}). Copy or train it again."
+            ) from error
+        if stored != _checksum(header, tensors):
+            raise TectumError(f"{path} is damaged: its checksum differs. Copy or train it again.")
+        if engine not in (None, header["engine"]):
+            raise TectumError(
+                f"{path} is a model for {header['engine']}. Use `tectum {header['engine']} ...`."
+            )
+        return cls(header["engine"], tuple(header["classes"]), header["parameters"], tensors)
+
+
+def _checksum(header: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> str:
+    digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
+    for name, array in sorted(tensors.items()):
+        digest.update(json.dumps([name, array.dtype.str, array.shape]).encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,59 @@
+"""Outputs that appear whole or not at all."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tectum.errors import TectumError
+
+
+@contextmanager
+def _staging(parent: Path) -> Iterator[Path]:
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".tectum-", dir=parent) as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def atomic_file(path: str | Path) -> Iterator[Path]:
+    """Yield a temporary path of the same name, which replaces `path` if the block succeeds."""
+    path = Path(path).resolve()
+    if path.exists() and not path.is_file():
+        raise TectumError(f"{path} is not a regular file. Name a file to write.")
+    with _staging(path.parent) as folder:
+        yield folder / path.name
+        (folder / path.name).replace(path)
+
+
+@contextmanager
+def atomic_folder(path: str | Path) -> Iterator[Path]:
+    """Yield a temporary folder, whose entries move into `path` if the block succeeds.
+
+    They replace entries of the same name. Whatever else `path` holds is left alone.
+    """
+    path = Path(path).resolve()
+    if path.exists() and not path.is_dir():
+        raise TectumError(f"{path} is a file. Name a folder to write.")
+    with _staging(path if path.exists() else path.parent) as folder:
+        staged = folder / "new"
+        staged.mkdir()
+        yield staged
+        if path.exists():
+            shutil.copytree(staged, path, dirs_exist_ok=True, copy_function=_move)
+        else:
+            staged.rename(path)
+
+
+def _move(source: str, target: str) -> None:
+    Path(source).replace(target)
+
+
+def refuse_overwrite(output: str | Path | None, *inputs: str | Path) -> None:
+    """Refuse an output that is one of the command's own inputs."""
+    if output is None or not Path(output).exists():
+        return
+    for source in inputs:
+        if Path(source).exists() and Path(output).samefile(source):
+            raise TectumError(f"{output} is also an input. Choose another name for the output.")

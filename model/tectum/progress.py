@@ -1,0 +1,31 @@
+"""Progress and remarks, on standard error."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+T = TypeVar("T")
+_LOG_EVERY_S = 10
+
+
+def say(remark: str) -> None:
+    print(remark, file=sys.stderr, flush=True)
+
+
+def track(items: Iterable[T], task: str, total: int | None = None) -> Iterator[T]:
+    """Yield `items`, with a bar on a terminal and a line now and then in a log."""
+    if sys.stderr.isatty():
+        from rich import console, markup, progress
+
+        terminal = console.Console(stderr=True)
+        yield from progress.track(
+            items, markup.escape(task), total, console=terminal, transient=True
+        )
+        return
+    said_at = time.monotonic()
+    for done, item in enumerate(items, 1):
+        yield item
+        if time.monotonic() - said_at > _LOG_EVERY_S:
+            say(f"{task}: {done}" + (f" of {total}" if total else ""))
+            said_at = time.monotonic()

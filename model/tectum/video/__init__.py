@@ -1,0 +1,1 @@
+"""NEOVUS: object detection and recognition for frame cameras."""

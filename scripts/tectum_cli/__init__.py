@@ -1,0 +1,1 @@
+"""The `tectum` command: arguments and printing."""

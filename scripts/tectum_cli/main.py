@@ -1,0 +1,44 @@
+"""The `tectum` command. Its modules import heavy libraries only inside their commands."""
+
+import signal
+import sys
+
+import typer
+
+from tectum.errors import TectumError
+from tectum_cli import build, event_files, event_run, event_training, export, verify, video
+
+
+def _group(summary: str, *members: typer.Typer) -> typer.Typer:
+    group = typer.Typer(
+        help=summary,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    for member in members:
+        group.add_typer(member)
+    return group
+
+
+app = _group(
+    "Turn labelled camera recordings into a verified FPGA object recogniser.",
+    export.app,
+    verify.app,
+    build.app,
+)
+app.add_typer(
+    _group("Event cameras (PCA-RECT).", event_files.app, event_training.app, event_run.app),
+    name="events",
+)
+app.add_typer(_group("Frame cameras (NEOVUS).", video.app), name="video")
+
+
+def main() -> None:
+    # Unwinding removes half-written outputs.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app()
+    except (TectumError, OSError) as error:
+        sys.exit(f"tectum: {error}")
