@@ -1,0 +1,1 @@
+"""Every figure in the docs, measured anew. `make bench` runs them."""
