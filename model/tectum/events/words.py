@@ -1,0 +1,47 @@
+"""The words that go into the event engine and come out of it."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from tectum.events.params import MAX_DEPTH, MAX_TREES
+from tectum.layout import Layout
+
+
+class Fate(IntEnum):
+    """What became of an input word."""
+
+    KEPT = 0
+    FILTERED = 1  # by a noise filter, the hot-pixel mask or the crop
+    DROPPED = 2  # it lies outside the sensor
+    TICK = 3
+
+
+# A coordinate that does not fit is sent as the largest that does, and so is dropped.
+INPUT = Layout(t_us=32, x=15, y=15, p=1, tick=1)
+
+# One for each input word. All but `fate` and `reports` are 0 unless the event was kept.
+# `check` folds every score, so that one wrong weight shows. `reports` promises a report.
+RESULT = Layout(
+    **{f"word{tree}": MAX_DEPTH for tree in range(MAX_TREES)},
+    check=7,
+    label=8,
+    landmark=1,
+    reports=1,
+    fate=2,
+    is_report=1,
+)
+
+# A report is these three words in a row. Coordinates are the sensor's, and are 0 unless `found`.
+REPORT_WORDS = (
+    Layout(t_us=32, label=8, found=1, expired=1, confidence=8, spare=11, part=2, is_report=1),
+    Layout(x=15, y=15, spare=31, part=2, is_report=1),
+    Layout(box_x=15, box_y=15, box_w=15, box_h=15, spare=1, part=2, is_report=1),
+)
+
+# A report on the host. `confidence` counts 256ths.
+REPORT = np.dtype(
+    [("t_us", "<i8"), ("label", "u1"), ("found", "?"), ("expired", "?"), ("confidence", "u1")]
+    + [(name, "<u2") for name in ("x", "y", "box_x", "box_y", "box_w", "box_h")],
+    align=True,
+)
