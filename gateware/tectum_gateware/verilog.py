@@ -1,6 +1,10 @@
 """The Verilog of a component: one text for the simulators and for synthesis."""
 
+import re
 from typing import Any
+
+_BANNER = re.compile(r"\A/\*.*\*/\s*")
+_INITIAL_BLOCK = re.compile(r"^  initial begin\n((?:    .*;\n)*)  end\n", re.MULTILINE)
 
 
 def to_verilog(design: Any, name: str = "top") -> str:
@@ -13,4 +17,7 @@ def to_verilog(design: Any, name: str = "top") -> str:
     # Imported here, so that a simulator found in the cache starts without Amaranth.
     from amaranth.back import verilog
 
-    return verilog.convert(design, name=name, emit_src=False, strip_internal_attrs=True)
+    text = verilog.convert(design, name=name, emit_src=False, strip_internal_attrs=True)
+    # Yosys reads one long `initial` block in quadratic time, so each memory word gets its own.
+    text = _INITIAL_BLOCK.sub(lambda block: block[1].replace("    ", "  initial "), text)
+    return _BANNER.sub("", text)

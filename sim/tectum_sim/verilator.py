@@ -28,8 +28,7 @@ _VERILATOR_FLAGS = (
     *("-Wno-fatal", "-Wno-lint", "-Wno-style", "--quiet"),
 )
 _COMPILER_FLAGS = ("-std=c++17", "-w", "-fPIC", "-pthread", "-fno-stack-protector")
-_ZERO_WORD = re.compile(r"^ +\S+ ?\[\d+\] = \d+'h0+;\n", re.MULTILINE)
-_INITIAL_BLOCK = re.compile(r"^  initial begin\n(?:    .*\n)*  end\n", re.MULTILINE)
+_ZERO_WORD = re.compile(r"^  initial \S+ ?\[\d+\] = \d+'[hd]0+;\n", re.MULTILINE)
 
 
 class Tools(NamedTuple):
@@ -112,7 +111,7 @@ class Compiler:
     def translate(self, verilog: str, folder: Path) -> list[Port]:
         """Write the C++ model of module `top` into `folder`."""
         # Memories start at zero anyway, and each word that is spelled out is a line to compile.
-        verilog = _INITIAL_BLOCK.sub(lambda block: _ZERO_WORD.sub("", block[0]), verilog)
+        verilog = _ZERO_WORD.sub("", verilog)
         (folder / "top.v").write_text(verilog + _primitives(verilog))
         _run([find_tools().verilator, *_VERILATOR_FLAGS, *self.verilator_flags, "top.v"], folder)
         declared = re.findall(
