@@ -38,10 +38,10 @@ extern "C" void destroy(Vtop* top) {
 extern "C" void tick(uint64_t* ports) {
     auto* top = reinterpret_cast<Vtop*>(ports[%(model)d]);
     %(inputs)s
-    top->clk = 0;
+    %(clocks)s = 0;
     top->eval_step();
     %(outputs)s
-    top->clk = 1;
+    %(clocks)s = 1;
     top->eval_step();
     ports[%(cycles)d]++;
 }
@@ -68,10 +68,10 @@ def tick(ports: np.ndarray) -> None:
 
 
 class BatchModel:
-    """A design with one clock, just after reset. `index` gives each port's slot in `ports`.
+    """A design just after reset. `index` gives each port's slot in `ports`.
 
-    A port of more than 64 bits takes several slots, lowest first. `ports` is only good while this
-    object lives.
+    `clk` and every `*_clk` tick together. A port of more than 64 bits takes several slots, lowest
+    first. `ports` is only good while this object lives.
     """
 
     def __init__(self, build: Path) -> None:
@@ -134,11 +134,14 @@ class BatchModel:
 
 def _compiled(verilog: str) -> Path:
     def build(folder: Path) -> None:
-        ports = [port for port in _COMPILER.translate(verilog, folder) if port.name != "clk"]
+        every = _COMPILER.translate(verilog, folder)
+        clocks = [port for port in every if port.is_input and port.name.split("_")[-1] == "clk"]
+        ports = [port for port in every if port not in clocks]
         (folder / "ports.json").write_text(json.dumps(ports))
         # The process may already hold an older C++ library than this compiler's.
         flags = ("-shared", "-static-libstdc++", "-Wl,--exclude-libs,ALL", "-Wl,-Bsymbolic")
-        _COMPILER.link(folder, _glue(ports), "model.so", ("-fno-semantic-interposition", *flags))
+        glue = _glue(ports, clocks)
+        _COMPILER.link(folder, glue, "model.so", ("-fno-semantic-interposition", *flags))
 
     return cached("models", _COMPILER.key(verilog, _GLUE), build)
 
@@ -155,7 +158,7 @@ def _slots(ports: list[Port]) -> tuple[dict[str, int], int]:
     return index, slot
 
 
-def _glue(ports: list[Port]) -> str:
+def _glue(ports: list[Port], clocks: list[Port]) -> str:
     index, _ = _slots(ports)
     inputs, outputs = [], []
     for port in ports:
@@ -170,4 +173,5 @@ def _glue(ports: list[Port]) -> str:
             else:
                 outputs.append(f"{slot} {'|=' if shift else '='} uint64_t({member}) << {shift};")
     statements = {"inputs": "\n    ".join(inputs), "outputs": "\n    ".join(outputs)}
+    statements["clocks"] = " = ".join(f"top->{clock.member}" for clock in clocks)
     return _GLUE % {"model": _MODEL, "cycles": CYCLES, **statements}
