@@ -1,0 +1,1 @@
+"""One module per event file format. Each has `probe(path, hints) -> Source`."""

@@ -1,0 +1,103 @@
+"""AEDAT 2.0, as jAER writes it for the DVS128 and the DAVIS cameras."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from tectum.errors import TectumError
+from tectum.events.formats.source import (
+    MAX_HEADER_BYTES,
+    OFF_SENSOR,
+    Hints,
+    Source,
+    WrappingClock,
+    records,
+)
+from tectum.events.stream import Sensor, make_events
+
+_RECORD = np.dtype([("address", ">u4"), ("stamp", ">u4")])
+_HEADER_LINE = re.compile(rb"#[^\x00-\x08\x0b\x0c\x0e-\x1f]*\n")
+_DVS128 = Sensor(128, 128)
+# By a part of jAER's class name, in lower case.
+_DAVIS_CHIPS = {
+    "davis128": Sensor(128, 128),
+    "davis208": Sensor(208, 192),
+    "davis240": Sensor(240, 180),
+    "sbret": Sensor(240, 180),
+    "davis346": Sensor(346, 260),
+    "davis640": Sensor(640, 480),
+}
+
+
+def probe(path: Path, hints: Hints) -> Source:
+    header = _header(path)
+    offset = len(header)
+    named = re.search(rb"^#\s*AEChip:[ \t]*(\S+)", header, re.MULTILINE)
+    if named:
+        chip = named[1].decode("latin-1").rpartition(".")[2]
+        is_dvs128 = chip.lower().startswith(("dvs128", "tmpdiff128"))
+        sensor = next((size for name, size in _DAVIS_CHIPS.items() if name in chip.lower()), None)
+        if not is_dvs128 and not sensor:
+            raise TectumError(
+                f"{path} was recorded with the chip {chip!r:.60}, whose addresses Tectum can't "
+                "decode. It reads the DVS128 and the DAVIS cameras. Export the events as text."
+            )
+    else:
+        first = next(records(path, offset, _RECORD), np.zeros(0, _RECORD))
+        is_dvs128, sensor = not (first["address"] >> 16).any(), None
+    if is_dvs128:
+        return Source("AEDAT 2.0", _DVS128, partial(_decode_dvs128, path, offset))
+    return Source("AEDAT 2.0", sensor, partial(_decode_davis, path, offset, sensor))
+
+
+def _header(path: Path) -> bytes:
+    lines: list[bytes] = []
+    with path.open("rb") as file:
+        while _HEADER_LINE.fullmatch(line := file.readline(1 << 20)):
+            lines.append(line)
+            if line.lower().startswith(b"#end of ascii header"):
+                return b"".join(lines)
+            if file.tell() > MAX_HEADER_BYTES:
+                raise TectumError(f"{path}: the header is over {MAX_HEADER_BYTES >> 20} MB long.")
+    if not lines or (len(line) > _RECORD.itemsize and _HEADER_LINE.fullmatch(line + b"\n")):
+        raise TectumError(
+            f"{path} ends inside its header, on line {len(lines) + 1}. Copy it again."
+        )
+    header = b"".join(lines)
+    # A record can start with "#" and hold a line feed. So a last line no longer than a record
+    # belongs to the header only if whole records follow it.
+    if len(lines[-1]) < _RECORD.itemsize and (path.stat().st_size - len(header)) % _RECORD.itemsize:
+        return header[: -len(lines[-1])]
+    return header
+
+
+def _pixels(path: Path, offset: int, other_bits: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Times and addresses of the records in which none of `other_bits` is set."""
+    clock = WrappingClock()
+    for block in records(path, offset, _RECORD):
+        pixels = block.compress(block["address"] & other_bits == 0)
+        yield clock.extend(pixels["stamp"]), pixels["address"].astype(np.uint32)
+
+
+def _decode_dvs128(path: Path, offset: int, sensor: Sensor | None) -> Iterator[np.ndarray]:
+    for t_us, address in _pixels(path, offset, 1 << 31 | 1 << 15):
+        y = np.where(address >> 16, OFF_SENSOR, 127 - (address >> 8 & 127))
+        yield make_events(t_us, 127 - (address >> 1 & 127), y, ~address & 1)
+
+
+def _decode_davis(
+    path: Path, offset: int, chip: Sensor | None, sensor: Sensor | None
+) -> Iterator[np.ndarray]:
+    size = chip or sensor
+    if size is None:
+        raise TectumError(
+            f"{path} has DAVIS addresses, which count from the far corner, and no AEChip line to "
+            "give the size. Add --sensor, such as --sensor 240x180 or --sensor 346x260."
+        )
+    for t_us, address in _pixels(path, offset, 1 << 31 | 1 << 10):
+        # An address beyond the chip comes out above 64,000, and so off every sensor.
+        x, y = size.width - 1 - (address >> 12 & 1023), size.height - 1 - (address >> 22)
+        yield make_events(t_us, x, y, address >> 11 & 1)

@@ -1,0 +1,43 @@
+"""Prophesee's DAT files, in which N-CARS is published."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from tectum.errors import TectumError
+from tectum.events.formats.prophesee import read_header
+from tectum.events.formats.source import Hints, Source, WrappingClock, records
+from tectum.events.stream import Sensor, make_events
+
+_RECORD = np.dtype([("stamp", "<u4"), ("word", "<u4")])
+_PIXEL_EVENT_TYPES = (0x00, 0x0C)
+
+
+def probe(path: Path, hints: Hints) -> Source:
+    header = read_header(path)
+    if (version := header.fields.get("version", "2")) != "2":
+        raise TectumError(
+            f"{path} is DAT version {version:.20}, and Tectum reads version 2. "
+            "Export the events as CSV."
+        )
+    with path.open("rb") as file:
+        file.seek(header.size)
+        kind = file.read(2)
+    if len(kind) < 2:
+        raise TectumError(f"{path} ends at byte {header.size}, before any event. Copy it again.")
+    if kind[0] not in _PIXEL_EVENT_TYPES or kind[1] != _RECORD.itemsize:
+        raise TectumError(
+            f"{path}, byte {header.size}: records of type {kind[0]} and {kind[1]} bytes are not "
+            "DAT pixel events. Use the recording's _td.dat or _cd.dat file."
+        )
+    return Source("Prophesee DAT", header.sensor, partial(_decode, path, header.size + 2))
+
+
+def _decode(path: Path, offset: int, sensor: Sensor | None) -> Iterator[np.ndarray]:
+    clock = WrappingClock()
+    for block in records(path, offset, _RECORD):
+        word = block["word"].copy()
+        t_us = clock.extend(block["stamp"])
+        yield make_events(t_us, word & 0x3FFF, word >> 14 & 0x3FFF, word >> 28 & 1)

@@ -1,0 +1,63 @@
+"""What the text of one cell means."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from tectum.errors import TectumError
+
+FLAGS = {"true": 1, "on": 1, "yes": 1, "false": 0, "off": 0, "no": 0}
+
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+# Text that a spreadsheet would run as a formula or that a reader would trim, and the same with
+# apostrophes in front, so that adding and removing one apostrophe loses nothing.
+_NEEDS_GUARD = re.compile(r"'*[-=+@\s].*|.*\s", re.DOTALL)
+
+
+def is_number(cell: str) -> bool:
+    return len(cell) < 400 and bool(_NUMBER.fullmatch(cell.strip()))
+
+
+def guarded(text: str) -> str:
+    """`text` as a cell that spreadsheets show as text."""
+    return "'" + text if _NEEDS_GUARD.fullmatch(text) and not _NUMBER.fullmatch(text) else text
+
+
+def text_of(cell: str) -> str:
+    """The inverse of `guarded`, with the padding and the accents that people can't see evened."""
+    is_guarded = cell.startswith("'") and _NEEDS_GUARD.fullmatch(cell[1:])
+    return unicodedata.normalize("NFC", cell[1:] if is_guarded else cell.strip("\0").strip())
+
+
+def numbers_of(
+    cells: Sequence[str], name: str, place: Callable[[int], str], separator: str
+) -> np.ndarray:
+    """A column as int64 if all its cells are written as such, and else as finite float64."""
+    joined = "".join(cells)
+    if "_" not in joined:  # Python reads 1_0 as a number.
+        for kind in (int, float):
+            try:
+                values = np.array(list(map(kind, cells)), kind)
+            except (ValueError, OverflowError):
+                continue
+            if np.isfinite(values).all():
+                return values
+    cells = [cell.strip().replace("\N{MINUS SIGN}", "-") for cell in cells]
+    for row, cell in enumerate(cells):
+        if not is_number(cell) or not np.isfinite(float(cell.replace(",", "."))):
+            raise TectumError(
+                f"{place(row)}: {name} is {repr(cell[:40]) if cell else 'empty'}, but must be a "
+                "number. Correct the row, or remove it."
+            )
+    # Semicolons go with decimal commas. Elsewhere one cell such as 12,5 or 0,125 must show it.
+    commas = [row for row, cell in enumerate(cells) if "," in cell]
+    is_ambiguous = all(_MAYBE_THOUSANDS.fullmatch(cells[row]) for row in commas)
+    if commas and is_ambiguous and (separator != ";" or "." in joined):
+        raise TectumError(
+            f"{place(commas[0])}: in {name} = {cells[commas[0]]}, the comma may mark decimals or "
+            "thousands. Save numbers with a decimal point and no thousands separator."
+        )
+    return np.array([float(cell.replace(",", ".")) for cell in cells])

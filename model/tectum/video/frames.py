@@ -1,0 +1,159 @@
+"""Frames in order, from a video file, a folder of pictures, one picture or a camera."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Literal
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from tectum.errors import TectumError
+from tectum.folders import entries
+from tectum.progress import say
+from tectum.video.images import check_pixels, image_files, is_image, read_image
+
+__all__ = ["Frame", "Frames", "open_frames", "read_image"]
+
+DEFAULT_FPS = 30.0
+_CAMERA_TIMEOUT_S = 10
+_STREAM = re.compile(r"[a-z][a-z0-9+]+://")
+_DEVICE = re.compile(r"(?:/dev/video)?(\d+)")
+
+
+@dataclass
+class Frame:
+    """`t_s` counts from the first frame. `name` is a picture's file name."""
+
+    index: int
+    t_s: float
+    name: str | None
+    _load: Callable[[], np.ndarray] = field(repr=False)
+
+    @cached_property
+    def image(self) -> np.ndarray:
+        """Upright 8-bit BGR, made on first use."""
+        return self._load()
+
+
+@dataclass(frozen=True)
+class Frames:
+    """`count` is what a video's container claims, and `fps` its mean rate."""
+
+    source: str | Path
+    kind: Literal["video", "images", "camera"]
+    fps: float = DEFAULT_FPS
+    count: int | None = None
+    files: tuple[Path, ...] = ()
+
+    @property
+    def names(self) -> list[str] | None:
+        return [path.name for path in self.files] if self.kind == "images" else None
+
+    def __iter__(self) -> Iterator[Frame]:
+        if self.kind != "images":
+            return self._decode()
+        return (
+            Frame(index, index / self.fps, path.name, partial(read_image, path))
+            for index, path in enumerate(self.files)
+        )
+
+    def _decode(self) -> Iterator[Frame]:
+        index, t_s, start_s = 0, -1 / self.fps, None
+        reformatter = VideoReformatter()  # Shared, so that its tables are built once.
+        with _video_stream(self.source, self.kind) as stream:
+            # Threads over frames delay each one, which a camera's user would notice.
+            stream.thread_type = "AUTO" if self.kind == "video" else "SLICE"
+            try:
+                for frame in self._pictures(stream):
+                    if start_s is None:
+                        start_s = frame.time
+                    stamp_s = -1.0 if frame.time is None else frame.time - start_s
+                    t_s = stamp_s if stamp_s > t_s and stamp_s >= 0 else t_s + 1 / self.fps
+                    yield Frame(index, t_s, None, partial(_upright, frame, reformatter))
+                    index += 1
+            except av.FFmpegError as error:
+                raise TectumError(
+                    f"{self.source} can't be decoded near frame {index} ({error.strerror}). "
+                    "Copy or record it again."
+                ) from error
+        if not index:
+            raise TectumError(f"{self.source} holds no frames. Copy or record it again.")
+
+    def _pictures(self, stream: Any) -> Iterator[av.VideoFrame]:
+        """Decode every packet, but for a last one that the end of the file cuts short."""
+        packets, held = 0, None
+        for packet in stream.container.demux(stream):
+            if held is not None and packet.size:
+                yield from held.decode()
+            held = packet if packet.is_corrupt else None
+            if held is None:
+                packets += bool(packet.size)
+                yield from packet.decode()
+        if self.count and packets < self.count:
+            say(f"{self.source} is cut short: it has {packets} of its {self.count} frames.")
+
+
+def open_frames(source: str | Path) -> Frames:
+    """`source` is a path, a camera's number or device, or the URL of a stream."""
+    path = Path(source)
+    if path.is_dir():
+        files = image_files(frames_folder(path) or path)
+        if not files:
+            raise TectumError(f"{path} holds no pictures. Name a video, or a folder of frames.")
+        return Frames(path, "images", count=len(files), files=tuple(files))
+    if path.is_file() and is_image(path):
+        return Frames(path, "images", count=1, files=(path,))
+    kind: Literal["video", "camera"] = "video"
+    if not path.is_file():
+        if not (_STREAM.match(str(source)) or _DEVICE.fullmatch(str(source)) or path.exists()):
+            raise TectumError(f"{source} does not exist. Name a video, a folder or a camera.")
+        kind = "camera"
+        if path.is_fifo():  # Its bytes can be read only once.
+            return Frames(source, kind)
+    with _video_stream(source, kind) as stream:
+        fps = float(stream.average_rate or stream.guessed_rate or DEFAULT_FPS)
+        return Frames(path if kind == "video" else source, kind, fps, stream.frames or None)
+
+
+def frames_folder(folder: Path) -> Path | None:
+    """The folder in `folder` that holds a clip's pictures. MOTChallenge calls it img1."""
+    return next((f for f in entries(folder)[0] if f.name.lower() in ("images", "img1")), None)
+
+
+@contextmanager
+def _video_stream(source: str | Path, kind: str) -> Iterator[Any]:
+    name, options = str(source), dict[str, Any]()
+    if kind == "video":
+        name = str(Path(source).absolute())  # FFmpeg takes "a:b.mp4" for a URL.
+    elif device := _DEVICE.fullmatch(name):
+        is_mac = sys.platform == "darwin"
+        name = device[1] if is_mac else f"/dev/video{device[1]}"
+        options["format"] = "avfoundation" if is_mac else "v4l2"
+    else:
+        options["timeout"] = _CAMERA_TIMEOUT_S
+    try:
+        container = av.open(name, metadata_errors="replace", **options)
+    except av.FFmpegError as error:
+        remedy = "It is empty, cut short or no video" if kind == "video" else "Check the camera"
+        raise TectumError(f"{source} can't be opened ({error.strerror}). {remedy}.") from error
+    with container:
+        stream: Any = container.streams.best("video")
+        # FFmpeg would draw a text file as a film of a terminal.
+        if not stream or not stream.codec_context or container.format.name in ("tty", "bin"):
+            raise TectumError(f"{source} holds no video that can be decoded. Name a video.")
+        check_pixels(stream.width, stream.height, source)
+        yield stream
+
+
+def _upright(frame: av.VideoFrame, reformatter: VideoReformatter) -> np.ndarray:
+    image = reformatter.reformat(frame, format="bgr24").to_ndarray()
+    turns = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+    quarters = round(frame.rotation / 90) % 4
+    return cv2.rotate(image, turns[quarters]) if quarters else np.ascontiguousarray(image)
