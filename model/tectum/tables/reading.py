@@ -14,7 +14,7 @@ from tectum.tables.dialect import Dialect, find_dialect, lines_of
 
 MAX_BYTES = 256 << 20
 # Far beyond any picture, and small enough that areas and sums stay exact.
-_MAX_PIXELS = 1e7
+MAX_PIXELS = 1e7
 _SYNONYMS = {
     "width": "w",
     "height": "h",
@@ -30,9 +30,9 @@ def column_key(name: str) -> str:
     return _SYNONYMS.get(key, key)
 
 
-def check_size(path: Path) -> None:
-    if path.stat().st_size > MAX_BYTES:
-        raise TectumError(f"{path} is over {MAX_BYTES >> 20} MB, the limit for labels. Split it.")
+def check_size(path: Path, limit: int = MAX_BYTES) -> None:
+    if path.stat().st_size > limit:
+        raise TectumError(f"{path} is over {limit >> 20} MB, the limit for labels. Split it.")
 
 
 class Table:
@@ -87,7 +87,7 @@ class Table:
 
     def pixels(self, name: str) -> np.ndarray:
         values = self.numbers(name)
-        self.require(np.abs(values) < _MAX_PIXELS, f"{name} lies beyond any picture")
+        self.require(np.abs(values) < MAX_PIXELS, f"{name} lies beyond any picture")
         return values
 
     def texts(self, name: str, default: str | None = None) -> np.ndarray:
