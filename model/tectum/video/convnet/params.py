@@ -1,0 +1,132 @@
+"""The accelerator's size, and its preset for each FPGA."""
+
+from dataclasses import dataclass
+
+from tectum.boards import Board
+from tectum.errors import TectumError
+from tectum.rom import Region
+from tectum.video.convnet.arithmetic import MAX_PRODUCT, SEGMENTS
+from tectum.video.convnet.words import CHANNEL, INSTRUCTION, SEGMENT
+
+# Each clock, a tile multiplies LANES neighbouring bytes by the weights of GROUP_CHANNELS outputs.
+# Seven lanes fit the rows of NEOVUS's 7x7 kernels with nothing left over.
+LANES = 7
+GROUP_CHANNELS = 8
+# The ALUs and mappers take half a group a clock.
+ALUS = GROUP_CHANNELS // 2
+# A word of the memory holds a group's activations, or one lane's weights.
+WORD_BYTES = GROUP_CHANNELS
+BURST_WORDS = 16
+BURST_BYTES = BURST_WORDS * WORD_BYTES
+OPEN_READS = 8
+
+MAX_TILES = 2 ** INSTRUCTION.widths["more_tiles"]
+MAX_MEMORY_BYTES = 2**24
+INSTRUCTION_WORDS = 16
+
+_POWERS_OF_TWO = {
+    "line_bytes": (256, 2**15),
+    "weight_steps": (16, 2**12),
+    "output_words": (32, 2**10),
+    "instructions": (2, 2**8),
+    "channels": (32, 2**12),
+    "tables": (2, 2 ** INSTRUCTION.widths["table"]),
+}
+
+
+@dataclass(frozen=True)
+class ConvnetParams:
+    """Sizes the gateware, and tells the compiler what it may use."""
+
+    tiles: int
+    # Whether a multiplier is 25 bits wide, as a DSP48E1's, and so takes two weights at once.
+    packed: bool
+    # Each tile's copy of the input rows.
+    line_bytes: int
+    # Weights on chip, in clocks' worth: LANES * GROUP_CHANNELS bytes each.
+    weight_steps: int
+    output_words: int
+    instructions: int
+    # Output channels of all stages together, and different mapper tables.
+    channels: int
+    tables: int
+    # The AXI memory: its size, and the clocks from a request to its answer.
+    memory_bytes: int
+    memory_latency_cycles: int
+
+    def __post_init__(self) -> None:
+        for name, (least, most) in _POWERS_OF_TWO.items():
+            value = getattr(self, name)
+            if value.bit_count() != 1 or not least <= value <= most:
+                raise TectumError(f"{name} is {value}. Use a power of two from {least} to {most}.")
+        for name, most in ("tiles", MAX_TILES), ("memory_bytes", MAX_MEMORY_BYTES):
+            if not 1 <= getattr(self, name) <= most:
+                raise TectumError(f"{name} is {getattr(self, name)}. Use 1 to {most}.")
+
+    @property
+    def peak_macs(self) -> int:
+        return self.tiles * LANES * GROUP_CHANNELS
+
+    @property
+    def accumulator_bits(self) -> int:
+        """Enough for the longest dot product whose weights fit on chip, at its extreme."""
+        return (self.weight_steps * LANES * MAX_PRODUCT).bit_length() + 1
+
+    @property
+    def program_region(self) -> Region:
+        return Region(0x0_0000, self.instructions * INSTRUCTION_WORDS, 32)
+
+    @property
+    def channel_region(self) -> Region:
+        return Region(0x1_0000, self.channels, CHANNEL.width)
+
+    @property
+    def mapper_region(self) -> Region:
+        return Region(0x2_0000, self.tables * SEGMENTS, SEGMENT.width)
+
+    def shape(self) -> dict[str, int]:
+        return {"lanes": LANES, "instruction_bits": INSTRUCTION.width}
+
+    def capacity(self) -> dict[str, int]:
+        """A program runs on any accelerator that has at least these."""
+        return {name: getattr(self, name) for name in ("tiles", *_POWERS_OF_TWO)}
+
+
+_XILINX = {"weight_steps": 4096, "output_words": 1024, "instructions": 128, "channels": 4096}
+
+PRESETS = {
+    "xc7": ConvnetParams(
+        tiles=7,
+        packed=True,
+        line_bytes=2**15,
+        **_XILINX,
+        tables=16,
+        memory_bytes=8 * 2**20,
+        memory_latency_cycles=32,
+    ),
+    "xc6v": ConvnetParams(
+        tiles=26,
+        packed=True,
+        line_bytes=2**14,
+        **_XILINX,
+        tables=16,
+        memory_bytes=768 * 2**10,
+        memory_latency_cycles=8,
+    ),
+    "ecp5": ConvnetParams(
+        tiles=2,
+        packed=False,
+        line_bytes=2**14,
+        weight_steps=1024,
+        output_words=512,
+        instructions=32,
+        channels=2048,
+        tables=8,
+        memory_bytes=288 * 2**10,
+        memory_latency_cycles=8,
+    ),
+}
+
+
+def preset(board: Board) -> ConvnetParams:
+    return PRESETS[board.family]
