@@ -25,7 +25,7 @@ def decode_writes(m: Module, port: wiring.PureInterface, region: Region) -> Regi
     Registers that come out equal for several regions are merged by synthesis.
     """
     part_bits, span_bits = exact_log2(region.stride), exact_log2(region.span)
-    en = Signal()
+    en = Signal(reset_less=True)
     index = Signal(span_bits - part_bits, reset_less=True)
     parts = Signal(region.parts * LOAD_WORD_BITS, reset_less=True)
     m.d.sync += en.eq(

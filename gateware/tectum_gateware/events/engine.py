@@ -1,0 +1,196 @@
+"""The whole event engine."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from amaranth import Cat, Elaboratable, Module, Mux, ResetInserter, Signal, Value
+from amaranth.lib import data, fifo, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from tectum.events.params import EventParams
+from tectum.events.words import RESULT, Fate
+from tectum_gateware.events.arg_max import ArgMax
+from tectum_gateware.events.box_finder import BoxFinder
+from tectum_gateware.events.count_matrix import CountMatrix
+from tectum_gateware.events.detector import DetectWindows
+from tectum_gateware.events.field_of_view import FieldOfView, HotPixelMask
+from tectum_gateware.events.filters import NoiseFilters
+from tectum_gateware.events.heat_map import HeatMap
+from tectum_gateware.events.histogram import Gains, SpatialCells
+from tectum_gateware.events.kd_tree import KdTrees
+from tectum_gateware.events.landmarks import Landmarks
+from tectum_gateware.events.mean import Mean
+from tectum_gateware.events.pipeline import Pipeline, delay, flags
+from tectum_gateware.events.svm import FreeRunningSvm
+from tectum_gateware.load_port import LoadPort
+
+COUNTED = data.StructLayout({"received": 1, "filtered": 1, "dropped": 1, "processed": 1})
+
+_FIFO_LATENCY = 2
+# A run of blocks admits words while its FIFO holds fewer than this.
+_ADMIT_BELOW = 8
+# Reports owed at once: one being written, and those of the words in flight behind it.
+_CAUSES = 8
+
+
+class EventEngine(wiring.Component):
+    """`INPUT` words in; a `RESULT` word for each, and `REPORT_WORDS` between them, out.
+
+    Matches `tectum.events.exact.ExactEngine` bit for bit. Takes a word a clock, but for a clock
+    lost when two cells of one bank change (see `CountMatrix`) and a few for each report. A word
+    that meets no wait comes out after `latency` clocks, `class_latency` of them from the filters
+    to the class; `latency_cycles` is that figure as measured on the first kept event.
+
+    No stall reaches the blocks. They form two runs, each ending in a FIFO that has room for all
+    the words in flight, and a run admits words only while its FIFO is nearly empty.
+
+    `clear`, or any write to `load`, drops all state but the loaded memories; `ready` rises when
+    the rest are swept. Without `filters`, the noise filters and the hot-pixel mask are left out.
+    """
+
+    i: In(stream.Signature(64))
+    o: Out(stream.Signature(64))
+    load: In(LoadPort)
+    clear: In(1)
+    ready: Out(1)
+    counted: Out(COUNTED)
+    latency_cycles: Out(8)
+
+    def __init__(
+        self, params: EventParams, writes: np.ndarray | None = None, *, filters: bool = True
+    ) -> None:
+        def make(*blocks: type[Pipeline] | bool) -> list[Pipeline]:
+            return [block(params, writes) for block in blocks if not isinstance(block, bool)]
+
+        self._front = make(
+            FieldOfView,
+            filters and params.hot_pixel_mask and HotPixelMask,
+            filters and params.filtered and NoiseFilters,
+        )
+        self._classifier = make(
+            CountMatrix,
+            KdTrees,
+            SpatialCells,
+            params.square_root and Gains,
+            FreeRunningSvm,
+            ArgMax,
+        )
+        self._back = self._classifier + make(Landmarks, DetectWindows)
+        (self._heat_map,) = make(BoxFinder if params.detector == "box" else HeatMap)
+        self._mean = Mean(params, writes)
+        self.class_latency = _latency(self._classifier)
+        self.latency = _latency(self._front + self._back) + 2 * _FIFO_LATENCY + 1
+        super().__init__()
+
+    def elaborate(self, platform: object) -> Elaboratable:
+        m = Module()
+        blocks = [*self._front, *self._back, self._heat_map]
+        load_valid, load_address, load_data = (
+            delay(m, member) for member in (self.load.valid, self.load.address, self.load.data)
+        )
+        for block in (*blocks, self._mean):
+            m.submodules[type(block).__name__] = block
+            m.d.comb += [
+                block.load.valid.eq(load_valid),
+                block.load.address.eq(load_address),
+                block.load.data.eq(load_data),
+            ]
+        clearing = delay(m, self.clear | self.load.valid)
+        swept = flags(m, Cat(block.swept for block in blocks).all(), 1)[-1]
+        m.d.comb += self.ready.eq(swept & ~clearing)
+
+        first, windowed = self._front[0].i, self._back[-1].o
+        filtered, has_room = _run(m, self._front, self._front[-1].o.payload)
+        m.d.comb += [
+            self.i.ready.eq(flags(m, swept & has_room, 1)[-1] & ~clearing),
+            first.valid.eq(self.i.valid & self.i.ready),
+            first.payload.eq(self.i.payload),
+        ]
+        results, has_room = _run(m, self._back, _result_word(m, windowed.payload))
+        admits, counts = flags(m, has_room & ~self._mean.o.valid, 1)[-1], self._back[0].i
+        m.d.comb += [
+            counts.valid.eq(filtered.valid & admits),
+            counts.payload.eq(filtered.payload),
+            filtered.ready.eq(counts.ready & admits),
+        ]
+        self._detect(m, windowed)
+        self._merge(m, results)
+        self._count(m, windowed)
+        return ResetInserter(clearing)(m)
+
+    def _detect(self, m: Module, windowed: stream.Interface) -> None:
+        heat_map, mean = self._heat_map, self._mean
+        cause = Signal(mean.cause.payload.shape())
+        for part in heat_map.i.payload, cause:
+            m.d.comb += [part[name].eq(windowed.payload[name]) for name in part.shape().members]
+        m.d.comb += [heat_map.i.valid.eq(windowed.valid), heat_map.o.ready.eq(1)]
+        for sink, valid, payload in (
+            (mean.cause, windowed.valid & windowed.payload.reports, cause),
+            (mean.moments, heat_map.o.valid, heat_map.o.payload),
+        ):
+            queued = _queue(m, valid, payload, _CAUSES).r_stream
+            m.d.comb += [
+                sink.valid.eq(queued.valid),
+                sink.payload.eq(queued.payload),
+                queued.ready.eq(sink.ready),
+            ]
+
+    def _merge(self, m: Module, results: stream.Interface) -> None:
+        """A report goes ahead of waiting results, and its words stay together."""
+        report = self._mean.o
+        payload = Signal(64, reset_less=True)
+        m.d.comb += self.o.payload.eq(payload)
+        with m.If(self.o.ready | ~self.o.valid):
+            m.d.comb += [report.ready.eq(1), results.ready.eq(~report.valid)]
+            m.d.sync += [
+                self.o.valid.eq(report.valid | results.valid),
+                payload.eq(Mux(report.valid, report.payload, results.payload)),
+            ]
+
+    def _count(self, m: Module, windowed: stream.Interface) -> None:
+        first = self._front[0].i
+        m.d.sync += self.counted.received.eq(first.valid & ~first.payload.tick)
+        fates = {"filtered": Fate.FILTERED, "dropped": Fate.DROPPED, "processed": Fate.KEPT}
+        for name, fate in fates.items():
+            m.d.sync += self.counted[name].eq(windowed.valid & (windowed.payload.fate == fate))
+
+        begun, ended, labelled = Signal(), Signal(), self._classifier[-1].o
+        m.d.sync += [
+            begun.eq(begun | self._classifier[0].kept),
+            ended.eq(ended | labelled.valid & (labelled.payload.fate == Fate.KEPT)),
+        ]
+        with m.If(begun & ~ended):
+            m.d.sync += self.latency_cycles.eq(self.latency_cycles + 1)
+
+
+def _latency(blocks: Sequence[Pipeline]) -> int:
+    return sum(block.latency for block in blocks)
+
+
+def _run(m: Module, blocks: Sequence[Pipeline], output: Value) -> tuple[stream.Interface, Value]:
+    """Chain `blocks` into a FIFO. Gives its far end, and whether the run may admit more words."""
+    for source, sink in pairwise(blocks):
+        m.d.comb += [sink.i.valid.eq(source.o.valid), sink.i.payload.eq(source.o.payload)]
+    m.d.comb += [block.o.ready.eq(1) for block in blocks]
+    # Admission is a register, and so is the level that it looks at.
+    queue = _queue(m, blocks[-1].o.valid, output, _ADMIT_BELOW + _latency(blocks) + 3)
+    return queue.r_stream, queue.level < _ADMIT_BELOW
+
+
+def _queue(m: Module, valid: Value, payload: Value, depth: int) -> fifo.SyncFIFOBuffered:
+    """A FIFO that cannot overflow. Its RAM's depth is a power of two, which keeps it quick."""
+    width = len(Value.cast(payload))
+    queue = fifo.SyncFIFOBuffered(width=width, depth=(1 << (depth - 2).bit_length()) + 1)
+    m.submodules += queue
+    m.d.comb += [queue.w_en.eq(valid), queue.w_data.eq(payload)]
+    return queue
+
+
+def _result_word(m: Module, event: data.View) -> Value:
+    word = Signal(data.StructLayout(RESULT.widths))
+    m.d.comb += [word.fate.eq(event.fate), word.reports.eq(event.reports)]
+    with m.If(event.fate == Fate.KEPT):
+        m.d.comb += [word[f"word{tree}"].eq(value) for tree, value in enumerate(event.words)]
+        m.d.comb += [word[name].eq(event[name]) for name in ("check", "label", "landmark")]
+    return word

@@ -1,0 +1,67 @@
+"""Each event's bin of the histogram, and its gain under the square root."""
+
+import numpy as np
+from amaranth import Cat, Const, Module, Value
+
+from tectum.events.histogram import GAINS, cell_starts
+from tectum.events.params import GAIN_BITS, EventParams
+from tectum_gateware.events import payloads
+from tectum_gateware.events.epoch_counter import EpochCounter
+from tectum_gateware.events.loaded import ram
+from tectum_gateware.events.pipeline import Pipeline, bits_for, delay, ends_window, times
+
+
+class SpatialCells(Pipeline):
+    """Matches `tectum.events.histogram.bins_of`. With one bin a word it is only wires."""
+
+    def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
+        super().__init__(params, writes, payloads.worded(params), payloads.binned(params))
+        self.latency = 3 if params.slots > 1 else 0
+
+    def build(self, m: Module) -> None:
+        event, params = self.i.payload, self.params
+        if not self.latency:
+            self.answer(m, bins=event.words)
+            return
+        column, row = (
+            delay(m, _cell(at, pixels, cells))
+            for at, pixels, cells in zip(
+                (event.x, event.y), params.field, params.cells, strict=True
+            )
+        )
+        plane = delay(m, event.p) if params.polarity else Cat()
+        slot = delay(m, Cat(plane, times(row, params.cells[0]) + column)[: bits_for(params.slots)])
+        firsts = (delay(m, times(delay(m, word), params.slots)) for word in event.words)
+        width = bits_for(params.bins)
+        self.answer(m, bins=Cat(delay(m, (first + slot)[:width]) for first in firsts))
+
+
+def _cell(at: Value, pixels: int, cells: int) -> Value:
+    return sum((at >= start for start in cell_starts(pixels, cells)), Const(0))[: bits_for(cells)]
+
+
+class Gains(Pipeline):
+    """Matches `tectum.events.histogram.Gains`. Costs 10 bits for each bin of each tree."""
+
+    latency = EpochCounter.latency + 2
+
+    def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
+        super().__init__(params, writes, payloads.binned(params), payloads.gained(params))
+
+    def build(self, m: Module) -> None:
+        params = self.params
+        ends = ends_window(m, self.kept, params.class_window)
+        gains = []
+        for index in self.i.payload.bins:
+            counter = EpochCounter(GAIN_BITS, params.bins, params.class_window)
+            m.submodules += counter
+            table = ram(m, GAIN_BITS, len(GAINS), GAINS.tolist()).read_port()
+            m.d.comb += [
+                counter.index.eq(index),
+                counter.counted.eq(self.kept),
+                counter.ends.eq(ends),
+                table.addr.eq(counter.count),
+            ]
+            gains.append(delay(m, table.data))
+        m.d.comb += self.swept.eq(counter.swept)
+        self.answer(m, gains=Cat(gains))

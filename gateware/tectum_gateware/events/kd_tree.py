@@ -1,0 +1,61 @@
+"""The backtracking-free k-d tree (Algorithm 1)."""
+
+import numpy as np
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import data
+
+from tectum.events import memory_map
+from tectum.events.params import EventParams
+from tectum_gateware.events import payloads
+from tectum_gateware.events.loaded import loaded_register, loaded_word
+from tectum_gateware.events.pipeline import Pipeline, delay, taps, wire
+from tectum_gateware.events.subsampler import subsample
+
+_TEST = data.StructLayout(memory_map.TEST.widths)
+_CHILDREN = data.ArrayLayout(_TEST, 2)
+
+
+class KdTrees(Pipeline):
+    """Each tree's word. Matches `tectum.events.count_matrix.CountMatrix.words`.
+
+    The patch travels down a pipeline with two clocks a level: one picks the count while both
+    children are read, and one compares. Costs, for each level, two copies of the patch in
+    flip-flops, and for each tree a multiplexer and a small memory.
+    """
+
+    def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
+        super().__init__(params, writes, payloads.patched(params), payloads.worded(params))
+        self.latency = 2 * params.depth
+
+    def build(self, m: Module) -> None:
+        event = self.i.payload
+        column, row = subsample(event, self.params)
+        centres = taps(m, Cat(column[:3], row[:3], event.p), self.latency - 1)
+        patches = [taps(m, bits, self.latency - 2) for bits in event.patch]
+        words = Signal(self.o.payload.words.shape())
+        for tree, word in enumerate(words):
+            m.d.comb += word.eq(self._walk(m, tree, centres, patches))
+        self.answer(m, words=words)
+
+    def _walk(
+        self, m: Module, tree: int, centres: list[Signal], patches: list[list[Signal]]
+    ) -> Value:
+        region = memory_map.tree_level(tree, 0)
+        root = _CHILDREN(loaded_register(m, self.load, region, self.writes))[0]
+        bank, threshold, path = wire(m, self._bank(root, centres[0])), root.threshold, Cat()
+        for level in range(self.params.depth):
+            count = delay(m, Cat(bits[2 * level].bit_select(bank, 1) for bits in patches))
+            region = memory_map.tree_level(tree, level + 1)
+            left, right = _CHILDREN(loaded_word(m, self.load, region, self.writes, path))
+
+            goes_right = wire(m, count > delay(m, threshold))
+            banks = (self._bank(child, centres[2 * level + 1]) for child in (right, left))
+            bank = delay(m, Mux(goes_right, *banks))
+            threshold = delay(m, Mux(goes_right, right.threshold, left.threshold))
+            path = delay(m, Cat(goes_right, delay(m, path)))
+        return delay(m, Mux(goes_right, right.as_value(), left.as_value()))
+
+    def _bank(self, test: data.View, centre: Value) -> Value:
+        """Where in the patch the count that `test` probes is."""
+        plane = centre[6] ^ test.other_plane if self.params.polarity else Cat()
+        return Cat((centre[:3] + test.dx)[:3], (centre[3:6] + test.dy)[:3], plane)

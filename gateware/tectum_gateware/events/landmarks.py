@@ -1,0 +1,30 @@
+"""The landmark look-up."""
+
+import numpy as np
+from amaranth import Cat, Module, Signal
+
+from tectum.events import memory_map
+from tectum.events.params import EventParams
+from tectum_gateware.events import payloads
+from tectum_gateware.events.loaded import BITMAP_LATENCY, loaded_bit, loaded_settings
+from tectum_gateware.events.pipeline import Pipeline, delay, flags
+
+
+class Landmarks(Pipeline):
+    """Matches `tectum.events.detector.find_landmarks`. Costs a bitmap for each tree and class."""
+
+    latency = BITMAP_LATENCY + 1
+
+    def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
+        super().__init__(params, writes, payloads.labelled(params), payloads.marked(params))
+
+    def build(self, m: Module) -> None:
+        event, params = self.i.payload, self.params
+        votes = []
+        for tree, word in enumerate(event.words):
+            bit = Signal(range(memory_map.landmark_bits(params)))
+            m.d.comb += bit.eq(Cat(event.p, word) if params.polarity else word)
+            region = memory_map.landmarks(params, tree)
+            votes.append(loaded_bit(m, self.load, region, self.writes, Cat(bit, event.label)))
+        enough = sum(votes) >= loaded_settings(m, self.load, self.writes).votes
+        self.answer(m, landmark=delay(m, flags(m, self.kept, BITMAP_LATENCY)[-1] & enough))

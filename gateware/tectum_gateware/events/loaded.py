@@ -1,0 +1,64 @@
+"""Memories that start from the ROM files, and that the load port can rewrite."""
+
+import numpy as np
+from amaranth import Module, Signal, Value
+from amaranth.lib import data, memory, wiring
+from amaranth.utils import exact_log2
+
+from tectum.events.memory_map import BITMAP_ROW, SETTINGS, SETTINGS_REGION
+from tectum.rom import Region
+from tectum_gateware.events.pipeline import delay
+from tectum_gateware.load_port import decode_writes
+
+BITMAP_LATENCY = 3
+
+
+def ram(m: Module, width: int, depth: int, init: list[int] | None = None) -> memory.Memory:
+    """A memory whose user never relies on what a read returns while that word is written."""
+    block = memory.Memory(shape=width, depth=depth, init=init or [], attrs={"no_rw_check": 1})
+    m.submodules += block
+    return block
+
+
+def loaded_register(
+    m: Module, load: wiring.PureInterface, region: Region, writes: np.ndarray | None
+) -> Signal:
+    register = Signal(region.width, init=region.contents(writes)[0], reset_less=True)
+    write = decode_writes(m, load, region)
+    with m.If(write.en):
+        m.d.sync += register.eq(write.word)
+    return register
+
+
+def loaded_settings(m: Module, load: wiring.PureInterface, writes: np.ndarray | None) -> data.View:
+    return data.StructLayout(SETTINGS.widths)(loaded_register(m, load, SETTINGS_REGION, writes))
+
+
+def loaded_word(
+    m: Module, load: wiring.PureInterface, region: Region, writes: np.ndarray | None, index: Value
+) -> Signal:
+    """The word at `index`, a clock later."""
+    if region.depth == 1:
+        return loaded_register(m, load, region, writes)
+    block = ram(m, region.width, region.depth, region.contents(writes))
+    write, write_port, read_port = (
+        decode_writes(m, load, region),
+        block.write_port(),
+        block.read_port(),
+    )
+    m.d.comb += [
+        write_port.en.eq(write.en),
+        write_port.addr.eq(write.index),
+        write_port.data.eq(write.word),
+        read_port.addr.eq(index),
+    ]
+    return read_port.data
+
+
+def loaded_bit(
+    m: Module, load: wiring.PureInterface, region: Region, writes: np.ndarray | None, index: Value
+) -> Signal:
+    """The bit at `index` of a bitmap, `BITMAP_LATENCY` clocks later."""
+    low = exact_log2(BITMAP_ROW)
+    row = delay(m, loaded_word(m, load, region, writes, index[low:]))
+    return delay(m, row.bit_select(delay(m, index[:low], 2), 1))

@@ -1,0 +1,87 @@
+"""What travels between the engine's blocks.
+
+Every input word makes the whole trip. One whose `fate` is not KEPT changes no state.
+"""
+
+from amaranth import signed
+from amaranth.hdl import ShapeLike
+from amaranth.lib.data import ArrayLayout, StructLayout
+
+from tectum.events.params import GAIN_BITS, EventParams
+from tectum.events.words import INPUT, RESULT
+from tectum_gateware.events.pipeline import bits_for
+
+# The count matrix's view has BANKS x BANKS banks, and so a patch has as many cells.
+BANKS = 8
+RAW = StructLayout(INPUT.widths)
+
+
+def _with(layout: StructLayout, **fields: ShapeLike) -> StructLayout:
+    return StructLayout({**layout.members, **fields})
+
+
+def _point(params: EventParams) -> StructLayout:
+    return StructLayout({"x": bits_for(params.field.width), "y": bits_for(params.field.height)})
+
+
+def event(params: EventParams) -> StructLayout:
+    return _with(_point(params), t_us=32, p=1, fate=2)
+
+
+def patched(params: EventParams) -> StructLayout:
+    """`patch[bit]` holds that bit of every count, at `(plane * 8 + row % 8) * 8 + column % 8`."""
+    return _with(event(params), patch=ArrayLayout(params.planes * BANKS**2, params.count_bits))
+
+
+def worded(params: EventParams) -> StructLayout:
+    return _with(event(params), words=ArrayLayout(bits_for(params.words), params.trees))
+
+
+def binned(params: EventParams) -> StructLayout:
+    return _with(worded(params), bins=ArrayLayout(bits_for(params.bins), params.trees))
+
+
+def gained(params: EventParams) -> StructLayout:
+    if not params.square_root:
+        return binned(params)
+    return _with(binned(params), gains=ArrayLayout(GAIN_BITS, params.trees))
+
+
+def scored(params: EventParams) -> StructLayout:
+    return _with(worded(params), scores=ArrayLayout(signed(params.score_bits), params.classes))
+
+
+def labelled(params: EventParams) -> StructLayout:
+    return _with(worded(params), label=bits_for(params.classes), check=RESULT.widths["check"])
+
+
+def marked(params: EventParams) -> StructLayout:
+    return _with(labelled(params), landmark=1)
+
+
+def windowed(params: EventParams) -> StructLayout:
+    """A word that `reports` either `ends` a window or is the first to find it `expired`."""
+    return _with(marked(params), reports=1, ends=1, expired=1)
+
+
+def heated(params: EventParams) -> StructLayout:
+    """What a heat map needs of `windowed`."""
+    return _with(_point(params), landmark=1, ends=1)
+
+
+def cause(params: EventParams) -> StructLayout:
+    """What a report needs of `windowed`."""
+    return StructLayout({"t_us": 32, "label": bits_for(params.classes), "ends": 1, "expired": 1})
+
+
+def moments(params: EventParams) -> StructLayout:
+    """One window's chosen heat-map cells: their weight, and their coordinates' weighted sums.
+
+    The box detector adds all of the window's landmarks, and the outermost chosen cells.
+    """
+    count = params.detect_window.bit_length()
+    column, row = map(bits_for, params.heat_grid)
+    sums = StructLayout({"mass": count, "sum_x": count + column, "sum_y": count + row})
+    if params.detector == "paper":
+        return sums
+    return _with(sums, total=count, first_x=column, first_y=row, last_x=column, last_y=row)

@@ -1,0 +1,80 @@
+"""The free-running SVM (equation 12)."""
+
+import numpy as np
+from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth.lib import data
+
+from tectum.events import memory_map
+from tectum.events.params import EventParams
+from tectum_gateware.events import payloads
+from tectum_gateware.events.loaded import loaded_register, ram
+from tectum_gateware.events.pipeline import Pipeline, delay, flags, pipelined_sum, sweep
+from tectum_gateware.events.window_fifo import WindowFifo
+from tectum_gateware.load_port import decode_writes
+
+
+class FreeRunningSvm(Pipeline):
+    """Class scores over the last `params.class_window` events.
+
+    Matches `tectum.events.svm.FreeRunningSvm` bit for bit. Costs the window's FIFO and, for each
+    tree and class, a weight memory with two ports; with the square root, also two multipliers.
+    """
+
+    def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
+        super().__init__(params, writes, payloads.gained(params), payloads.scored(params))
+        # One tree's plain weights go straight into the score, which saves a clock.
+        self._direct = params.trees == 1 and not params.square_root
+        summing = 0 if self._direct else 1 + (params.trees - 1).bit_length()
+        self.latency = 3 + 2 * params.square_root + summing
+
+    def build(self, m: Module) -> None:
+        event, params = self.i.payload, self.params
+        fields = event.shape().members
+        terms = data.StructLayout({k: fields[k] for k in ("bins", "gains") if k in fields})
+        m.submodules.window = window = WindowFifo(terms.size, params.class_window)
+        m.d.comb += [
+            window.push.eq(self.kept),
+            window.entering.eq(Cat(event[name] for name in terms.members)),
+        ]
+        leaving, leaves = terms(window.leaving), delay(m, window.full)
+        counts = flags(m, self.kept, self.latency - 1)[-1]
+
+        # A few clocks, for a bias that was loaded just before.
+        _, started = sweep(m, 4)
+        m.d.comb += self.swept.eq(started)
+        scores = [Signal(signed(params.score_bits), reset_less=True) for _ in range(params.classes)]
+        for label, score in enumerate(scores):
+            changes = []
+            for tree in range(params.trees):
+                new, old = self._weights(m, tree, label, event.bins[tree], leaving.bins[tree])
+                new, old = delay(m, new), delay(m, Mux(leaves, old, 0).as_signed())
+                if params.square_root:
+                    new = delay(m, new * delay(m, event.gains[tree], 2), 2)
+                    old = delay(m, old * delay(m, leaving.gains[tree], 2), 2)
+                changes.append(new - old if self._direct else delay(m, new - old))
+            change = pipelined_sum(m, changes)
+            bias = loaded_register(m, self.load, memory_map.bias(params, label), self.writes)
+            with m.If(~started):
+                m.d.sync += score.eq(bias)
+            with m.Elif(counts):
+                m.d.sync += score.eq(score + change)
+        self.answer(m, scores=Cat(scores))
+
+    def _weights(
+        self, m: Module, tree: int, label: int, entering: Value, leaving: Value
+    ) -> tuple[Value, Value]:
+        """Both bins' weights, a clock later. The load port borrows the second port."""
+        region = memory_map.weights(self.params, tree, label)
+        block = ram(m, region.width, region.depth, region.contents(self.writes))
+        write = decode_writes(m, self.load, region)
+        first, second, write_port = block.read_port(), block.read_port(), block.write_port()
+        shared = Signal.like(second.addr)
+        m.d.comb += [
+            first.addr.eq(entering),
+            shared.eq(Mux(delay(m, self.load.valid), write.index, leaving)),
+            second.addr.eq(shared),
+            write_port.addr.eq(shared),
+            write_port.en.eq(write.en),
+            write_port.data.eq(write.word),
+        ]
+        return first.data.as_signed(), second.data.as_signed()
