@@ -1,3 +1,61 @@
+"""`tectum events info` and `tectum events convert`."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from tectum_cli.event_options import ColumnsOption, SensorOption, TimeUnitOption
+from tectum_cli.printing import JsonFlag, show
+
 app = typer.Typer()
+
+_File = Annotated[Path, typer.Argument(metavar="FILE", help="An event recording, in any format.")]
+
+
+@app.command()
+def info(
+    file: _File,
+    preview: Annotated[
+        Path | None,
+        typer.Option(
+            "--preview", "-o", metavar="OUT.png", help="Draw orientation, rate and hot pixels."
+        ),
+    ] = None,
+    sensor: SensorOption = None,
+    columns: ColumnsOption = None,
+    time_unit: TimeUnitOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Describe a recording."""
+    from tectum.events.recording import open_recording
+    from tectum.events.summary import summarise
+
+    recording = open_recording(file, sensor=sensor, columns=columns, time_unit=time_unit)
+    if preview is None:
+        show(summarise(recording), as_json)
+        return
+    from tectum.events.preview import write_preview
+
+    show(write_preview(recording, preview), as_json)
+
+
+@app.command()
+def convert(
+    file: _File,
+    output: Annotated[Path, typer.Option("--output", "-o", help="A .csv or .npy file.")],
+    sensor: SensorOption = None,
+    columns: ColumnsOption = None,
+    time_unit: TimeUnitOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write a recording's events as t_us,x,y,p."""
+    from tectum.events.convert import write_events
+    from tectum.events.recording import open_recording
+    from tectum.output import refuse_overwrite
+
+    refuse_overwrite(output, file)
+    recording = open_recording(file, sensor=sensor, columns=columns, time_unit=time_unit)
+    events = write_events(output, recording.chunks())
+    counts = {"out_of_order": recording.out_of_order, "dropped": recording.dropped}
+    show({"events": events, **counts, "output": str(output)}, as_json)

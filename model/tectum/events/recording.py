@@ -11,7 +11,14 @@ from tectum.errors import TectumError
 from tectum.events.formats import detect
 from tectum.events.formats.arrays import ArrayLayout
 from tectum.events.formats.columns import US_PER_UNIT
-from tectum.events.formats.source import MAX_SIDE, Hints, Source, checked_sensor, say_once
+from tectum.events.formats.source import (
+    MAX_SIDE,
+    Hints,
+    Source,
+    checked_sensor,
+    join_events,
+    say_once,
+)
 from tectum.events.stream import EVENT, Sensor
 
 _ANY_SENSOR = Sensor(MAX_SIDE, MAX_SIDE)
@@ -57,7 +64,7 @@ class Recording:
         if last_us is None:
             raise TectumError(f"{self.path} holds no events. Record or copy it again.")
         if self.dropped:
-            say_once(f"{self.path}: dropped {self.dropped} event(s) outside {where}.")
+            say_once(f"{self.path}: dropped {self.dropped} event(s) with no place on {where}.")
 
     def read(self) -> np.ndarray:
         chunks = list(self.chunks())
@@ -115,12 +122,6 @@ def as_events(
         layout = ArrayLayout.of(array, _hints(columns, time_unit), "The array")
         array = layout.events(array, 0, "The array")
     return _inside(array, Sensor(*sensor)) if sensor else array
-
-
-def join_events(chunks: list[np.ndarray]) -> np.ndarray:
-    """Concatenate EVENT arrays. As opaque records they copy several times faster."""
-    opaque = np.dtype((np.void, EVENT.itemsize))
-    return np.concatenate([chunk.view(opaque) for chunk in chunks]).view(EVENT)
 
 
 def parse_sensor(sensor: Sensor | str) -> Sensor:

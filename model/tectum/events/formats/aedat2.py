@@ -21,8 +21,10 @@ from tectum.events.stream import Sensor, make_events
 _RECORD = np.dtype([("address", ">u4"), ("stamp", ">u4")])
 _HEADER_LINE = re.compile(rb"#[^\x00-\x08\x0b\x0c\x0e-\x1f]*\n")
 _DVS128 = Sensor(128, 128)
-# By a part of jAER's class name, in lower case.
-_DAVIS_CHIPS = {
+_DVS128_NAMES = ("dvs128", "tmpdiff128")
+# By a part of the camera's name, in lower case.
+_CHIPS = {
+    **dict.fromkeys(_DVS128_NAMES, _DVS128),
     "davis128": Sensor(128, 128),
     "davis208": Sensor(208, 192),
     "davis240": Sensor(240, 180),
@@ -32,15 +34,19 @@ _DAVIS_CHIPS = {
 }
 
 
+def chip_sensor(name: str) -> Sensor | None:
+    return next((size for part, size in _CHIPS.items() if part in name.lower()), None)
+
+
 def probe(path: Path, hints: Hints) -> Source:
     header = _header(path)
     offset = len(header)
     named = re.search(rb"^#\s*AEChip:[ \t]*(\S+)", header, re.MULTILINE)
     if named:
         chip = named[1].decode("latin-1").rpartition(".")[2]
-        is_dvs128 = chip.lower().startswith(("dvs128", "tmpdiff128"))
-        sensor = next((size for name, size in _DAVIS_CHIPS.items() if name in chip.lower()), None)
-        if not is_dvs128 and not sensor:
+        is_dvs128 = any(name in chip.lower() for name in _DVS128_NAMES)
+        sensor = chip_sensor(chip)
+        if not sensor:
             raise TectumError(
                 f"{path} was recorded with the chip {chip!r:.60}, whose addresses Tectum can't "
                 "decode. It reads the DVS128 and the DAVIS cameras. Export the events as text."
@@ -78,8 +84,10 @@ def _pixels(path: Path, offset: int, other_bits: int) -> Iterator[tuple[np.ndarr
     """Times and addresses of the records in which none of `other_bits` is set."""
     clock = WrappingClock()
     for block in records(path, offset, _RECORD):
-        pixels = block.compress(block["address"] & other_bits == 0)
-        yield clock.extend(pixels["stamp"]), pixels["address"].astype(np.uint32)
+        address, stamp = block["address"].astype(np.uint32), block["stamp"].astype(np.uint32)
+        if not (is_pixel := address & other_bits == 0).all():
+            address, stamp = address[is_pixel], stamp[is_pixel]
+        yield clock.extend(stamp), address
 
 
 def _decode_dvs128(path: Path, offset: int, sensor: Sensor | None) -> Iterator[np.ndarray]:

@@ -9,49 +9,41 @@ from tectum.errors import TectumError
 from tectum.events.formats import columns
 from tectum.events.formats.source import Hints
 
-_SAMPLE_ROWS = 1 << 16
+SAMPLE_ROWS = 1 << 12
 
 
 class ArrayLayout(NamedTuple):
     """The field or the column of each of t, x, y and p, and the unit of t."""
 
     keys: Mapping[str, Any]
-    unit: str
+    unit: columns.TimeUnit
 
     @classmethod
     def of(cls, array: Any, hints: Hints, origin: object) -> "ArrayLayout":
         """`array` is a NumPy array or an HDF5 data set."""
-        names, unit = array.dtype.names, hints.time_unit
-        keys: dict[str, Any]
-        if names and array.ndim == 1:
-            roles = columns.named_roles(names, origin) if not hints.columns else {}
-            if len(roles) < 4 and not hints.columns:
-                raise TectumError(
-                    f"{origin} has the fields {', '.join(names):.200}, and events need t, x, y and "
-                    "p. Rename them, or give their order with --columns."
-                )
-            roles = roles or columns.ordered_roles(hints.columns, len(names), origin)
-            keys = {role: names[index] for role, index in roles.items()}
-            unit = unit or columns.unit_of(keys["t"])
-        elif array.ndim == 2 and array.dtype.kind in "iuf":
-            roles = columns.ordered_roles(hints.columns, array.shape[1], origin)
-            keys = {role: np.s_[:, index] for role, index in roles.items()}
-        else:
+        names = array.dtype.names or ()
+        if array.ndim != (1 if names else 2):
             raise TectumError(
-                f"{origin} is an array of {array.dtype} with the shape {array.shape}. Events are a "
-                "structured array with t, x, y and p, or have the shape (events, 4)."
+                f"{origin} is an array of the shape {array.shape}. Events are a structured array "
+                "with t, x, y and p, or have the shape (events, 4)."
             )
-        rows = array[:_SAMPLE_ROWS]
+        count = len(names) if names else array.shape[1]
+        roles, is_guess = columns.find_roles(names, count, hints.columns, origin)
+        keys = {role: names[index] if names else np.s_[:, index] for role, index in roles.items()}
+        rows = array[:SAMPLE_ROWS]
         first = {role: rows[key] for role, key in keys.items()}
-        if not names and not hints.columns:
+        check_types(first, origin)
+        if is_guess:
             columns.check_guessed_order(first, origin)
-        return cls(keys, unit or unit_by_type(first["t"], origin))
+        stated = columns.unit_of(names[roles["t"]]) if names else None
+        return cls(keys, columns.find_unit(stated, hints.time_unit, first["t"], False, origin))
 
-    def events(self, rows: np.ndarray, start: int, origin: object) -> np.ndarray:
+    def events(self, rows: Any, start: int, origin: object) -> np.ndarray:
         found = {role: rows[key] for role, key in self.keys.items()}
         return columns.to_events(found, self.unit, lambda row: f"{origin}, event {start + row}")
 
 
-def unit_by_type(t: np.ndarray, origin: object) -> str:
-    """An array of floats holds whole numbers as floats too, so its values must tell."""
-    return columns.guess_unit(t, t.dtype.kind == "f" and bool((t != np.rint(t)).any()), origin)
+def check_types(found: Mapping[str, Any], origin: object) -> None:
+    for role, values in found.items():
+        if values.dtype.kind not in "biuf" or values.ndim != 1:
+            raise TectumError(f"{origin}: {role} must be one number an event, not {values.dtype}.")

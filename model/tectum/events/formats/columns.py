@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.events.formats.source import OFF_SENSOR, is_disordered
+from tectum.events.formats.source import MAX_SIDE, OFF_SENSOR, is_disordered, say_once
 from tectum.events.stream import make_events
 
 US_PER_UNIT = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
@@ -24,15 +25,19 @@ _UNIT_WORDS = {
 }
 # Seconds since 1970 stay below this, and microseconds since 1970 are above it.
 _MAX_SECONDS = 1e10
+_NS_SINCE_1970 = (1e18, 2.5e18)
 _MAX_US = 1 << 62
+
+
+class TimeUnit(NamedTuple):
+    name: str
+    is_guess: bool
 
 
 def role_of(name: str) -> str | None:
     """Which of t, x, y and p a column holds, by the first word of its name."""
-    word = re.match(
-        r"\W*([a-z]*)", name.lower().replace("time stamp", "t").replace("time_s", "t_s")
-    )
-    return next((role for role, names in NAMES.items() if word and word[1] in names), None)
+    word = re.split(r"[^a-z]+", name.lower().strip())[0]
+    return next((role for role, names in NAMES.items() if word in names), None)
 
 
 def unit_of(name: str) -> str | None:
@@ -43,61 +48,85 @@ def unit_of(name: str) -> str | None:
     return None
 
 
-def named_roles(names: Sequence[str], origin: object) -> dict[str, int]:
-    """The position of each of t, x, y and p that `names` has."""
+def named_roles(names: Sequence[str]) -> dict[str, int]:
+    """The position of each of t, x, y and p that one of `names` stands for."""
     roles = {}
     for role in NAMES:
         found = [index for index, name in enumerate(names) if role_of(name) == role]
         found = [index for index in found if names[index].lower() in NAMES[role]] or found
-        if len(found) > 1:
-            raise TectumError(
-                f"{origin}: both {names[found[0]]!r} and {names[found[1]]!r} could be {role}. "
-                "Rename one, or give the order with --columns."
-            )
-        if found:
+        if len(found) == 1:
             roles[role] = found[0]
     return roles
 
 
-def ordered_roles(columns: str | None, count: int, origin: object) -> dict[str, int]:
-    """The position of each of t, x, y and p among `count` columns that have no names."""
-    order = columns or "txyp"
-    if count < len(order) or (count > len(order) and not columns):
+def find_roles(
+    names: Sequence[str], count: int, order: str | None, origin: object
+) -> tuple[dict[str, int], bool]:
+    """The position of t, x, y and p among `count` columns, and whether that is only a guess."""
+    named = named_roles(names)
+    given = {role: order.index(role) for role in NAMES} if order else None
+    if len(named) == len(NAMES):
+        if given not in (None, named):
+            say_once(f"{origin} names its columns, so --columns is not used.")
+        return named, False
+    guess = {role: index for index, role in enumerate(NAMES)}
+    if not order and not (count == len(guess) and named.items() <= guess.items()) and names:
+        missing = " or ".join(role for role in NAMES if role not in named)
         raise TectumError(
-            f"{origin} has {count} columns, where {' '.join(order)} makes {len(order)}. Events need "
-            "t, x, y and p. Give their order with --columns, with _ for a column to skip."
+            f"{origin} has the columns {', '.join(names):.200}, of which no single one is "
+            f"{missing}. Correct the names, or give the order with --columns, as in --columns xytp."
         )
-    return {role: order.index(role) for role in NAMES}
+    if count < len(order or guess) or (count > len(guess) and not order):
+        raise TectumError(
+            f"{origin} has {count} columns, but {order or 'txyp'} makes {len(order or guess)}. "
+            "Give the order of t, x, y and p with --columns, with _ for a column to skip."
+        )
+    return given or guess, given is None
 
 
 def check_guessed_order(first: Mapping[str, np.ndarray], origin: object) -> None:
     """Refuse the first rows of nameless columns if they don't look like t x y p."""
-    t = first["t"]
     falls = {role: np.count_nonzero(first[role][1:] < first[role][:-1]) for role in NAMES}
+    # No pixel or polarity keeps rising while the time falls or stands still.
     rising = [role for role in "xyp" if not falls[role] and len(np.unique(first[role])) > 2]
-    if is_disordered(t) or (falls["t"] and rising and first[rising[0]].max() > t.max()):
-        guess = {"x": "ptxy", "y": "xytp", "p": "xypt"}[rising[0]] if rising else "xytp"
+    is_outrun = rising and falls["t"] and first[rising[0]].max() > first["t"].max()
+    is_far = len(first["t"]) and max(np.median(first[role]) for role in "xy") >= MAX_SIDE
+    if is_disordered(first["t"]) or is_outrun or (is_far and rising):
+        order = {"x": "ptxy", "y": "xytp", "p": "xypt"}[rising[-1]] if rising else "xytp"
         raise TectumError(
-            f"{origin} does not name its columns, and the first can't be the time, since it keeps "
-            f"falling. Give the order with --columns, such as --columns {guess}."
+            f"{origin} does not name its columns, and the first does not behave like a time. "
+            f"Give the order with --columns, such as --columns {order}."
         )
 
 
-def guess_unit(t: np.ndarray, has_point: bool, origin: object) -> str:
-    """Whole numbers are microseconds and decimals are seconds. `t` are the first times."""
-    if not has_point:
-        return "us"
-    is_whole = bool((t == np.rint(t)).all())
-    if (is_whole and t.any()) or np.abs(t).max(initial=0) > _MAX_SECONDS:
-        raise TectumError(
-            f"{origin}: times such as {float(t[-1])} are written as decimals, which means seconds, "
-            "but they look like a smaller unit. Say which with --time-unit s, ms or us."
-        )
-    return "s"
+def find_unit(
+    stated: str | None, given: str | None, t: np.ndarray, has_point: bool, origin: object
+) -> TimeUnit:
+    """The file's unit, or else the user's, or else the one that the first times `t` suggest.
+
+    Whole numbers are microseconds, and decimals are seconds.
+    """
+    if stated and given not in (None, stated):
+        say_once(f"{origin} gives its times in {stated}, so --time-unit is not used.")
+    if unit := stated or given:
+        return TimeUnit(unit, False)
+    t = t[np.isfinite(t)].astype(float)
+    largest, is_whole = np.abs(t).max(initial=0), bool((t == np.rint(t)).all())
+    if _NS_SINCE_1970[0] < largest < _NS_SINCE_1970[1]:
+        doubt = "look like nanoseconds since 1970"
+    elif is_whole and has_point and largest:
+        doubt = "are whole numbers written as decimals, and so may be seconds or microseconds"
+    elif not is_whole and largest > _MAX_SECONDS:
+        doubt = "have decimals, but are too large for seconds"
+    else:
+        return TimeUnit("s" if has_point or not is_whole else "us", True)
+    raise TectumError(
+        f"{origin}: times such as {largest} {doubt}. Say which with --time-unit s, ms, us or ns."
+    )
 
 
 def to_events(
-    columns: Mapping[str, np.ndarray], unit: str, place: Callable[[int], str]
+    columns: Mapping[str, np.ndarray], unit: TimeUnit, place: Callable[[int], str]
 ) -> np.ndarray:
     """Check t, x, y and p, and make events of them. `place` words where a row is."""
 
@@ -106,14 +135,13 @@ def to_events(
             row = int(np.argmin(is_good))
             raise TectumError(f"{place(row)}: {role} is {columns[role][row]}, but {rule}.")
 
-    for role, values in columns.items():
-        if values.dtype.kind not in "biuf" or values.ndim != 1:
-            raise TectumError(f"{place(0)}: {role} must be one number an event.")
     t, p = columns["t"], columns["p"]
-    limit = _MAX_US / max(1, US_PER_UNIT[unit])
+    limit = _MAX_US / max(1, US_PER_UNIT[unit.name])
     if len(t) and not -limit < float(t.min()) <= float(t.max()) < limit:
         is_good = np.abs(t.astype(float)) < limit
-        require("t", is_good, f"a time in {unit} must be under {limit:.1e}. See --time-unit")
+        require("t", is_good, f"a time in {unit.name} must be under {limit:.1e}. See --time-unit")
+    if unit == TimeUnit("us", is_guess=True) and t.dtype.kind == "f":
+        require("t", t == np.rint(t), "the first times are whole microseconds. See --time-unit")
     require(
         "p",
         (p == 1) | (p == 0) | (p == -1),
@@ -129,7 +157,7 @@ def to_events(
         if len(values) and (values.min() < 0 or float(values.max()) > OFF_SENSOR):
             values = values.astype(float)
             pixel[role] = np.where((values < 0) | (values > OFF_SENSOR), OFF_SENSOR, values)
-    return make_events(_microseconds(t, unit), pixel["x"], pixel["y"], p > 0)
+    return make_events(_microseconds(t, unit.name), pixel["x"], pixel["y"], p > 0)
 
 
 def _microseconds(t: np.ndarray, unit: str) -> np.ndarray:

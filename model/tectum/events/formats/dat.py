@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.events.formats.prophesee import read_header
+from tectum.events.formats.prophesee import Header, read_header
 from tectum.events.formats.source import Hints, Source, WrappingClock, records
 from tectum.events.stream import Sensor, make_events
 
@@ -32,12 +32,12 @@ def probe(path: Path, hints: Hints) -> Source:
             f"{path}, byte {header.size}: records of type {kind[0]} and {kind[1]} bytes are not "
             "DAT pixel events. Use the recording's _td.dat or _cd.dat file."
         )
-    return Source("Prophesee DAT", header.sensor, partial(_decode, path, header.size + 2))
+    return Source("Prophesee DAT", header.sensor, partial(_decode, path, header))
 
 
-def _decode(path: Path, offset: int, sensor: Sensor | None) -> Iterator[np.ndarray]:
+def _decode(path: Path, header: Header, sensor: Sensor | None) -> Iterator[np.ndarray]:
     clock = WrappingClock()
-    for block in records(path, offset, _RECORD):
+    for block in records(path, header.size + 2, _RECORD):
         word = block["word"].copy()
-        t_us = clock.extend(block["stamp"])
+        t_us = clock.extend(block["stamp"]) + header.t0_us
         yield make_events(t_us, word & 0x3FFF, word >> 14 & 0x3FFF, word >> 28 & 1)

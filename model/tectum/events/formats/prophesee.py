@@ -22,11 +22,12 @@ _PLUGINS = {
 
 
 class Header(NamedTuple):
-    """`fields` has lower-case keywords, and `size` is in bytes."""
+    """`fields` has lower-case keywords, `size` is in bytes, and `t0_us` adds to every time."""
 
     fields: dict[str, str]
     size: int
     sensor: Sensor | None
+    t0_us: int
 
 
 def read_header(path: Path) -> Header:
@@ -38,7 +39,10 @@ def read_header(path: Path) -> Header:
             size += len(line[0])
             if size > MAX_HEADER_BYTES:
                 raise TectumError(f"{path}: the header is over {MAX_HEADER_BYTES >> 20} MB long.")
-    return Header(fields, size, _sensor(path, fields))
+    t0_us = fields.get("t0", "0")  # faery writes times from 0, and their origin here.
+    if not re.fullmatch("[0-9]{1,18}", t0_us):
+        raise TectumError(f"{path}: the header's t0, {t0_us!r:.40}, is no time. Copy it again.")
+    return Header(fields, size, _sensor(path, fields), int(t0_us))
 
 
 def _sensor(path: Path, fields: dict[str, str]) -> Sensor | None:

@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.events.stream import Sensor
+from tectum.events.stream import EVENT, Sensor
 from tectum.progress import say
 
 # The largest event sensors made are under 2,000 pixels a side.
 MAX_SIDE = 4096
 MAX_HEADER_BYTES = 16 << 20
+MAX_PACKET_BYTES = 256 << 20
 # Records decoded at a time: few enough that their temporaries stay in the processor's cache.
 BLOCK_RECORDS = 1 << 16
 # A coordinate that no sensor has. Decoders use it for addresses that do not fit an event.
@@ -55,6 +56,10 @@ def checked_sensor(width: int | str, height: int | str, origin: object) -> Senso
     return Sensor(int(sides[0]), int(sides[1]))
 
 
+def damaged(path: Path, byte: int, problem: object) -> TectumError:
+    return TectumError(f"{path} is damaged at byte {byte}: {problem}. Copy it again.")
+
+
 def say_cut(path: Path, place: str) -> None:
     say_once(f"{path} is cut short at {place}. The whole events before that are used.")
 
@@ -69,6 +74,12 @@ def records(path: Path, offset: int, record: np.dtype) -> Iterator[np.ndarray]:
                 yield np.frombuffer(block, record, whole)
             if spare:
                 say_cut(path, f"byte {file.tell() - spare}, in mid-record")
+
+
+def join_events(chunks: list[np.ndarray]) -> np.ndarray:
+    """Concatenate EVENT arrays. As opaque records they copy several times faster."""
+    opaque = np.dtype((np.void, EVENT.itemsize))
+    return np.concatenate([chunk.view(opaque) for chunk in chunks]).view(EVENT)
 
 
 class WrappingClock:

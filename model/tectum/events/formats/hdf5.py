@@ -1,0 +1,127 @@
+"""HDF5: a group with the arrays t, x, y and p, as DSEC has, or one array of events."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import h5py
+import hdf5plugin  # noqa: F401  Registers Blosc, with which DSEC is compressed.
+import numpy as np
+
+from tectum.errors import TectumError
+from tectum.events.formats import columns, source
+from tectum.events.formats.arrays import SAMPLE_ROWS, ArrayLayout, check_types
+from tectum.events.formats.source import Hints, Source, checked_sensor, say_once
+from tectum.events.stream import Sensor
+
+# Enough to keep the compressed chunk that a block ends in, so that none is unpacked twice.
+_CACHE_BYTES = 32 << 20
+
+# The name of one array of events, or that of each of t, x, y and p.
+_Place = str | Mapping[str, str]
+
+
+def probe(path: Path, hints: Hints) -> Source:
+    with _opened(path) as file:
+        place = _find_events(file, path)
+        arrays = _arrays(file, place)
+        for array in arrays:
+            _check_stored(array, len(arrays[0]), path)
+        if isinstance(place, str):
+            layout = ArrayLayout.of(arrays[0], hints, path)
+        else:
+            check_types(dict(zip(place, arrays, strict=True)), path)
+            t = file[place["t"]]
+            unit = columns.find_unit(
+                columns.unit_of(t.name), hints.time_unit, t[:SAMPLE_ROWS], False, path
+            )
+            layout = ArrayLayout({name: name for name in place}, unit)
+        offset_us = np.int64(file["t_offset"][()].item() if "t_offset" in file else 0)
+        sensor = None
+        for attributes in (file.attrs, arrays[0].parent.attrs):
+            if "width" in attributes and "height" in attributes:
+                sides = (int(np.asarray(attributes[side]).item()) for side in ("width", "height"))
+                sensor = checked_sensor(next(sides), next(sides), path)
+    return Source("HDF5", sensor, partial(_decode, path, place, layout, offset_us))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    try:
+        with h5py.File(path, "r", rdcc_nbytes=_CACHE_BYTES, locking=False) as file:
+            yield file
+    except (OSError, RuntimeError, KeyError, ValueError, TypeError, OverflowError) as error:
+        raise TectumError(
+            f"{path} is not HDF5, or is damaged or cut short ({error}). Copy it again."
+        ) from error
+
+
+def _find_events(file: Any, path: Path) -> _Place:
+    found: list[_Place] = []
+
+    def visit(_: str, item: Any) -> None:
+        if isinstance(item, h5py.Group):
+            names = [name for name in item if isinstance(name, str)]
+            roles = columns.named_roles(names)
+            place = {role: f"{item.name}/{names[index]}" for role, index in roles.items()}
+            if len(place) == 4 and all(getattr(file[name], "shape", ()) for name in place.values()):
+                found.append(place)
+        elif isinstance(item, h5py.Dataset) and item.shape:
+            fields = item.dtype.names or ()
+            if len(columns.named_roles(fields)) == 4 or (
+                item.ndim == 2 and item.name.endswith("/events")
+            ):
+                found.append(item.name)
+
+    visit("/", file)
+    file.visititems(visit)
+    if not found:
+        raise TectumError(
+            f"{path} has no group with the arrays t, x, y and p, and no array of events. "
+            f"It holds: {', '.join(map(str, file)):.200}."
+        )
+    if len(found) > 1:
+        first = _arrays(file, found[0])[0].parent.name
+        say_once(f"{path} has {len(found)} sets of events. Using the first, in {first}.")
+    return found[0]
+
+
+def _arrays(file: Any, place: _Place) -> list[Any]:
+    return [file[name] for name in ([place] if isinstance(place, str) else place.values())]
+
+
+def _check_stored(array: Any, length: int, path: Path) -> None:
+    """HDF5 would give zeros, without end, for values that an array claims and never stored."""
+    if len(array) != length:
+        raise TectumError(
+            f"{path}: {array.name} has {len(array)} values for {length} times. Export it again."
+        )
+    if array.chunks:
+        stored = array.id.get_num_chunks() * array.chunks[0]
+    else:
+        stored = array.id.get_storage_size() // array.dtype.itemsize
+    if stored < length and not array.is_virtual:
+        raise TectumError(f"{path}: {array.name} was never written in full. Export it again.")
+    settings = array.id.get_create_plist()
+    for index in range(settings.get_nfilters()):
+        number, _, _, name = settings.get_filter(index)
+        if not h5py.h5z.filter_avail(number):
+            raise TectumError(
+                f"{path} is compressed with filter {number} ({name.decode('latin-1'):.60}), which "
+                "Tectum can't decode. For Prophesee's ECF, use the RAW file, or export it as DAT."
+            )
+
+
+def _decode(
+    path: Path, place: _Place, layout: ArrayLayout, offset_us: np.int64, sensor: Sensor | None
+) -> Iterator[np.ndarray]:
+    with _opened(path) as file:
+        arrays = _arrays(file, place)
+        for start in range(0, len(arrays[0]), source.BLOCK_RECORDS):
+            parts = [array[start : start + source.BLOCK_RECORDS] for array in arrays]
+            rows = parts[0] if isinstance(place, str) else dict(zip(place, parts, strict=True))
+            events = layout.events(rows, start, path)
+            events["t_us"] += offset_us
+            yield events
