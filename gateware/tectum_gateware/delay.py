@@ -1,0 +1,18 @@
+"""Pipeline registers."""
+
+from amaranth import Module, Signal
+from amaranth.hdl import ValueLike
+
+
+def taps(m: Module, value: ValueLike, clocks: int, *, reset: bool = False) -> list[Signal]:
+    """`value` now, a clock later, and so on."""
+    chain = [value]
+    for _ in range(clocks):
+        chain.append(Signal.like(value, name="r", init=None, reset_less=not reset))
+        m.d.sync += chain[-1].eq(chain[-2])
+    return chain
+
+
+def delay(m: Module, value: ValueLike, clocks: int = 1) -> Signal:
+    """`value` some clocks later, from registers that have no reset."""
+    return taps(m, value, clocks)[-1]
