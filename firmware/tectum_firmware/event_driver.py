@@ -1,0 +1,170 @@
+"""The driver of the event engine."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from tectum_firmware.driver import Driver
+from tectum_firmware.errors import DeviceError, DeviceTimeout
+from tectum_firmware.fields import Layout, field, largest, pack
+from tectum_firmware.links.link import WordStream
+from tectum_firmware.rings import Rings
+
+# A row whose `p` is TICK is no event. It carries only time, so that answers can expire.
+TICK = 2
+_COUNTERS = ("received", "filtered", "dropped", "processed", "clocks")
+_FRAMING_FIELDS = ("is_report", "part", "spare")
+_NO_WORDS = np.empty(0, "<u8")
+
+
+class Answers(NamedTuple):
+    """Structured arrays, with the fields of the manifest's layouts."""
+
+    results: np.ndarray  # a row for each input row
+    reports: np.ndarray  # a row for each result whose `reports` is set
+
+
+class EventDriver(Driver):
+    """One stream, in batches of any size. Its state lasts until `reset`."""
+
+    _sensor_t_us: int | None = None
+    _part_of_report = _NO_WORDS
+
+    @cached_property
+    def stream(self) -> WordStream:
+        return self.link.stream or Rings(self.registers, self.memory_bytes)
+
+    def process(self, events: np.ndarray) -> Answers:
+        """The answers to rows with the fields `t_us`, `x`, `y` and `p`."""
+        words = self.exchange(self.encode(events))
+        layout, is_report = self.manifest["layouts"]["result"], self._is_report(words)
+        results = _decode([layout], words[~is_report])
+        reports = _decode(self.manifest["layouts"]["report"], words[is_report])
+        reports["t_us"] = events["t_us"][results["reports"]]
+        return Answers(results, reports)
+
+    def tick(self, t_us: int) -> np.ndarray:
+        """Say that time has passed with no event. Returns the report of an expiry, if any."""
+        row = np.array([(t_us, 0, 0, TICK)], [(name, "i8") for name in ("t_us", "x", "y", "p")])
+        return self.process(row).reports
+
+    def encode(self, events: np.ndarray) -> np.ndarray:
+        """Input words. A coordinate too large for its field stays outside the sensor."""
+        layout = self.manifest["layouts"]["input"]
+        t_us, x, y, p = (events[name].astype(np.uint64) for name in ("t_us", "x", "y", "p"))
+        if np.any(p > TICK):
+            raise DeviceError(f"A polarity must be 0 or 1, or {TICK} for a tick.")
+        x, y = np.minimum(x, largest(layout, "x")), np.minimum(y, largest(layout, "y"))
+        return pack(layout, t_us=t_us, x=x, y=y, p=p, tick=p >> 1)
+
+    def exchange(self, words: np.ndarray) -> np.ndarray:
+        """Send input words, and return every output word that they cause, in order."""
+        if self._sensor_t_us is not None and self._is_sound:
+            raise DeviceError("The engine is taking events from its sensor. Call `reset` first.")
+        layouts, link = self.manifest["layouts"], self.link
+        pieces, results_owed, report_words_owed = [_NO_WORDS], len(words), 0
+        with self._working():
+            self.stream.offer(np.ascontiguousarray(words, "<u8"))
+            deadline = link.now() + link.timeout_s
+            while results_owed > 0 or report_words_owed > 0:
+                is_late = link.now() > deadline
+                moved, piece = self.stream.advance()
+                results = piece[~self._is_report(piece)]
+                promised = np.count_nonzero(field(layouts["result"], results, "reports"))
+                results_owed -= len(results)
+                report_words_owed += len(layouts["report"]) * promised - (len(piece) - len(results))
+                pieces.append(piece)
+                if moved:
+                    deadline = link.now() + link.timeout_s
+                elif is_late:
+                    raise DeviceTimeout(
+                        f"{link.name} has stalled, {results_owed} of {len(words)} results short. "
+                        "The next call starts it afresh."
+                    )
+                else:
+                    link.sleep(link.poll_s)
+        return np.concatenate(pieces)
+
+    def start_sensor(self, *, mirror: bool = True) -> None:
+        """Reset, and take events from the AER pins until the next `reset`.
+
+        `mirror` turns the sensor's addresses round as jAER does, and so as AEDAT 2.0 is read.
+        """
+        if self.link.stream:
+            raise DeviceError(f"{self.link.name} has no sensor. Send it events from a file.")
+        self.reset()
+        shape, phases = self.manifest["shape"], 1 << self.registers.bits("sensor_step")
+        with self._working():
+            self.registers.write(
+                sensor_step=min(round(phases * 1e6 / self.clock_hz), phases - 1),
+                sensor_mirror_x=(shape["sensor_width"] - 1) * mirror,
+                sensor_mirror_y=(shape["sensor_height"] - 1) * mirror,
+                reports_only=1,
+                sensor_run=1,
+            )
+        self._sensor_t_us, self._part_of_report = 0, _NO_WORDS
+
+    def poll_sensor(self) -> np.ndarray:
+        """The reports since the last call. Their `t_us` counts from `start_sensor`."""
+        if self._sensor_t_us is None or not self._is_sound:
+            raise DeviceError("The sensor is not running. Call `start_sensor`.")
+        layouts = self.manifest["layouts"]["report"]
+        with self._working():
+            # The first step learns what is waiting, and the second fetches it.
+            words = np.concatenate(
+                [self._part_of_report, *(self.stream.advance()[1] for _ in "12")]
+            )
+            (now_us,) = self.registers.read("sensor_t_us")
+        words, self._part_of_report = np.split(words, [len(words) - len(words) % len(layouts)])
+        wrap = largest(layouts[0], "t_us")
+        self._sensor_t_us += now_us - self._sensor_t_us & wrap
+        reports = _decode(layouts, words)
+        reports["t_us"] = self._sensor_t_us - (self._sensor_t_us - reports["t_us"] & wrap)
+        return reports
+
+    def counters(self) -> dict[str, int]:
+        """While events flow, each is read a moment after the one before."""
+        return dict(zip(_COUNTERS, self.registers.read(*_COUNTERS), strict=True))
+
+    @property
+    def latency_cycles(self) -> int:
+        """From filtered event to class, as the engine measured it on its first kept event."""
+        return self.registers.read("latency_cycles")[0]
+
+    def _is_report(self, words: np.ndarray) -> np.ndarray:
+        return field(self.manifest["layouts"]["result"], words, "is_report").astype(bool)
+
+    def _answer(self, inputs: np.ndarray) -> np.ndarray:
+        words = self.exchange(inputs)
+        # Where a report comes among the results depends on the stalls.
+        return words[np.argsort(self._is_report(words), kind="stable")]
+
+    def _stop_transfers(self) -> None:
+        self._sensor_t_us = None
+        self.stream.stop()
+
+    def _restart(self) -> None:
+        super()._restart()
+        self.stream.start()
+
+
+def _decode(layouts: list[Layout], words: np.ndarray) -> np.ndarray:
+    """A row for each `len(layouts)` words."""
+    columns = {
+        name: (part, layout)
+        for part, layout in enumerate(layouts)
+        for name in layout
+        if name not in _FRAMING_FIELDS
+    }
+    types = [(name, _type(largest(layout, name))) for name, (_, layout) in columns.items()]
+    rows = np.empty(len(words) // len(layouts), types)
+    for name, (part, layout) in columns.items():
+        rows[name] = field(layout, words[part :: len(layouts)], name)
+    return rows
+
+
+def _type(largest_value: int) -> np.dtype:
+    if largest_value == 1:
+        return np.dtype(bool)
+    return np.min_scalar_type(largest_value) if largest_value < 1 << 16 else np.dtype("i8")

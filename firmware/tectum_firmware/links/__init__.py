@@ -1,0 +1,1 @@
+"""The ways to reach a board. `tectum_sim.device` adds the simulated one."""

@@ -1,0 +1,64 @@
+"""What every link offers the driver: a board's registers and its memory."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+
+class Write(NamedTuple):
+    """32-bit words for one register, in turn, or for the memory from byte `address` on."""
+
+    address: int
+    words: np.ndarray
+    in_memory: bool = False
+
+
+class Read(NamedTuple):
+    address: int
+    length: int = 1
+    in_memory: bool = False
+
+
+class WordStream(Protocol):
+    """The event engine's two streams of 64-bit words."""
+
+    def stop(self) -> None:
+        """Drop all words on their way."""
+
+    def start(self) -> None: ...
+
+    def offer(self, words: np.ndarray) -> None:
+        """Name the words to send next."""
+
+    def advance(self) -> tuple[bool, np.ndarray]:
+        """Move what can move now. Returns whether anything did, and the words that came out."""
+
+
+class Link(ABC):
+    name: str
+    # How long a board may make no progress, and how long the driver watches its clock.
+    timeout_s = 2.0
+    clock_watch_s = 0.1
+    poll_s = 0.0002
+    # Where the board sees the memory. A size of None is read from a register.
+    memory_address = 0
+    memory_bytes: int | None = None
+    # None if the streams go through rings in the memory.
+    stream: WordStream | None = None
+
+    @abstractmethod
+    def transact(self, accesses: Sequence[Write | Read]) -> list[np.ndarray]:
+        """Carry out the accesses in order, once each, and return the words of each `Read`."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def now(self) -> float:
+        """Seconds, as they pass for the board."""
+        return time.monotonic()
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)

@@ -1,0 +1,132 @@
+"""Block RAM as the AXI memory of boards on which Tectum uses no DRAM."""
+
+from functools import reduce
+from operator import or_
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
+
+from tectum.protocol import COMMAND
+from tectum_gateware.links.axi import BEAT_BYTES, MAX_BURST_BEATS, PAGE_BYTES, Axi
+from tectum_gateware.links.fifo import StreamFifo, plain_memory
+from tectum_gateware.links.pipeline import delayed
+
+# Reaches a 32-bit word on every clock. Reads are answered in order.
+WordPort = wiring.Signature(
+    {"write": Out(1), "read": Out(1), "address": Out(COMMAND.widths["address"])}
+    | {"data": Out(32), "answered": In(1), "answer": In(32)}
+)
+_DEEPEST_BLOCK = 16_384
+_BEAT_BITS = exact_log2(BEAT_BYTES)
+_READ_BEAT = data.StructLayout({"data": 8 * BEAT_BYTES, "last": 1})
+
+
+class _BankedRam(wiring.Component):
+    """`read_data` comes 3 clocks after `read_address`.
+
+    A large memory spreads over the whole chip. So it is cut into banks that need no multiplexer
+    behind their block RAMs, and each bank's output is registered.
+    """
+
+    def __init__(self, depth: int) -> None:
+        self.depth = depth
+        address, word = range(depth), 8 * BEAT_BYTES
+        super().__init__(
+            {"write_address": In(address), "write_lanes": In(BEAT_BYTES), "write_data": In(word)}
+            | {"read_address": In(address), "read_data": Out(word)}
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        base, outputs = 0, []
+        while base < self.depth:
+            bits = min(self.depth - base, _DEEPEST_BLOCK).bit_length() - 1
+            m.submodules[f"bank_{base}"] = bank = plain_memory(len(self.read_data), 1 << bits)
+            write, read = bank.write_port(granularity=8), bank.read_port()
+            is_written = self.write_address[bits:] == base >> bits
+            m.d.sync += write.en.eq(Mux(is_written, self.write_lanes, 0))
+            m.d.comb += write.addr.eq(delayed(m, self.write_address[:bits]))
+            m.d.comb += write.data.eq(delayed(m, self.write_data))
+            m.d.comb += read.addr.eq(self.read_address)
+            is_read = delayed(m, delayed(m, self.read_address[bits:] == base >> bits))
+            outputs.append(Mux(is_read, delayed(m, read.data), 0))
+            base += 1 << bits
+        m.d.comb += self.read_data.eq(delayed(m, reduce(or_, outputs)))
+        return m
+
+
+class AxiMemory(wiring.Component):
+    """Reads a beat a clock, 8 clocks after the request, and writes a beat a clock within a burst.
+
+    A clock on which `host` reads or writes is taken from the same direction of `axi`.
+    """
+
+    axi: In(Axi)
+    host: In(WordPort)
+
+    def __init__(self, size_bytes: int) -> None:
+        most = 4 << COMMAND.widths["address"]
+        if size_bytes % PAGE_BYTES or not 0 < size_bytes <= most:
+            raise ValueError(f"size_bytes must be a multiple of {PAGE_BYTES}, up to {most}")
+        self.depth = size_bytes // BEAT_BYTES
+        super().__init__()
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.ram = ram = _BankedRam(self.depth)
+        self._write(m, ram)
+        self._read(m, ram)
+        return m
+
+    def _write(self, m: Module, ram: _BankedRam) -> None:
+        axi, host = self.axi, self.host
+        address, bursting = Signal.like(ram.write_address), Signal()
+        opens, beat = axi.awvalid & axi.awready, axi.wvalid & axi.wready
+        closes = beat & axi.wlast
+        m.d.comb += axi.awready.eq(~bursting & ~axi.bvalid)
+        m.d.sync += [
+            bursting.eq(opens | bursting & ~closes),
+            axi.wready.eq((opens | bursting & ~closes) & ~host.write),
+            axi.bvalid.eq(closes | axi.bvalid & ~axi.bready),
+        ]
+        with m.If(axi.awready):
+            m.d.sync += address.eq(axi.awaddr[_BEAT_BITS:])
+        with m.Elif(beat):
+            m.d.sync += address.eq(address + 1)
+
+        hosts, host_address, host_data = (
+            delayed(m, value) for value in (host.write, host.address, host.data)
+        )
+        host_lanes = Mux(host_address[0], 0xF0, 0x0F)
+        m.d.sync += ram.write_lanes.eq(Mux(hosts, host_lanes, Mux(beat, axi.wstrb, 0)))
+        m.d.comb += [
+            ram.write_address.eq(delayed(m, Mux(hosts, host_address[1:], address))),
+            ram.write_data.eq(delayed(m, Mux(hosts, host_data.replicate(2), axi.wdata))),
+        ]
+
+    def _read(self, m: Module, ram: _BankedRam) -> None:
+        axi, host = self.axi, self.host
+        m.submodules.beats = beats = StreamFifo(_READ_BEAT, 16)
+        address, left = Signal.like(ram.read_address), Signal(range(MAX_BURST_BEATS))
+        bursting, has_room, owed = Signal(), Signal(), Signal(range(beats.depth))
+        beat, last = bursting & has_room & ~host.read, left == 0
+        m.d.comb += axi.arready.eq(~bursting | beat & last)
+        with m.If(axi.arready):
+            m.d.sync += [bursting.eq(axi.arvalid), left.eq(axi.arlen)]
+            m.d.sync += address.eq(axi.araddr[_BEAT_BITS:])
+        with m.Elif(beat):
+            m.d.sync += [left.eq(left - 1), address.eq(address + 1)]
+        m.d.sync += owed.eq(owed + beat - (axi.rvalid & axi.rready))
+        m.d.sync += has_room.eq(owed < beats.depth - 4)
+
+        m.d.comb += ram.read_address.eq(delayed(m, Mux(host.read, host.address[1:], address)))
+        tags = Signal(data.ArrayLayout(4, 4))
+        m.d.sync += tags.eq(Cat(beat, last, host.read, host.address[0], tags))
+        is_beat, is_last, is_hosts, upper = tags[3]
+        m.d.comb += [beats.i.valid.eq(is_beat), beats.i.p.eq(Cat(ram.read_data, is_last))]
+        m.d.sync += host.answered.eq(is_hosts)
+        m.d.comb += host.answer.eq(delayed(m, ram.read_data.word_select(upper, 32)))
+        m.d.comb += [axi.rvalid.eq(beats.o.valid), beats.o.ready.eq(axi.rready)]
+        m.d.comb += [axi.rdata.eq(beats.o.p.data), axi.rlast.eq(beats.o.p.last)]

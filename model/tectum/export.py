@@ -1,0 +1,79 @@
+"""From a model to the folder that the gateware and the firmware start from."""
+
+import importlib
+import json
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from tectum import protocol, registers
+from tectum.boards import DEFAULT_BOARD, Board, find_board
+from tectum.errors import TectumError
+from tectum.model_file import ModelFile
+from tectum.output import atomic_folder
+
+MANIFEST_FORMAT = 1
+_ROM_MODULES = {"events": "tectum.events.roms", "video": "tectum.video.convnet.roms"}
+
+
+def export(
+    model: str | Path | ModelFile,
+    folder: str | Path,
+    board: str | Board = DEFAULT_BOARD,
+    *,
+    self_test: bool = True,
+) -> dict[str, Any]:
+    """Write the ROM files, the writes that load them, a self-test and the manifest. Return that."""
+    board = find_board(board) if isinstance(board, str) else board
+    model = model if isinstance(model, ModelFile) else ModelFile.load(model)
+    roms = engine_roms(model.engine)
+    with atomic_folder(folder) as staged:
+        manifest: dict[str, Any] = {
+            "format": MANIFEST_FORMAT,
+            "engine": model.engine,
+            "board": board.name,
+            "classes": model.classes,
+            **roms.write_roms(model, staged, board),
+        }
+        manifest |= registers.describe(model.engine, manifest["shape"], manifest["capacity"])
+        manifest = json.loads(json.dumps(manifest | {"protocol": protocol.describe()}))
+        writes = np.ascontiguousarray(roms.load_writes(staged, manifest), "<u4")
+        manifest["writes_checksum"] = zlib.crc32(writes)
+        np.save(staged / "writes.npy", writes)
+        if self_test:
+            inputs, expected = roms.self_test(model, manifest)
+            np.savez(staged / "self_test.npz", inputs=inputs, expected=expected)
+        manifest["files"] = sorted(path.name for path in staged.iterdir())
+        (staged / "manifest.json").write_text(json.dumps(manifest, indent=1) + "\n")
+    return manifest
+
+
+def engine_roms(engine: str) -> ModuleType:
+    if engine not in _ROM_MODULES:
+        raise TectumError(f"There is no engine {engine!r} in this Tectum. Upgrade Tectum.")
+    return importlib.import_module(_ROM_MODULES[engine])
+
+
+def hardware_params(manifest: Mapping[str, Any]) -> Any:
+    return engine_roms(manifest["engine"]).hardware_params(manifest)
+
+
+def read_manifest(folder: str | Path) -> dict[str, Any]:
+    path = Path(folder, "manifest.json")
+    try:
+        manifest = json.loads(path.read_bytes())
+        if manifest["format"] != MANIFEST_FORMAT:
+            raise ValueError(f"it has format {manifest['format']}")
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise TectumError(f"Cannot use {path} ({error}). `tectum export` writes it.") from error
+    return manifest
+
+
+def rom_writes(folder: str | Path) -> np.ndarray:
+    """The (address, word) writes, made anew from the ROM files as they now are."""
+    manifest = read_manifest(folder)
+    return engine_roms(manifest["engine"]).load_writes(Path(folder), manifest)

@@ -1,0 +1,1 @@
+"""Simulated hosts, memories and wires for the cores and the whole systems."""

@@ -1,0 +1,83 @@
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+from tectum.events.exact import ExactEngine
+from tectum.events.params import EventParams
+from tectum.events.stream import Sensor
+from tectum_sim.device import make_bundle
+from tectum_sim.events.random_model import random_model
+from tectum_sim.links.boards import SerialBoard, UdpBoard
+from tectum_sim.links.simulated import CLOCK_HZ, SimulatedLink, SimulatedZynqLink, cached_model
+
+SMALL = {
+    "sensor": Sensor(64, 48),
+    "classes": 3,
+    "count_window": 128,
+    "depth": 3,
+    "words": 8,
+    "class_window": 128,
+    "detect_window": 128,
+    "weight_bits": 8,
+    "expiry_us": 2_000_000,
+}
+CLOCKS_PER_BIT = 4
+
+
+@pytest.fixture(scope="session")
+def small_model():
+    def make(seed=0, **changes):
+        return random_model(EventParams(**SMALL | changes), seed)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def model(small_model):
+    return small_model()
+
+
+@pytest.fixture(scope="session")
+def bundle(model):
+    return make_bundle(model.to_file())
+
+
+@pytest.fixture(scope="session")
+def assert_exact():
+    """Checks a driver's answers to a stream from reset against the CPU's."""
+
+    def check(model, events, *answers):
+        expected = ExactEngine(model, check=True)(events)
+        results, reports = (np.concatenate(parts) for parts in zip(*answers, strict=True))
+        kept = results[results["fate"] == 0]
+        np.testing.assert_array_equal(results["fate"], expected.fates)
+        np.testing.assert_array_equal(kept["word0"], expected.words[:, 0])
+        np.testing.assert_array_equal(kept["label"], expected.labels)
+        np.testing.assert_array_equal(kept["check"], expected.checks)
+        for name in expected.reports.dtype.names:
+            np.testing.assert_array_equal(reports[name], expected.reports[name], name)
+        return expected
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def simulated():
+    """Gives a link, or a board's URL, to the RTL that runs a manifest; and the board, if any."""
+
+    @contextmanager
+    def start(kind, manifest):
+        if kind == "core":
+            yield SimulatedLink(manifest), None
+        elif kind == "zynq":
+            yield SimulatedZynqLink(manifest), None
+        elif kind == "udp":
+            with UdpBoard(cached_model(manifest, "UdpSystem")) as board:
+                yield board.url, board
+        else:
+            rtl = cached_model(manifest, "SerialSystem", baud=CLOCK_HZ // CLOCKS_PER_BIT)
+            with SerialBoard(rtl, CLOCKS_PER_BIT) as board:
+                yield board.url, board
+
+    return start
