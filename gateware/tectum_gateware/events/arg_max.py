@@ -9,9 +9,10 @@ from amaranth import Cat, Const, Module, Mux, Value
 
 from tectum.events.cost import ALL_PAIRS
 from tectum.events.params import EventParams
+from tectum_gateware.delay import delay
 from tectum_gateware.events import payloads
 from tectum_gateware.events.loaded import loaded_settings
-from tectum_gateware.events.pipeline import Pipeline, bits_for, delay, wire
+from tectum_gateware.events.pipeline import Pipeline, bits_for, wire
 
 
 class _Contender(NamedTuple):

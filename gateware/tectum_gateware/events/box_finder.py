@@ -8,10 +8,11 @@ from amaranth.lib import data
 from amaranth.utils import exact_log2
 
 from tectum.events.params import EventParams
+from tectum_gateware.delay import delay, taps
 from tectum_gateware.events import payloads
 from tectum_gateware.events.forwarded_memory import ForwardedMemory
 from tectum_gateware.events.loaded import loaded_settings
-from tectum_gateware.events.pipeline import Pipeline, bits_for, delay, flags, taps, wire
+from tectum_gateware.events.pipeline import Pipeline, bits_for, flags, wire
 
 # The clock of a scan's step on which its count arrives, the peak is known, and the sums grow.
 _COUNT, _PEAK, _SUM = 3, 5, 10

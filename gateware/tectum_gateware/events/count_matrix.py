@@ -9,10 +9,11 @@ from amaranth.lib import data, memory
 from tectum.events.cost import ViewBanks
 from tectum.events.params import EventParams
 from tectum.events.words import Fate
+from tectum_gateware.delay import delay, taps
 from tectum_gateware.events import payloads
 from tectum_gateware.events.forwarded_memory import ForwardedMemory
 from tectum_gateware.events.payloads import BANKS
-from tectum_gateware.events.pipeline import Pipeline, delay, flags, taps, wire
+from tectum_gateware.events.pipeline import Pipeline, flags, wire
 from tectum_gateware.events.subsampler import subsample
 from tectum_gateware.events.window_fifo import WindowFifo
 

@@ -4,9 +4,10 @@ import numpy as np
 from amaranth import Module, Signal
 
 from tectum.events.params import EventParams
+from tectum_gateware.delay import delay
 from tectum_gateware.events import payloads
 from tectum_gateware.events.loaded import loaded_settings
-from tectum_gateware.events.pipeline import Pipeline, delay, ends_window, flags
+from tectum_gateware.events.pipeline import Pipeline, ends_window, flags
 
 
 class DetectWindows(Pipeline):

@@ -10,6 +10,7 @@ from amaranth.lib.wiring import In, Out
 
 from tectum.events.params import EventParams
 from tectum.events.words import RESULT, Fate
+from tectum_gateware.delay import delay
 from tectum_gateware.events.arg_max import ArgMax
 from tectum_gateware.events.box_finder import BoxFinder
 from tectum_gateware.events.count_matrix import CountMatrix
@@ -21,15 +22,13 @@ from tectum_gateware.events.histogram import Gains, SpatialCells
 from tectum_gateware.events.kd_tree import KdTrees
 from tectum_gateware.events.landmarks import Landmarks
 from tectum_gateware.events.mean import Mean
-from tectum_gateware.events.pipeline import Pipeline, delay, flags
+from tectum_gateware.events.pipeline import Pipeline, flags
 from tectum_gateware.events.svm import FreeRunningSvm
 from tectum_gateware.load_port import LoadPort
 
 COUNTED = data.StructLayout({"received": 1, "filtered": 1, "dropped": 1, "processed": 1})
 
 _FIFO_LATENCY = 2
-# A run of blocks admits words while its FIFO holds fewer than this.
-_ADMIT_BELOW = 8
 # Reports owed at once: one being written, and those of the words in flight behind it.
 _CAUSES = 8
 
@@ -43,7 +42,7 @@ class EventEngine(wiring.Component):
     to the class; `latency_cycles` is that figure as measured on the first kept event.
 
     No stall reaches the blocks. They form two runs, each ending in a FIFO that has room for all
-    the words in flight, and a run admits words only while its FIFO is nearly empty.
+    the words in flight, and a run admits words only while that room is there.
 
     `clear`, or any write to `load`, drops all state but the loaded memories; `ready` rises when
     the rest are swept. Without `filters`, the noise filters and the hot-pixel mask are left out.
@@ -108,7 +107,8 @@ class EventEngine(wiring.Component):
             first.payload.eq(self.i.payload),
         ]
         results, has_room = _run(m, self._back, _result_word(m, windowed.payload))
-        admits, counts = flags(m, has_room & ~self._mean.o.valid, 1)[-1], self._back[0].i
+        report_waits = self._mean.o.valid & ~self._mean.o.ready
+        admits, counts = flags(m, has_room & ~report_waits, 1)[-1], self._back[0].i
         m.d.comb += [
             counts.valid.eq(filtered.valid & admits),
             counts.payload.eq(filtered.payload),
@@ -173,9 +173,11 @@ def _run(m: Module, blocks: Sequence[Pipeline], output: Value) -> tuple[stream.I
     for source, sink in pairwise(blocks):
         m.d.comb += [sink.i.valid.eq(source.o.valid), sink.i.payload.eq(source.o.payload)]
     m.d.comb += [block.o.ready.eq(1) for block in blocks]
-    # Admission is a register, and so is the level that it looks at.
-    queue = _queue(m, blocks[-1].o.valid, output, _ADMIT_BELOW + _latency(blocks) + 3)
-    return queue.r_stream, queue.level < _ADMIT_BELOW
+    # The FIFO keeps room for all that is in flight, and holds as much again so as not to run dry
+    # while a pause passes through. The level and the admission each add a register.
+    in_flight = _latency(blocks) + 3
+    queue = _queue(m, blocks[-1].o.valid, output, 2 * in_flight + _FIFO_LATENCY)
+    return queue.r_stream, queue.level < queue.depth - in_flight
 
 
 def _queue(m: Module, valid: Value, payload: Value, depth: int) -> fifo.SyncFIFOBuffered:

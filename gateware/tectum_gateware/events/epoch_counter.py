@@ -5,8 +5,9 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from tectum.events.cost import touched_rows
+from tectum_gateware.delay import delay, taps
 from tectum_gateware.events.forwarded_memory import ForwardedMemory
-from tectum_gateware.events.pipeline import bits_for, delay, flags, taps, wire
+from tectum_gateware.events.pipeline import bits_for, flags, wire
 
 
 class EpochCounter(wiring.Component):

@@ -7,9 +7,10 @@ from amaranth.utils import exact_log2
 from tectum.events import memory_map
 from tectum.events.params import EventParams
 from tectum.events.words import Fate
+from tectum_gateware.delay import delay
 from tectum_gateware.events import payloads
 from tectum_gateware.events.loaded import BITMAP_LATENCY, loaded_bit
-from tectum_gateware.events.pipeline import Pipeline, delay, pixel_index
+from tectum_gateware.events.pipeline import Pipeline, pixel_index
 
 
 class FieldOfView(Pipeline):

@@ -8,18 +8,11 @@ from amaranth.lib import data
 
 from tectum.events.params import EventParams
 from tectum.events.words import Fate
+from tectum_gateware.delay import delay, taps
 from tectum_gateware.events import payloads
-from tectum_gateware.events.loaded import loaded_settings, ram
-from tectum_gateware.events.pipeline import (
-    Pipeline,
-    bits_for,
-    delay,
-    flags,
-    sweep,
-    taps,
-    times,
-    wire,
-)
+from tectum_gateware.events.loaded import loaded_settings
+from tectum_gateware.events.pipeline import Pipeline, bits_for, flags, sweep, times, wire
+from tectum_gateware.ram import ram
 
 _BANKS = 4
 # The clocks on which an event reads the map, is judged, and writes the map.

@@ -4,8 +4,9 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from tectum_gateware.events.loaded import ram
-from tectum_gateware.events.pipeline import bits_for, delay, sweep
+from tectum_gateware.delay import delay
+from tectum_gateware.events.pipeline import bits_for, sweep
+from tectum_gateware.ram import ram
 
 
 class ForwardedMemory(wiring.Component):

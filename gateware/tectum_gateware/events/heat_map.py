@@ -4,9 +4,10 @@ import numpy as np
 from amaranth import Module, Mux, Signal
 
 from tectum.events.params import EventParams
+from tectum_gateware.delay import delay
 from tectum_gateware.events import payloads
 from tectum_gateware.events.epoch_counter import EpochCounter
-from tectum_gateware.events.pipeline import Pipeline, delay, flags, pixel_index
+from tectum_gateware.events.pipeline import Pipeline, flags, pixel_index
 
 
 class HeatMap(Pipeline):

@@ -5,10 +5,11 @@ from amaranth import Cat, Const, Module, Value
 
 from tectum.events.histogram import GAINS, cell_starts
 from tectum.events.params import GAIN_BITS, EventParams
+from tectum_gateware.delay import delay
 from tectum_gateware.events import payloads
 from tectum_gateware.events.epoch_counter import EpochCounter
-from tectum_gateware.events.loaded import ram
-from tectum_gateware.events.pipeline import Pipeline, bits_for, delay, ends_window, times
+from tectum_gateware.events.pipeline import Pipeline, bits_for, ends_window, times
+from tectum_gateware.ram import ram
 
 
 class SpatialCells(Pipeline):

@@ -6,9 +6,10 @@ from amaranth.lib import data
 
 from tectum.events import memory_map
 from tectum.events.params import EventParams
+from tectum_gateware.delay import delay, taps
 from tectum_gateware.events import payloads
 from tectum_gateware.events.loaded import loaded_register, loaded_word
-from tectum_gateware.events.pipeline import Pipeline, delay, taps, wire
+from tectum_gateware.events.pipeline import Pipeline, wire
 from tectum_gateware.events.subsampler import subsample
 
 _TEST = data.StructLayout(memory_map.TEST.widths)

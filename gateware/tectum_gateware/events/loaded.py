@@ -2,22 +2,16 @@
 
 import numpy as np
 from amaranth import Module, Signal, Value
-from amaranth.lib import data, memory, wiring
+from amaranth.lib import data, wiring
 from amaranth.utils import exact_log2
 
 from tectum.events.memory_map import BITMAP_ROW, SETTINGS, SETTINGS_REGION
 from tectum.rom import Region
-from tectum_gateware.events.pipeline import delay
+from tectum_gateware.delay import delay
 from tectum_gateware.load_port import decode_writes
+from tectum_gateware.ram import read_word
 
 BITMAP_LATENCY = 3
-
-
-def ram(m: Module, width: int, depth: int, init: list[int] | None = None) -> memory.Memory:
-    """A memory whose user never relies on what a read returns while that word is written."""
-    block = memory.Memory(shape=width, depth=depth, init=init or [], attrs={"no_rw_check": 1})
-    m.submodules += block
-    return block
 
 
 def loaded_register(
@@ -40,19 +34,8 @@ def loaded_word(
     """The word at `index`, a clock later."""
     if region.depth == 1:
         return loaded_register(m, load, region, writes)
-    block = ram(m, region.width, region.depth, region.contents(writes))
-    write, write_port, read_port = (
-        decode_writes(m, load, region),
-        block.write_port(),
-        block.read_port(),
-    )
-    m.d.comb += [
-        write_port.en.eq(write.en),
-        write_port.addr.eq(write.index),
-        write_port.data.eq(write.word),
-        read_port.addr.eq(index),
-    ]
-    return read_port.data
+    write = decode_writes(m, load, region)
+    return read_word(m, region.depth, write, index, region.contents(writes))
 
 
 def loaded_bit(

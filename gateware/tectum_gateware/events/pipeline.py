@@ -10,6 +10,7 @@ from amaranth.lib.wiring import In, Out
 
 from tectum.events.params import EventParams
 from tectum.events.words import Fate
+from tectum_gateware.delay import delay, taps
 from tectum_gateware.load_port import LoadPort
 
 
@@ -70,22 +71,9 @@ class Pipeline(wiring.Component):
             m.d.comb += self.o.payload[name].eq(fields[name])
 
 
-def taps(m: Module, value: ValueLike, clocks: int, *, reset: bool = False) -> list[Signal]:
-    """`value` now, a clock later, and so on."""
-    chain = [value]
-    for _ in range(clocks):
-        chain.append(Signal.like(value, name="r", init=None, reset_less=not reset))
-        m.d.sync += chain[-1].eq(chain[-2])
-    return chain
-
-
 def flags(m: Module, value: ValueLike, clocks: int) -> list[Signal]:
     """`taps` that a reset clears."""
     return taps(m, value, clocks, reset=True)
-
-
-def delay(m: Module, value: ValueLike, clocks: int = 1) -> Signal:
-    return taps(m, value, clocks)[-1]
 
 
 def wire(m: Module, value: ValueLike) -> Signal:

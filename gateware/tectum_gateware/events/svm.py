@@ -6,11 +6,13 @@ from amaranth.lib import data
 
 from tectum.events import memory_map
 from tectum.events.params import EventParams
+from tectum_gateware.delay import delay
 from tectum_gateware.events import payloads
-from tectum_gateware.events.loaded import loaded_register, ram
-from tectum_gateware.events.pipeline import Pipeline, delay, flags, pipelined_sum, sweep
+from tectum_gateware.events.loaded import loaded_register
+from tectum_gateware.events.pipeline import Pipeline, flags, pipelined_sum, sweep
 from tectum_gateware.events.window_fifo import WindowFifo
 from tectum_gateware.load_port import decode_writes
+from tectum_gateware.ram import ram
 
 
 class FreeRunningSvm(Pipeline):

@@ -4,7 +4,7 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from tectum_gateware.events.loaded import ram
+from tectum_gateware.ram import ram
 
 
 class WindowFifo(wiring.Component):

@@ -81,14 +81,21 @@ def cost(params: EventParams, family: str, filters: bool = True) -> Cost:
     return Cost(luts, memory_luts, _ffs(params, family, filters), dsps, memories)
 
 
-def shortfall(params: EventParams, board: Board) -> str | None:
+def latency_cycles(params: EventParams) -> int:
+    """From filtered event to class."""
+    summing = 1 + _bits(params.trees) if params.trees > 1 or params.square_root else 0
+    extensions = 3 * (params.slots > 1) + 8 * params.square_root + summing
+    return 11 + 2 * params.depth + extensions + _bits(-(-params.classes // ALL_PAIRS))
+
+
+def shortfall(params: EventParams, board: Board, filters: bool = True) -> str | None:
     """Why the engine does not fit `board` beside a host link, and what would. None if it fits."""
-    reason = _lacking(params, board)
+    reason = _lacking(params, board, filters)
     if reason is None:
         return None
     for change in _smaller(params):
         try:
-            if _lacking(replace(params, **change), board) is None:
+            if _lacking(replace(params, **change), board, filters) is None:
                 settings = " and ".join(f"{name} = {value}" for name, value in change.items())
                 return f"{reason} It would fit with {settings}."
         except TectumError:
@@ -96,8 +103,8 @@ def shortfall(params: EventParams, board: Board) -> str | None:
     return f"{reason} `tectum events train --board {board.name}` picks settings that fit."
 
 
-def _lacking(params: EventParams, board: Board) -> str | None:
-    needs = cost(params, board.family)
+def _lacking(params: EventParams, board: Board, filters: bool) -> str | None:
+    needs = cost(params, board.family, filters)
     brams = needs.brams + _LINK_BRAMS[board.family]
     if brams > board.brams:
         name, size = max(needs.memories.items(), key=lambda memory: memory[1])

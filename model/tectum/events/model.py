@@ -10,6 +10,7 @@ import numpy as np
 from tectum.errors import TectumError
 from tectum.events.kd_tree import check_tree
 from tectum.events.params import EventParams
+from tectum.events.stream import Sensor
 from tectum.model_file import ModelFile
 
 if TYPE_CHECKING:
@@ -30,6 +31,9 @@ class EventModel:
     notes: dict[str, object] | None = None  # what training picked and measured
     float_weights: np.ndarray | None = None  # before quantisation, for `events eval`
     float_bias: np.ndarray | None = None
+    files_sensor: Sensor | None = (
+        None  # what the training files stated; may be under `params.sensor`
+    )
 
     def __post_init__(self) -> None:
         params = self.params
@@ -71,7 +75,11 @@ class EventModel:
         for name in _OPTIONAL_TENSORS:
             if (tensor := getattr(self, name)) is not None:
                 tensors[name] = tensor
-        parameters = {"params": self.params.to_json(), "notes": self.notes}
+        parameters = {
+            "params": self.params.to_json(),
+            "notes": self.notes,
+            "files_sensor": self.files_sensor,
+        }
         return ModelFile(ENGINE, self.classes, parameters, tensors)
 
     @classmethod
@@ -90,6 +98,7 @@ class EventModel:
             tensors["bias"],
             tensors["landmarks"],
             notes=file.parameters["notes"],
+            files_sensor=Sensor(*size) if (size := file.parameters.get("files_sensor")) else None,
             **{name: tensors.get(name) for name in _OPTIONAL_TENSORS},
         )
 

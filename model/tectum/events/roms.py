@@ -13,9 +13,12 @@ from tectum.events.kd_tree import NODE, to_levels
 from tectum.events.memory_map import BITMAP_ROW, SETTINGS
 from tectum.events.model import EventModel
 from tectum.events.params import EventParams
-from tectum.events.words import INPUT, REPORT_WORDS, RESULT, Fate
+from tectum.events.patterns import busy_stream
+from tectum.events.words import INPUT, REPORT_WORDS, RESULT, Fate, input_words
 from tectum.model_file import ModelFile
 from tectum.rom import read_rom, write_rom
+
+_SELF_TEST_WORDS = 2000
 
 
 def write_roms(model_file: ModelFile, folder: Path, board: Board) -> dict[str, Any]:
@@ -56,6 +59,15 @@ def load_writes(folder: Path, manifest: Mapping[str, Any]) -> np.ndarray:
             )
     params = hardware_params(manifest)
     return np.concatenate(list(_writes(params, roms, manifest["tree_nodes"])))
+
+
+def self_test(model_file: ModelFile, manifest: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+    """Input words, and the result words that they give from reset."""
+    from tectum.events.exact import ExactEngine  # Numba is slow to import
+
+    model = EventModel.from_file(model_file)
+    events = busy_stream(model.params, _SELF_TEST_WORDS)
+    return input_words(events), ExactEngine(model, check=True)(events).result_words()
 
 
 def _widths(params: EventParams) -> dict[str, int]:

@@ -5,6 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from tectum.events.params import MAX_DEPTH, MAX_TREES
+from tectum.events.stream import TICK
 from tectum.layout import Layout
 
 
@@ -45,3 +46,20 @@ REPORT = np.dtype(
     + [(name, "<u2") for name in ("x", "y", "box_x", "box_y", "box_w", "box_h")],
     align=True,
 )
+
+
+def input_words(events: np.ndarray) -> np.ndarray:
+    t_us, x, y, p = (events[name].astype(np.uint64) for name in ("t_us", "x", "y", "p"))
+    largest = (1 << INPUT.widths["x"]) - 1
+    x, y = np.minimum(x, largest), np.minimum(y, largest)
+    return INPUT.pack(t_us=t_us, x=x, y=y, p=p, tick=(p == TICK).astype(np.uint64))
+
+
+def report_words(reports: np.ndarray) -> np.ndarray:
+    """The words of `REPORT` rows, by report and part."""
+    words = np.empty((len(reports), len(REPORT_WORDS)), np.uint64)
+    for part, layout in enumerate(REPORT_WORDS):
+        names = set(layout.widths) & set(REPORT.names or ())
+        fields = {name: reports[name].astype(np.uint64) for name in names}
+        words[:, part] = layout.pack(**fields, part=part, is_report=1)
+    return words

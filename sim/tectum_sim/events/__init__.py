@@ -1,0 +1,1 @@
+"""The event engine in simulation: its cocotb benches, and `verify`."""

@@ -1,0 +1,106 @@
+import os
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tectum.events.exact import ExactEngine
+from tectum.events.model import EventModel
+from tectum.events.patterns import busy_stream
+from tectum.events.recording import open_recording
+from tectum.events.stream import Sensor
+from tectum.events.words import Fate
+from tectum_gateware.events.arg_max import ArgMax
+from tectum_gateware.events.box_finder import BoxFinder
+from tectum_gateware.events.count_matrix import CountMatrix
+from tectum_gateware.events.detector import DetectWindows
+from tectum_gateware.events.field_of_view import FieldOfView, HotPixelMask
+from tectum_gateware.events.filters import NoiseFilters
+from tectum_gateware.events.heat_map import HeatMap
+from tectum_gateware.events.histogram import Gains, SpatialCells
+from tectum_gateware.events.kd_tree import KdTrees
+from tectum_gateware.events.landmarks import Landmarks
+from tectum_gateware.events.mean import Mean
+from tectum_gateware.events.svm import FreeRunningSvm
+from tectum_sim.events.benches import bench_block, bench_engine
+from tectum_sim.events.random_model import random_model
+
+pytestmark = pytest.mark.cocotb
+EVENTS = 3000
+TINY = {"sensor": Sensor(3, 2), "subsample": 4}
+
+
+def case(block, shape, slow=True, **changes):
+    name = "-".join([block.__name__, shape, *changes])
+    return pytest.param(block, shape, changes, id=name, marks=[pytest.mark.slow] * slow)
+
+
+@pytest.mark.parametrize(
+    ("block", "shape", "changes"),
+    [
+        case(FieldOfView, "paper"),
+        case(FieldOfView, "extended"),
+        case(HotPixelMask, "extended"),
+        case(NoiseFilters, "paper", slow=False),
+        case(NoiseFilters, "extended", refractory_us=0),
+        case(NoiseFilters, "extended", neighbour_us=0),
+        case(NoiseFilters, "paper", **TINY),
+        case(CountMatrix, "paper", slow=False),
+        case(CountMatrix, "extended"),
+        case(CountMatrix, "paper", **TINY),
+        case(KdTrees, "paper"),
+        case(KdTrees, "extended"),
+        case(SpatialCells, "extended"),
+        case(Gains, "extended"),
+        case(Gains, "extended", cells=(1, 1), words=2, class_window=1000),
+        case(FreeRunningSvm, "paper"),
+        case(FreeRunningSvm, "paper", trees=2, weight_bits=40),
+        case(FreeRunningSvm, "extended"),
+        case(ArgMax, "paper", classes=10),
+        case(ArgMax, "paper", slow=False, classes=23, weight_bits=2),
+        case(Landmarks, "paper"),
+        case(Landmarks, "extended"),
+        case(DetectWindows, "extended"),
+        case(HeatMap, "paper"),
+        case(BoxFinder, "extended"),
+        case(Mean, "paper"),
+        case(Mean, "extended"),
+    ],
+)
+def test_block(shapes, block, shape, changes):
+    params = replace(shapes[shape], **changes)
+    assert bench_block(block, random_model(params), busy_stream(params, EVENTS)) == 2
+
+
+@pytest.mark.parametrize("shape", ["paper", "extended"])
+def test_the_stream_reaches_every_case(shapes, shape):
+    params = shapes[shape]
+    answers = ExactEngine(random_model(params))(busy_stream(params, EVENTS))
+    assert set(answers.fates) == set(Fate)
+    assert len(answers.labels) > 3 * params.class_window
+    assert np.count_nonzero(np.diff(answers.labels)) > 3
+    assert answers.reports["found"].sum() > 1
+    if params.expiry_us:
+        assert answers.reports["expired"].any()
+        assert not answers.reports["found"][~answers.reports["expired"]].all()
+
+
+@pytest.mark.parametrize("shape", ["paper", "extended"])
+def test_engine(shapes, shape):
+    params = shapes[shape]
+    smaller = replace(params, classes=2, words=params.words - 2, refractory_us=50, votes=1)
+    models = random_model(params), random_model(smaller, seed=1)
+    assert bench_engine(*models, busy_stream(params, EVENTS)) == 3
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not os.environ.get("MODEL"), reason="`make sim MODEL=...` names one")
+def test_the_users_own_model():
+    """The first 40,000 events. `tectum verify` runs whole recordings."""
+    model = EventModel.load(os.environ["MODEL"])
+    events = busy_stream(model.params, 40_000)
+    if path := os.environ.get("INPUT"):
+        recording = open_recording(path).for_model(model.params.sensor, model.files_sensor)
+        events = np.array(next(recording.chunks())[:40_000])
+    tests = ["on_the_predicted_clock", "under_stalls_and_a_clear"]
+    assert bench_engine(model, model, events, tests) == 2
