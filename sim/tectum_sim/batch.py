@@ -82,7 +82,7 @@ class BatchModel:
         library.create.restype = ctypes.c_void_p
         self._tick = library.tick
         self.ports = np.zeros(slots, np.uint64)
-        self.ports[_TICK] = ctypes.cast(library.tick, ctypes.c_void_p).value
+        self.ports[_TICK] = ctypes.cast(library.tick, ctypes.c_void_p).value or 0
         self.ports[_MODEL] = model = library.create()
         weakref.finalize(self, library.destroy, ctypes.c_void_p(model))
         self.reset()

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 class Timing(NamedTuple):
     fmax_mhz: float
-    critical_path: str
+    met: bool
+    critical_path: str = ""
 
 
 def read_nextpnr_report(path: Path) -> Timing:
@@ -22,4 +23,5 @@ def read_nextpnr_report(path: Path) -> Timing:
                 total_ns += step["delay"]
                 where = step.get("net", f"{step['to']['cell']}.{step['to']['port']}")
                 lines.append(f"{total_ns:6.2f} ns  {step['type']:<9} {where}")
-    return Timing(clocks[clock]["achieved"], "\n".join(lines))
+    achieved, constraint = clocks[clock]["achieved"], clocks[clock]["constraint"]
+    return Timing(achieved, achieved >= constraint, "\n".join(lines))

@@ -15,8 +15,8 @@ _BUNDLED = {
 }
 
 
-def run_tool(command: Sequence[str], folder: Path, log: str) -> str:
-    """Run `command` in `folder`, and return its output, which the file `log` there keeps."""
+def run_tool(command: Sequence[str], folder: Path, log: str, name: str | None = None) -> None:
+    """Run `command` in `folder`, with its output in the file `log` there."""
     program, *arguments = command
     start = [program]
     if program in _BUNDLED:
@@ -26,9 +26,7 @@ def run_tool(command: Sequence[str], folder: Path, log: str) -> str:
         status = subprocess.call(
             start + arguments, cwd=folder, stdin=subprocess.DEVNULL, stdout=file, stderr=file
         )
-    output = (folder / log).read_text(errors="replace")
     if status:
-        lines = output.strip().splitlines()
+        lines = (folder / log).read_text(errors="replace").strip().splitlines()
         errors = [line for line in lines if "ERROR" in line][:3] or lines[-3:]
-        raise TectumError(f"{program} failed ({log}): {' '.join(errors)}")
-    return output
+        raise TectumError(f"{name or program} failed ({log}): {' '.join(errors)}")

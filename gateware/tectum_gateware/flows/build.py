@@ -1,0 +1,166 @@
+"""From a model to an estimate, a netlist or a bitstream."""
+
+import json
+from collections.abc import Sequence
+from ipaddress import IPv4Address
+from pathlib import Path
+from typing import Any
+
+from tectum.boards import DEFAULT_BOARD, Board, find_board
+from tectum.errors import TectumError
+from tectum.export import engine_roms
+from tectum.model_file import ModelFile
+from tectum.output import atomic_folder
+from tectum.progress import say
+from tectum.protocol import DEFAULT_IP
+from tectum_gateware.boards.clocks import clock_mhz
+from tectum_gateware.flows import ecp5, fpga_manager
+from tectum_gateware.flows.estimate import estimate, excess
+from tectum_gateware.flows.synthesis import synthesise_folder
+from tectum_gateware.flows.timing import Timing
+from tectum_gateware.flows.toolchain import BITSTREAM, Toolchain
+
+STAGES = ("estimate", "verilog", "synth", "bitstream")
+REPORT_FILE = "build.json"
+
+
+class BuildFailed(TectumError):
+    """A build that stopped short. `report` has what is known, with no bitstream."""
+
+    def __init__(self, message: str, report: dict[str, Any]) -> None:
+        super().__init__(message)
+        self.report = report
+
+
+def build(
+    model: str | Path | ModelFile,
+    board: str = DEFAULT_BOARD,
+    folder: str | Path | None = None,
+    *,
+    until: str = "bitstream",
+    core_only: bool = False,
+    toolchain: str | None = None,
+    ip: str = DEFAULT_IP,
+) -> dict[str, Any]:
+    """Build as far as `until`, one of `STAGES`, and return the report. docs/boards.md has its keys.
+
+    An estimate writes nothing. If a tool is absent or fails, or timing is missed, `folder` keeps
+    the project and the logs.
+    """
+    target = find_board(board)
+    _check_options(until, folder, ip)
+    model = model if isinstance(model, ModelFile) else ModelFile.load(model)
+    engine_roms(model.engine)
+    guess = estimate(model, target, core_only)
+    report = {
+        "engine": model.engine,
+        "board": target.name,
+        "core_only": core_only,
+        "fits": guess.shortfall is None,
+        "counted_by": "estimate",
+        **guess.resources._asdict(),
+        "estimated_memories": guess.memories,
+        "clock_mhz": clock_mhz(target, model.engine),
+        **guess.speed,
+        "fmax_mhz": None,
+        "bitstream": None,
+    }
+    if guess.shortfall:
+        raise BuildFailed(guess.shortfall, report)
+    if until == "estimate" or folder is None:
+        return report
+
+    from tectum_gateware.flows import project
+
+    preferred = project.choose_toolchains(target, toolchain)
+    folder, failure = Path(folder), None
+    with atomic_folder(folder) as staged:
+        say("Writing the Verilog.")
+        toolchains = []
+        if core_only:
+            project.write_engine(model, target, staged)
+        else:
+            written = project.write_system(model, target, staged, ip)
+            toolchains = [each for each in written if isinstance(each, preferred)]
+        try:
+            if until != "verilog":
+                _synthesise(staged, target, report)
+            if until == "bitstream":
+                _route(staged, target, toolchains, report)
+        except TectumError as error:
+            (staged / BITSTREAM).unlink(missing_ok=True)
+            failure = f"{error} There is no bitstream. The project is in {folder}."
+        if (staged / BITSTREAM).exists():
+            report["bitstream"] = BITSTREAM
+        (staged / REPORT_FILE).write_text(json.dumps(report, indent=1) + "\n")
+        # What an earlier build made must not pass for this one's.
+        for name in project.PRODUCTS:
+            (folder / name).unlink(missing_ok=True)
+    if failure:
+        raise BuildFailed(failure, report)
+    return report | {"bitstream": report["bitstream"] and str(folder / BITSTREAM)}
+
+
+def _check_options(until: str, folder: str | Path | None, ip: str) -> None:
+    if until not in STAGES:
+        raise TectumError(f"There is no stage {until!r}. Choose one of {', '.join(STAGES)}.")
+    if folder is None and until != "estimate":
+        raise TectumError("Name a folder for the project, with -o.")
+    try:
+        IPv4Address(ip)
+    except ValueError:
+        raise TectumError(f"{ip!r} is no IPv4 address. Write it like {DEFAULT_IP}.") from None
+
+
+def _synthesise(folder: Path, board: Board, report: dict[str, Any]) -> None:
+    say("Synthesising with Yosys. This takes minutes.")
+    resources = synthesise_folder(folder, board.family)
+    too_large = excess(resources, board)
+    report.update(resources._asdict(), fits=too_large is None, counted_by="Yosys")
+    if too_large:
+        raise TectumError(too_large)
+
+
+def _route(
+    folder: Path, board: Board, toolchains: Sequence[Toolchain], report: dict[str, Any]
+) -> None:
+    if toolchains:
+        toolchain = _first_installed(toolchains)
+        say(f"Routing with {toolchain.name}. This takes minutes.")
+        timing = toolchain.run(folder)
+        report["routed_by"] = toolchain.name
+        if toolchain.caveat:
+            report["fmax_caveat"] = toolchain.caveat
+    elif board.family == "ecp5":
+        say("Routing out of context. This takes minutes.")
+        timing = ecp5.route_out_of_context(folder, report["clock_mhz"])
+        report["routed_by"] = "nextpnr, out of context"
+    else:
+        say("A bare core has no bitstream, and only for ulx3s is it routed.")
+        return
+    _check_timing(timing, report)
+    if board.family == "xc7":
+        fpga_manager.write_bin(folder)
+
+
+def _first_installed(toolchains: Sequence[Toolchain]) -> Toolchain:
+    for toolchain in toolchains:
+        if not toolchain.missing():
+            return toolchain
+    names = " or ".join(
+        f"{each.name} (missing: {', '.join(each.missing())})" for each in toolchains
+    )
+    scripts = " or ".join(each.script for each in toolchains)
+    raise TectumError(
+        f"Synthesised, but not routed. Install {names} and build again, or run {scripts} "
+        "on a machine that has it."
+    )
+
+
+def _check_timing(timing: Timing, report: dict[str, Any]) -> None:
+    report["fmax_mhz"] = timing.fmax_mhz
+    if not timing.met:
+        raise TectumError(
+            f"Timing is missed: the design reaches {timing.fmax_mhz:.1f} MHz and is built for "
+            f"{report['clock_mhz']}. Try a smaller model; route.log has the slowest path."
+        )

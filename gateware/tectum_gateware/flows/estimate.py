@@ -1,0 +1,122 @@
+"""Fit, rate and latency from a model's parameters alone, with no elaboration."""
+
+import math
+import operator
+from typing import Any, NamedTuple
+
+from tectum import protocol
+from tectum.boards import Board
+from tectum.errors import TectumError
+from tectum.events.words import INPUT
+from tectum.model_file import ModelFile
+from tectum.registers import RING_MEMORY_BYTES
+from tectum_gateware.boards.clocks import clock_mhz
+from tectum_gateware.flows.synthesis import Resources
+
+# What the registers, the host link, the AER receiver and the board add to an engine, besides the
+# link's AXI memory. `python -m benchmarks links_area` synthesises these anew.
+_OVERHEAD = {
+    ("xc7", "events"): Resources(1500, 1500, 1, 0, 100),
+    ("xc7", "video"): Resources(500, 600, 0, 0, 0),
+    ("xc6v", "events"): Resources(3000, 3000, 8, 0, 100),
+    ("xc6v", "video"): Resources(2000, 2000, 8, 0, 100),
+    ("ecp5", "events"): Resources(4000, 2500, 6, 0, 100),
+    ("ecp5", "video"): Resources(3000, 1500, 4, 0, 100),
+}
+_BLOCK_RAM_BYTES = {"xc6v": 4096, "ecp5": 2048}
+# Line rates. A serial byte has a start bit and a stop bit.
+_LINK_BYTES_PER_S = {"xc6v": 125e6, "ecp5": protocol.DEFAULT_BAUD / 10}
+
+
+class Estimate(NamedTuple):
+    """`speed` and `memories` go in the report. `shortfall` says what to change, if it must."""
+
+    resources: Resources
+    memories: dict[str, float]
+    speed: dict[str, Any]
+    shortfall: str | None
+
+
+def estimate(model: ModelFile, board: Board, core_only: bool = False) -> Estimate:
+    mhz = clock_mhz(board, model.engine)
+    engine = (_events if model.engine == "events" else _video)(model, board, mhz, core_only)
+    cost, memories = engine.cost, dict(engine.cost.memories)
+    resources = Resources(cost.luts, cost.ffs, cost.brams, cost.dsps, cost.memory_luts)
+    speed = engine.speed
+    if not core_only:
+        link = _OVERHEAD[board.family, model.engine]
+        if board.family in _BLOCK_RAM_BYTES:
+            blocks = -(-engine.memory_bytes // _BLOCK_RAM_BYTES[board.family])
+            link = link._replace(brams=link.brams + blocks)
+        memories["host link"] = link.brams
+        resources = Resources._make(map(operator.add, resources, link))
+        bytes_per_s = _LINK_BYTES_PER_S.get(board.family, 8e6 * mhz)
+        speed[f"link_{engine.unit}_per_s"] = round(bytes_per_s / engine.unit_bytes, 1)
+    return Estimate(resources, memories, speed, engine.shortfall or excess(resources, board))
+
+
+def excess(resources: Resources, board: Board) -> str | None:
+    """What a design needs more of than `board` has."""
+    names = ("LUTs", "flip-flops", "block RAMs", "multipliers", "LUTs as memory")
+    over = [
+        f"{needed:g} {name} of {getattr(board, field):g}"
+        for (field, needed), name in zip(resources._asdict().items(), names, strict=True)
+        if needed > getattr(board, field)
+    ]
+    remedy = "Train a smaller model, or choose a larger board."
+    return f"On {board.name} the design needs {' and '.join(over)}. {remedy}" if over else None
+
+
+class _Engine(NamedTuple):
+    cost: Any
+    speed: dict[str, Any]
+    shortfall: str | None
+    memory_bytes: int
+    unit: str
+    unit_bytes: int
+
+
+def _events(model: ModelFile, board: Board, mhz: int, core_only: bool) -> _Engine:
+    from tectum.events import cost
+    from tectum.events.model import EventModel
+
+    params = EventModel.from_file(model).params
+    latency = cost.latency_cycles(params)
+    speed = {
+        "sensor": list(params.sensor),
+        "events_per_s": mhz * 10**6,
+        "latency_cycles": latency,
+        "latency_us": latency / mhz,
+    }
+    needs = cost.cost(params, board.family, filters=not core_only)
+    shortfall = cost.shortfall(params, board, filters=not core_only)
+    return _Engine(needs, speed, shortfall, RING_MEMORY_BYTES, "events", INPUT.width // 8)
+
+
+def _video(model: ModelFile, board: Board, mhz: int, core_only: bool) -> _Engine:
+    from tectum.video.convnet.compiler import compile_network
+    from tectum.video.convnet.cost import cost
+    from tectum.video.convnet.network import Network
+    from tectum.video.convnet.params import preset
+    from tectum.video.convnet.schedule import predict_cycles
+
+    params = preset(board)
+    needs = cost(params, board.family)
+    network = Network.from_file(model)
+    shortfall: str | None
+    try:
+        plan = compile_network(network, params).plan
+    except TectumError as error:
+        shortfall, speed = f"For {board.name}: {error}", {}
+    else:
+        batch, latency = plan.memory.max_chips, predict_cycles(plan, 1)
+        shortfall, speed = (
+            None,
+            {
+                "chips_per_s": round(mhz * 1e6 * batch / predict_cycles(plan, batch)),
+                "latency_cycles": latency,
+                "latency_us": latency / mhz,
+            },
+        )
+    chip_bytes = math.prod(network.input_shape)
+    return _Engine(needs, speed, shortfall, params.memory_bytes, "chips", chip_bytes)

@@ -1,0 +1,72 @@
+"""A project folder: the ROMs, the Verilog, and each toolchain's constraints and script."""
+
+from pathlib import Path
+
+from tectum.boards import Board
+from tectum.errors import TectumError
+from tectum.export import export, hardware_params, rom_writes
+from tectum.model_file import ModelFile
+from tectum_gateware.boards import standalone
+from tectum_gateware.boards.assembly import assemble
+from tectum_gateware.boards.clocks import clock_mhz
+from tectum_gateware.flows import fpga_manager
+from tectum_gateware.flows.ecp5 import Trellis
+from tectum_gateware.flows.ise import Ise
+from tectum_gateware.flows.openxc7 import OpenXc7
+from tectum_gateware.flows.toolchain import BITSTREAM, Toolchain
+from tectum_gateware.flows.vivado import Vivado
+from tectum_gateware.links.cores import make_core
+from tectum_gateware.verilog import to_verilog
+
+# In order of preference.
+TOOLCHAINS: dict[str, tuple[type[Toolchain], ...]] = {
+    "xc7": (Vivado, OpenXc7),
+    "xc6v": (Ise,),
+    "ecp5": (Trellis,),
+}
+# What the tools make of a project, besides their logs.
+PRODUCTS = (
+    *(BITSTREAM, fpga_manager.BIN_FILE, "top.json", "cells.json", "top.config", "top.fasm"),
+    *("top.frames", *(kind.timing_file for kinds in TOOLCHAINS.values() for kind in kinds)),
+)
+
+
+def choose_toolchains(board: Board, name: str | None) -> tuple[type[Toolchain], ...]:
+    """The toolchain of that name, or else all that suit `board`."""
+    kinds = TOOLCHAINS[board.family]
+    chosen = tuple(kind for kind in kinds if not name or name.lower() == kind.name.lower())
+    if not chosen:
+        names = " or ".join(kind.name for kind in kinds)
+        raise TectumError(f"{name!r} is no toolchain for {board.name}. Choose {names}.")
+    return chosen
+
+
+def write_system(model: ModelFile, board: Board, folder: Path, ip: str) -> list[Toolchain]:
+    """Write a whole system's project, and return the toolchains that can route it."""
+    manifest = export(model, folder, board)
+    writes, mhz = rom_writes(folder), clock_mhz(board, model.engine)
+    for_users, for_board = (make_core(manifest, writes, clock_hz=mhz * 10**6) for _ in range(2))
+    (folder / f"{standalone.MODULE}.v").write_text(standalone.standalone_verilog(for_users))
+    top = assemble(board, for_board, ip)
+    (folder / "top.v").write_text(to_verilog(top))
+    toolchains = [kind(board, top.pinout, mhz) for kind in TOOLCHAINS[board.family]]
+    for toolchain in toolchains:
+        toolchain.write(folder)
+    if board.family == "xc7":
+        (folder / fpga_manager.OVERLAY_FILE).write_text(fpga_manager.overlay(mhz))
+    return toolchains
+
+
+def write_engine(model: ModelFile, board: Board, folder: Path) -> None:
+    """Write the project of the bare engine, with no noise filters, registers or host link."""
+    manifest = export(model, folder, board)
+    params, writes = hardware_params(manifest), rom_writes(folder)
+    if model.engine == "events":
+        from tectum_gateware.events.engine import EventEngine
+
+        verilog = to_verilog(EventEngine(params, writes, filters=False))
+    else:
+        from tectum_gateware.convnet.accelerator import Accelerator
+
+        verilog = to_verilog(Accelerator(params, writes))
+    (folder / "top.v").write_text(verilog)
