@@ -14,7 +14,7 @@ from tectum.video.convnet import layers
 from tectum.video.convnet.activations import Activation
 from tectum.video.convnet.graph import Graph
 from tectum.video.convnet.layers import CHIP_SHAPE, Layer, Padding, Shape, unsupported
-from tectum.video.convnet.lowering import lower
+from tectum.video.convnet.lowering import lower, output_shape
 
 # Each with its attributes, and their defaults in the ONNX specification.
 _ACTIVATIONS: dict[str, tuple[str, dict[str, float]]] = {
@@ -194,15 +194,10 @@ class _Reader:
         automatic = options.get("auto_pad", b"NOTSET")
         if not automatic.startswith(b"SAME"):
             return stride, tuple(options.get("pads", layers.NO_PADDING))
-        size = np.array(self._size())
+        size = np.array(output_shape(self.layers, self.input_shape)[:2])
         total = np.maximum((-(-size // stride) - 1) * stride + window - size, 0)
         before = total // 2 if automatic == b"SAME_UPPER" else total - total // 2
         return stride, tuple(np.concatenate([before, total - before]).tolist())
-
-    def _size(self) -> tuple[int, ...]:
-        """The rows and columns of the map so far."""
-        end = layers.Pooling("end", average=True, cells=(1, 1))
-        return lower([*self.layers, end], self.input_shape).stages[-1].geometry.input_shape[:2]
 
 
 def _input_shape(value: onnx.ValueInfoProto) -> Shape:

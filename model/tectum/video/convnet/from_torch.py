@@ -45,7 +45,7 @@ _PLAIN_ACTIVATIONS = {
 
 
 def graph_from_torch(module: nn.Module, input_shape: Shape = CHIP_SHAPE) -> Graph:
-    """The graph of `module` as it runs in evaluation. `input_shape` is (height, width, channels)."""
+    """The graph of `module` in evaluation mode. `input_shape` is (height, width, channels)."""
     try:
         traced = fx.symbolic_trace(module)
     except fx.proxy.TraceError as error:

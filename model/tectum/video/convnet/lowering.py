@@ -25,8 +25,28 @@ MAX_KERNEL = 7
 
 def lower(layers: Sequence[Layer], input_shape: Shape) -> Graph:
     """Fold and fuse `layers`. A softmax at the end is dropped: the outputs are its logits."""
+    if layers and isinstance(layers[-1], Softmax):
+        layers = layers[:-1]
+    stages = _stages(layers, input_shape)
+    if not stages:
+        raise TectumError("The network has no layers. Give it at least a linear one.")
+    rows, columns, _ = stages[-1].geometry.output_shape
+    if (rows, columns) != (1, 1):
+        raise unsupported(
+            stages[-1].name,
+            f"a network that ends in a {rows}x{columns} map",
+            "End it with a linear layer or a global pooling.",
+        )
+    return Graph(tuple(stages))
+
+
+def output_shape(layers: Sequence[Layer], input_shape: Shape) -> Shape:
+    return _stages(layers, input_shape)[-1].geometry.output_shape if layers else input_shape
+
+
+def _stages(layers: Sequence[Layer], input_shape: Shape) -> list[Stage]:
     stages: list[Stage] = []
-    for layer in layers[:-1] if layers and isinstance(layers[-1], Softmax) else layers:
+    for layer in layers:
         shape = stages[-1].geometry.output_shape if stages else input_shape
         match layer:
             case Convolution():
@@ -42,16 +62,7 @@ def lower(layers: Sequence[Layer], input_shape: Shape) -> Graph:
             case Softmax():
                 raise unsupported(layer.name, "a softmax before the last layer")
         _check(stages[-1], layer.name)
-    if not stages:
-        raise TectumError("The network has no layers. Give it at least a linear one.")
-    rows, columns, _ = stages[-1].geometry.output_shape
-    if (rows, columns) != (1, 1):
-        raise unsupported(
-            stages[-1].name,
-            f"a network that ends in a {rows}x{columns} map",
-            "End it with a linear layer or a global pooling.",
-        )
-    return Graph(tuple(stages))
+    return stages
 
 
 def _stage(layer: Convolution | Linear, weights: np.ndarray, geometry: Geometry) -> Stage:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tectum.boards import Board
 from tectum.errors import TectumError
-from tectum.rom import Region
+from tectum.rom import LOAD_WORD_BITS, Region
 from tectum.video.convnet.arithmetic import MAX_PRODUCT, SEGMENTS
 from tectum.video.convnet.words import CHANNEL, INSTRUCTION, SEGMENT
 
@@ -22,7 +22,7 @@ OPEN_READS = 8
 
 MAX_TILES = 2 ** INSTRUCTION.widths["more_tiles"]
 MAX_MEMORY_BYTES = 2**24
-INSTRUCTION_WORDS = 16
+INSTRUCTION_WORDS = -(-INSTRUCTION.width // LOAD_WORD_BITS)
 
 _POWERS_OF_TWO = {
     "line_bytes": (256, 2**15),
@@ -74,7 +74,7 @@ class ConvnetParams:
 
     @property
     def program_region(self) -> Region:
-        return Region(0x0_0000, self.instructions * INSTRUCTION_WORDS, 32)
+        return Region(0x0_0000, self.instructions * INSTRUCTION_WORDS, LOAD_WORD_BITS)
 
     @property
     def channel_region(self) -> Region:

@@ -1,0 +1,1 @@
+"""Benches and verification of the ConvNet accelerator."""
