@@ -2,7 +2,7 @@
 
 from amaranth import Module, Signal
 from amaranth.lib import wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import In
 
 from tectum.video.convnet.params import GROUP_CHANNELS, LANES, ConvnetParams
 from tectum_gateware.convnet import payloads

@@ -5,27 +5,23 @@ The fixed delays are those of `tectum_gateware.convnet`, and a test holds the tw
 
 from collections import deque
 
-from tectum.video.convnet.params import (
-    BURST_BYTES,
-    BURST_WORDS,
-    OPEN_READS,
-)
+from tectum.video.convnet.params import BURST_BYTES, BURST_WORDS, OPEN_READS
 from tectum.video.convnet.plan import Plan
 from tectum.video.convnet.tiling import Pass
 from tectum.video.convnet.walk import divide_up
 
 # From the end of one pass to the start of the next.
-_FETCH_CYCLES = 22
-# From a start of a round to the next, beyond a clock for each pixel placed.
-_PLACING_CYCLES = 6
-# From one read request to the next; from room in a buffer to the request; from data to a round.
-_REQUEST_CYCLES = 4
-_ROOM_CYCLES = 3
-_ARRIVAL_CYCLES = 4
-# From a round's last step to its last word in the output buffer, beyond two clocks a tile.
-_PIPELINE_CYCLES = 42
+_FETCH_CYCLES = 20
+# From the start of a round to that of the next, beyond a clock for each pixel placed.
+_PLACING_CYCLES = 4
+# From one read request to the next.
+_REQUEST_CYCLES = 3
+# From data, room or an answer to whatever waited for it.
+_NOTICE_CYCLES = 4
+# From a round's last step to its last word in the output buffer, beyond two clocks a pixel.
+_PIPELINE_CYCLES = 41
 # What a write burst takes beyond its words.
-_WRITE_CYCLES = 6
+_WRITE_CYCLES = 4
 
 
 class _Stream:
@@ -39,7 +35,7 @@ class _Stream:
         self.allowed.extend([cycle] * (bursts - len(self.allowed) - len(self.arrived)))
 
 
-class _ReadPort:
+class _Reader:
     """Maps go before weights, and the memory answers in order, a word a clock."""
 
     def __init__(self, latency_cycles: int) -> None:
@@ -50,14 +46,40 @@ class _ReadPort:
 
     def arrival(self, stream: _Stream, bursts: int) -> int:
         while len(stream.arrived) < bursts:
-            earliest = max(self.free, self.ends[0] + _ROOM_CYCLES)
+            earliest = max(self.free, self.ends[0] + _NOTICE_CYCLES)
             waiting = [other for other in (self.maps, self.weights) if other.allowed]
             chosen = min(waiting, key=lambda other: max(other.allowed[0], earliest))
             asked = max(chosen.allowed.popleft(), earliest)
             self.free = asked + _REQUEST_CYCLES
             self.ends.append(max(self.ends[-1], asked + self.latency_cycles) + BURST_WORDS)
             chosen.arrived.append(self.ends[-1])
-        return stream.arrived[bursts - 1] + _ARRIVAL_CYCLES
+        return stream.arrived[bursts - 1] + _NOTICE_CYCLES
+
+
+class _Writer:
+    """Bursts end at multiples of their greatest length, and where other passes' words begin."""
+
+    def __init__(self, one: Pass) -> None:
+        self.groups, self.stride = one.groups, one.walk.groups
+        # The clock on which each round reaches the buffer, and the count of words that it makes.
+        self.commits: deque[tuple[int, int]] = deque()
+        self.committed = self.written = self.free = 0
+
+    def departure(self, words: int) -> int:
+        """The clock by which so many words have left the buffer."""
+        while self.written < words:
+            if self.written == self.committed:
+                self.free = max(self.free, self.commits[0][0])
+            while self.commits and self.commits[0][0] <= self.free:
+                _, self.committed = self.commits.popleft()
+            pixel, group = divmod(self.written, len(self.groups))
+            address = pixel * self.stride + self.groups[group]
+            skips = len(self.groups) < self.stride
+            left = len(self.groups) - group if skips else self.committed - self.written
+            length = min(left, BURST_WORDS - address % BURST_WORDS)
+            self.written += length
+            self.free += length + _WRITE_CYCLES
+        return self.free - (self.written - words)
 
 
 def predict_cycles(plan: Plan, chips: int, latency_cycles: int | None = None) -> int:
@@ -70,47 +92,34 @@ def predict_cycles(plan: Plan, chips: int, latency_cycles: int | None = None) ->
 
 
 def _job_cycles(plan: Plan, chips: int, latency_cycles: int) -> int:
-    port, cycle = _ReadPort(latency_cycles), 0
+    reader, cycle = _Reader(latency_cycles), 0
     for index in range(len(plan.passes)):
-        cycle = _end_of_pass(plan, index, chips, port, cycle + _FETCH_CYCLES)
+        cycle = _end_of_pass(plan, index, chips, reader, cycle + _FETCH_CYCLES)
     return cycle
 
 
-def _end_of_pass(plan: Plan, index: int, chips: int, port: _ReadPort, cycle: int) -> int:
+def _end_of_pass(plan: Plan, index: int, chips: int, reader: _Reader, cycle: int) -> int:
     one, params = plan.passes[index], plan.params
     bursts = divide_up(chips * one.walk.chip_words, BURST_WORDS)
     needed, allowed = plan.weight_bursts(index)
-    port.maps = _Stream()
-    port.weights.allow(allowed, cycle + _ROOM_CYCLES)
-    idle = started = written = cycle
-    # When each of the rounds that the output buffer holds has left it.
-    held = params.output_words // (one.tiles * len(one.groups))
-    drained = deque([cycle] * held, held)
+    writer, reader.maps = _Writer(one), _Stream()
+    reader.weights.allow(allowed, cycle + 2)
+    idle, started, done = cycle - 1, cycle, 0
     starts, ends = one.walk.rounds(one.tiles, chips)
-    for number, (first, end) in enumerate(zip(starts.tolist(), ends.tolist(), strict=True)):
-        pixels = min(one.tiles, chips * one.walk.pixels - number * one.tiles)
+    for first, end in zip(starts.tolist(), ends.tolist(), strict=True):
         room = min((first + params.line_bytes) // BURST_BYTES, bursts)
-        port.maps.allow(room, max(idle, started + _PLACING_CYCLES) + _ROOM_CYCLES)
+        reader.maps.allow(room, idle + 1 + _NOTICE_CYCLES)
+        pixels = min(one.tiles, chips * one.walk.pixels - done)
         started = max(
             idle,
             started + pixels + _PLACING_CYCLES,
-            port.arrival(port.maps, min(divide_up(end, BURST_BYTES), bursts)),
-            port.arrival(port.weights, needed),
-            drained[0],
+            reader.arrival(reader.maps, min(divide_up(end, BURST_BYTES), bursts)),
+            reader.arrival(reader.weights, needed),
+            writer.departure((done + one.tiles) * len(one.groups) - params.output_words) + 1,
         )
-        idle = started + one.round_cycles + 1
+        idle, done = started + one.round_cycles + 1, done + pixels
         collected = idle - one.walk.pause_cycles(one.tiles) + 2 * pixels + _PIPELINE_CYCLES
-        written = max(written, collected) + _write_cycles(one, number * one.tiles, pixels)
-        drained.append(written)
-    port.maps.allow(bursts, idle + _ROOM_CYCLES)
-    return max(written + port.latency_cycles, port.arrival(port.maps, bursts))
-
-
-def _write_cycles(one: Pass, first_pixel: int, pixels: int) -> int:
-    """Bursts end at multiples of their greatest length, and where other passes' words begin."""
-    run, stride = len(one.groups), one.walk.groups
-    starts = range(first_pixel * stride + one.groups.start, (first_pixel + pixels) * stride, stride)
-    if run == stride:
-        starts, run = starts[:1], pixels * run
-    bursts = sum(divide_up(start % BURST_WORDS + run, BURST_WORDS) for start in starts)
-    return len(starts) * run + bursts * _WRITE_CYCLES
+        writer.commits.append((collected, done * len(one.groups)))
+    reader.maps.allow(bursts, idle + _NOTICE_CYCLES)
+    answered = writer.departure(done * len(one.groups)) + reader.latency_cycles + _NOTICE_CYCLES
+    return max(answered, reader.arrival(reader.maps, bursts))
