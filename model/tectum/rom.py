@@ -18,7 +18,7 @@ def write_rom(path: Path, words: Iterable[int], width: int) -> None:
 
 
 def read_rom(path: Path, width: int, base: int = 16) -> list[int]:
-    """The unsigned words of a file with one on each line."""
+    """The unsigned words of a file with one on each line. Binary ones must have every digit."""
     if not path.is_file():
         raise TectumError(f"{path} is missing. `tectum export` writes a whole ROM folder.")
     words = []
@@ -29,7 +29,7 @@ def read_rom(path: Path, width: int, base: int = 16) -> list[int]:
             word = int(line, base)
         except ValueError:
             word = -1
-        if not 0 <= word < 1 << width:
+        if not 0 <= word < 1 << width or (base == 2 and len(line.strip()) < width):
             raise TectumError(
                 f"{path}, line {number}: {line[:70]!r} is no {width}-bit word in base {base}."
             )

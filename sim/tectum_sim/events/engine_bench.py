@@ -86,7 +86,7 @@ async def under_stalls_and_a_clear(dut: Any) -> None:
 
     async def block_for_long() -> None:
         while True:
-            for sink.stall, clocks in (0.3, 400), (1, 250), (0, 200):  # noqa: B020
+            for sink.stall, clocks in (0.3, 400), (1, 250), (0, 200):
                 await ClockCycles(dut.clk, clocks)
 
     cocotb.start_soon(block_for_long())
@@ -99,7 +99,7 @@ async def reloaded_and_loaded_back(dut: Any) -> None:
     await start(dut)
     for run in case.other, case.built_in:
         dut.load__valid.value = 1
-        for dut.load__address.value, dut.load__data.value in run.writes:  # noqa: B020
+        for dut.load__address.value, dut.load__data.value in run.writes:
             await RisingEdge(dut.clk)
         dut.load__valid.value = 0
         await ClockCycles(dut.clk, 2)

@@ -1,0 +1,64 @@
+# Every target sets up what it needs, with only Python and make, and without root.
+PYTHON ?= python3
+BOARD ?= zedboard
+ENGINE ?= events
+
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
+DEMO := tectum_cli.demo$(if $(filter video,$(ENGINE)),_video)
+export MODEL INPUT
+
+.PHONY: setup demo demo-video lint test test-all sim bitstream bench clean
+
+setup: .venv/.all .venv/.simulator
+
+demo: .venv/.base .venv/.simulator
+	$(BIN)/python -m tectum_cli.demo
+
+demo-video: .venv/.video .venv/.simulator
+	$(BIN)/python -m tectum_cli.demo_video
+
+lint: .venv/.all
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test: setup lint
+	$(PYTEST) -m "not slow"
+
+test-all: setup lint
+	$(PYTEST)
+
+sim: setup
+	$(PYTEST) -m cocotb $(if $(MODEL)$(INPUT),-k users_own)
+
+bitstream: .venv/.$(if $(filter video,$(ENGINE)),video,base)
+	@case "$(ENGINE)" in events|video) ;; *) echo "ENGINE is events or video." >&2; exit 2;; esac
+	model=$${MODEL:-$$($(BIN)/python -c 'from $(DEMO) import demo_model; print(demo_model())')} && \
+	$(BIN)/tectum build "$$model" --board "$(BOARD)" -o "build/$(BOARD)-$(ENGINE)"
+
+bench: setup
+	$(BIN)/python -m benchmarks $(ONLY)
+
+clean:
+	rm -rf build
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	@touch $@
+
+.venv/.video: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) ".[video]"
+	@touch .venv/.base $@
+
+.venv/.all: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) ".[video,mavlink,cluster,dev,bench]"
+	@touch .venv/.base .venv/.video $@
+
+.venv/.simulator: | .venv/.base
+	$(BIN)/python -m tectum_sim.verilator
+	@touch $@
