@@ -1,3 +1,116 @@
+"""`tectum events train` and `tectum events eval`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from tectum.boards import DEFAULT_BOARD
+from tectum.output import atomic_file, refuse_overwrite
+from tectum_cli.event_options import ColumnsOption, SensorOption, TimeUnitOption
+from tectum_cli.printing import JsonFlag, show
+
 app = typer.Typer()
+
+Data = Annotated[Path, typer.Argument(help="A folder with a folder of recordings for each class.")]
+Jobs = Annotated[int | None, typer.Option(help="Cores to use. [default: all]")]
+
+
+@app.command()
+def train(
+    data: Data,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
+    preset: Annotated[
+        str, typer.Option(help="default, paper-fpga, or in software only pca-rect or vpca-rect.")
+    ] = "default",
+    holdout: Annotated[
+        float | None, typer.Option(help="Leave out this last share of each recording, such as 0.2.")
+    ] = None,
+    board: Annotated[str, typer.Option(help="The board to fit, or all.")] = DEFAULT_BOARD,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same model.")] = 0,
+    crop: Annotated[
+        str | None, typer.Option(metavar="X,Y,W,H", help="Use only this part of the sensor.")
+    ] = None,
+    downscale: Annotated[
+        int | None, typer.Option(help="Merge this many pixels each way. [default: as needed]")
+    ] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Pin a setting. May be repeated."),
+    ] = None,
+    jobs: Jobs = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask scheduler's workers.")
+    ] = None,
+    sensor: SensorOption = None,
+    columns: ColumnsOption = None,
+    time_unit: TimeUnitOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Train a model on labelled recordings."""
+    start = time.perf_counter()
+    from tectum.events import training
+    from tectum.events.training.settings import read_settings
+
+    scaling = {"crop": crop, "downscale": downscale}
+    given = [f"{name}={value}" for name, value in scaling.items() if value is not None]
+    # Opened first, so that a place that can't be written is refused before the long work.
+    with atomic_file(output) as temporary:
+        model_file = training.train(
+            data,
+            preset,
+            holdout=holdout,
+            board=board,
+            seed=seed,
+            settings=read_settings(given + (assignments or [])),
+            jobs=jobs,
+            cluster=cluster,
+            sensor=sensor,
+            columns=columns,
+            time_unit=time_unit,
+        )
+        model_file.save(temporary)
+    notes = model_file.parameters["notes"]
+    result = {
+        "classes": model_file.classes,
+        "sensor": model_file.parameters["params"]["sensor"],
+        **{name: value for name, value in notes.items() if value is not None},
+        "seconds": time.perf_counter() - start,
+    }
+    show(result, as_json)
+
+
+@app.command("eval")
+def evaluate(
+    model: Annotated[Path, typer.Argument(help="A model file.")],
+    data: Data,
+    holdout: Annotated[
+        float | None, typer.Option(help="Score only windows of this last share of each recording.")
+    ] = None,
+    report: Annotated[
+        Path | None,
+        typer.Option("--report", "--output", "-o", help="Also write it: .png, .svg, .pdf or .md."),
+    ] = None,
+    jobs: Jobs = None,
+    sensor: SensorOption = None,
+    columns: ColumnsOption = None,
+    time_unit: TimeUnitOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Report a model's accuracy and, where there are boxes, how well it finds objects."""
+    from tectum.events.evaluation import evaluate
+    from tectum.events.report import check_report_name, report_text, write_report
+
+    if report:
+        check_report_name(report)
+        refuse_overwrite(report, model)
+    evaluation = evaluate(
+        model, data, holdout=holdout, jobs=jobs, sensor=sensor, columns=columns, time_unit=time_unit
+    )
+    if report:
+        write_report(evaluation, report)
+    if as_json:
+        show(evaluation.figures(), as_json)
+    else:
+        print(report_text(evaluation))

@@ -7,6 +7,7 @@ import cv2
 import numba
 import numpy as np
 
+from tectum.events.recording import join_events
 from tectum.events.simulator.scene import TEXELS_PER_M, Scene
 from tectum.events.stream import Sensor, make_events
 
@@ -61,8 +62,8 @@ class Camera:
             self._frame = frame
         self.pose = pose
         self.t_us += duration_us
-        events = np.concatenate(parts, dtype=parts[0].dtype)
-        return events[np.argsort(events["t_us"], kind="stable")]
+        events = join_events(parts)
+        return events.take(np.argsort(events["t_us"], kind="stable"))
 
     def box(self) -> tuple[int, int, int, int] | None:
         """The part of the object that is in view, as x, y, w, h."""

@@ -1,29 +1,37 @@
 """A wandering flight over one scene, with the object's true box all the way."""
 
+from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from tectum.events.boxes import EventBoxes, write_boxes
+from tectum.events.recording import join_events
 from tectum.events.simulator.camera import FOCAL_PX, Camera, Pose
 from tectum.events.simulator.scene import CLASSES, Scene
-from tectum.events.stream import EVENT
+from tectum.output import atomic_folder
+from tectum.progress import track
 
 _BOX_EVERY_US = 10_000
-_HEIGHTS_M = (2.8, 5.0)
+HIGH_M, LOW_M = (2.8, 5.0), (1.3, 2.8)
 # The object circles the middle of the image, so that guessing the middle does not find it.
 _ORBIT_PX = np.array([72, 46])
 _ORBIT_RAD_PER_S = (1.1, 1.9)
 
 
 class Flight(NamedTuple):
-    """`boxes` has rows of t_us, x, y, w, h."""
-
     events: np.ndarray
-    boxes: np.ndarray
+    boxes: EventBoxes
+
+    def save(self, path: Path) -> None:
+        """Write the events to `path`, a .npy file, and the boxes beside it."""
+        write_boxes(path.with_suffix(".boxes.csv"), self.boxes)
+        np.save(path, self.events)
 
 
-def fly(label: str, seed: int, seconds: float) -> Flight:
-    """Fly over `Scene(label, seed)` at about 1 to 2 m/s, climbing, sinking and turning."""
+def fly(label: str, seed: int, seconds: float, heights_m: tuple[float, float] = HIGH_M) -> Flight:
+    """Fly over `Scene(label, seed)` in circles, climbing, sinking and turning."""
     scene = Scene(label, seed)
     random = np.random.default_rng([seed, CLASSES.index(label), 1])
     t_us = np.arange(0, round(seconds * 1e6) + 1, _BOX_EVERY_US)
@@ -33,7 +41,7 @@ def fly(label: str, seed: int, seconds: float) -> Flight:
         return random.uniform(0, 2 * np.pi) + rate * t_us / 1e6
 
     orbit = phase(*_ORBIT_RAD_PER_S)
-    height_m = np.interp(np.sin(phase(0.3, 0.6)), (-1, 1), _HEIGHTS_M)
+    height_m = np.interp(np.sin(phase(0.3, 0.6)), (-1, 1), heights_m)
     yaw_rad = phase(0, 0.25)
     offset_px = _ORBIT_PX[0] * np.cos(orbit) + 1j * _ORBIT_PX[1] * np.sin(orbit)
     offset_px *= 0.9 + 0.15 * np.sin(phase(2, 4))
@@ -44,6 +52,17 @@ def fly(label: str, seed: int, seconds: float) -> Flight:
     events, boxes = [], []
     for pose in poses:
         events.append(camera.move_to(pose, _BOX_EVERY_US if events else 0))
-        if box := camera.box():
-            boxes.append((camera.t_us, *box))
-    return Flight(np.concatenate(events, dtype=EVENT), np.array(boxes, np.int64).reshape(-1, 5))
+        boxes.append(camera.box() or (0, 0, 0, 0))
+    labels = np.full(len(t_us), label)
+    return Flight(join_events(events), EventBoxes(t_us, np.array(boxes, float), labels))
+
+
+def write_flights(
+    folder: str | Path, seeds: Iterable[int], seconds: float = 1.0, *, low_too: bool = False
+) -> None:
+    """A labelled set with a flight for each class and seed. With `low_too`, every fourth is low."""
+    with atomic_folder(folder) as staged:
+        for seed in track(list(seeds), "Simulating flights"):
+            heights_m = LOW_M if low_too and seed % 4 == 3 else HIGH_M
+            for label in CLASSES:
+                fly(label, seed, seconds, heights_m).save(staged / label / f"flight_{seed}.npy")

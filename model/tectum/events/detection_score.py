@@ -1,0 +1,73 @@
+"""Precision and recall by the paper's rule: a detection is right if its point is in a true box."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from tectum.events.boxes import EventBoxes
+from tectum.events.samples import background_of, label_at
+
+
+@dataclass(frozen=True)
+class DetectionScore:
+    """Counts of detection windows. Scores of several recordings add up."""
+
+    present: int = 0
+    found: int = 0
+    right: int = 0
+    right_class: int = 0
+    overlap: float = 0
+
+    @classmethod
+    def of(
+        cls, reports: np.ndarray, boxes: EventBoxes | None, label: int, classes: Sequence[str]
+    ) -> "DetectionScore":
+        """Judge each report by the boxes at its time. Without boxes the scene is empty."""
+        found = reports[reports["found"]]
+        if boxes is None or not len(boxes):
+            return cls(found=len(found))
+        right = found[boxes.contains(found["t_us"], found["x"], found["y"])]
+        named = [
+            boxes.contains(*(report[name][None] for name in ("t_us", "x", "y")), name)[0]
+            if (name := classes[report["label"]]) in boxes.label
+            else report["label"] == label
+            for report in right
+        ]
+        empty = (None, background_of(classes))
+        present = sum(
+            label_at(t_us, label, boxes, classes) not in empty for t_us in reports["t_us"]
+        )
+        box = np.column_stack([right[name] for name in ("box_x", "box_y", "box_w", "box_h")])
+        return cls(
+            # An object that got no report at all was missed once.
+            max(present, len(right)) if len(reports) else int((boxes.xywh[:, 2] > 0).any()),
+            len(found),
+            len(right),
+            int(sum(named)),
+            float(overlap(box, boxes.at(right["t_us"])).sum()),
+        )
+
+    def __add__(self, other: "DetectionScore") -> "DetectionScore":
+        return DetectionScore(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
+    def figures(self) -> dict[str, float]:
+        """`box_overlap` is the mean intersection over union of all detections, right or not."""
+        found, present = max(self.found, 1), max(self.present, 1)
+        return {
+            "precision": self.right / found,
+            "recall": self.right / present,
+            "precision_with_class": self.right_class / found,
+            "recall_with_class": self.right_class / present,
+            "box_overlap": self.overlap / found,
+            "detections": self.found,
+            "windows_with_object": self.present,
+        }
+
+
+def overlap(ones: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The intersection over union of pairs of x, y, w, h. A box of NaN overlaps nothing."""
+    ones, others = ones.astype(float), np.nan_to_num(others)
+    ends = np.minimum(ones[:, :2] + ones[:, 2:], others[:, :2] + others[:, 2:])
+    shared = (ends - np.maximum(ones[:, :2], others[:, :2])).clip(0).prod(axis=1)
+    return shared / np.maximum(ones[:, 2:].prod(axis=1) + others[:, 2:].prod(axis=1) - shared, 1e-9)

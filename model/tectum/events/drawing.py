@@ -1,0 +1,123 @@
+"""Pictures of a running model: its events, landmarks, class, and where it puts the object."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from tectum.events.exact import Answers
+from tectum.events.stream import EVENT, Sensor
+from tectum.events.words import Fate
+from tectum.video import writer
+
+FPS = 30
+_FRAME_US = 1_000_000 // FPS
+# A silence is cut short in the video, so that a wild time does not make hours of it.
+_MOST_STILL_FRAMES = 3 * FPS
+_PANEL_PX = 480
+_CAPTION_PX = 30
+# Blue, green, red.
+_GREY, _WHITE, _GREEN, _YELLOW = (60, 60, 60), (255, 255, 255), (90, 255, 90), (0, 215, 255)
+_OFF_AND_ON = np.array([(0, 0, 0), (215, 215, 215)], np.uint8)
+_FONT = cv2.FontFace("sans")
+
+
+class Moment(NamedTuple):
+    """The kept events of a short time, the class after them, and the report that then holds."""
+
+    events: np.ndarray
+    is_landmark: np.ndarray
+    label: int | None
+    report: np.void | None
+
+
+def write_video(
+    path: str | Path,
+    classes: Sequence[str],
+    sensor: Sensor,
+    chunks: Iterable[tuple[np.ndarray, Answers]],
+) -> None:
+    """An MP4 in the stream's own time, with the events beside the heat map."""
+    with writer.write_video(path, FPS) as write:
+        for moment in moments(chunks):
+            write(np.hstack(draw(moment, classes, sensor)))
+
+
+def moments(chunks: Iterable[tuple[np.ndarray, Answers]]) -> Iterator[Moment]:
+    """One for each frame. An event that is out of order joins the frame of those before it."""
+    nothing = Moment(np.empty(0, EVENT), np.empty(0, np.bool_), None, None)
+    moment, origin_us, shown = nothing, None, 0
+    for events, answers in chunks:
+        if not len(events):
+            continue
+        origin_us = events["t_us"][0] if origin_us is None else origin_us
+        frames = np.maximum.accumulate(((events["t_us"] - origin_us) // _FRAME_US).clip(shown))
+        kept_rows = np.flatnonzero(answers.fates == Fate.KEPT)
+        starts = np.flatnonzero(np.diff(frames, prepend=-1))
+        for start, stop in zip(starts, [*starts[1:], len(events)], strict=True):
+            for _ in range(min(frames[start] - shown, _MOST_STILL_FRAMES)):
+                yield moment
+                moment = nothing._replace(label=moment.label, report=moment.report)
+            shown = frames[start]
+            own = slice(*np.searchsorted(kept_rows, [start, stop]))
+            reported = np.searchsorted(answers.report_rows, stop)
+            moment = Moment(
+                np.concatenate([moment.events, events[kept_rows[own]]]),
+                np.concatenate([moment.is_landmark, answers.is_landmark[own]]),
+                answers.labels[own.stop - 1] if own.stop else moment.label,
+                answers.reports[reported - 1] if reported else moment.report,
+            )
+    yield moment
+
+
+def draw(
+    moment: Moment, classes: Sequence[str], sensor: Sensor, panel_px: int = _PANEL_PX
+) -> tuple[np.ndarray, np.ndarray]:
+    """Two BGR panels: the events with the class, and the landmarks' heat with the place."""
+    scale = max(panel_px / max(sensor), 0.5)
+    size = max(round(sensor.width * scale), 1), max(round(sensor.height * scale), 1)
+    x, y, p = (moment.events[name] for name in "xyp")
+    scene = np.full((*sensor[::-1], 3), _GREY[0], np.uint8)
+    scene[y, x] = _OFF_AND_ON[p]
+    scene = cv2.resize(scene, size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+    counts = np.zeros(sensor[::-1], np.float32)
+    np.add.at(counts, (y[moment.is_landmark], x[moment.is_landmark]), 1)
+    counts = cv2.GaussianBlur(cv2.resize(counts, size), (0, 0), panel_px / 120)
+    levels = 255 * np.sqrt(counts / max(counts.max(), 0.3))
+    heat = cv2.applyColorMap(levels.astype(np.uint8), cv2.COLORMAP_INFERNO)
+
+    report, name = moment.report, "" if moment.label is None else classes[moment.label]
+    if report is None:
+        place = "no report yet"
+    elif report["found"]:
+        place = f"{classes[report['label']]} at {report['x']}, {report['y']}"
+        place += f" ({report['confidence'] / 256:.0%})" if report["box_w"] else ""
+        for panel in scene, heat:
+            _mark(panel, report, scale)
+    else:
+        place = "expired" if report["expired"] else "nothing here"
+    return _captioned(scene, f"class: {name}"), _captioned(heat, place)
+
+
+def outline(panel: np.ndarray, box: np.ndarray, sensor: Sensor) -> None:
+    """Add a true box to a panel of `draw`."""
+    scaled = np.rint(box * panel.shape[1] / sensor.width).astype(int)
+    scaled[1] += _CAPTION_PX
+    cv2.rectangle(panel, scaled.tolist(), _YELLOW, 1)
+
+
+def _mark(panel: np.ndarray, report: np.void, scale: float) -> None:
+    point = [round((report[axis] + 0.5) * scale) for axis in "xy"]
+    cv2.drawMarker(panel, point, _GREEN, cv2.MARKER_CROSS, 18, 2)
+    if report["box_w"]:
+        box = [round(int(report[f"box_{part}"]) * scale) for part in "xywh"]
+        cv2.rectangle(panel, box, _GREEN, 2)
+
+
+def _captioned(panel: np.ndarray, caption: str) -> np.ndarray:
+    bar = np.zeros((_CAPTION_PX, panel.shape[1], 3), np.uint8)
+    cv2.putText(bar, caption.encode(errors="replace").decode(), (8, 21), _WHITE, _FONT, 17)
+    return np.vstack([bar, panel])

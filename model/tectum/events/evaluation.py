@@ -1,0 +1,176 @@
+"""Scoring a model on labelled recordings, with the very engine that `events run` uses."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tectum.events import samples
+from tectum.events.boxes import EventBoxes
+from tectum.events.dataset import open_dataset
+from tectum.events.detection_score import DetectionScore
+from tectum.events.exact import ExactEngine
+from tectum.events.filters import Filters
+from tectum.events.histogram import Gains, bins_of
+from tectum.events.model import ENGINE, EventModel
+from tectum.events.parallel import spread, workers
+from tectum.events.recording import Recording
+from tectum.events.software import SoftwareEngine, SoftwareModel
+from tectum.events.stream import Sensor
+from tectum.model_file import ModelFile
+from tectum.progress import say
+
+_JOBS = 64
+
+Model = EventModel | SoftwareModel
+_Labelled = tuple[Recording, int, EventBoxes | None]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Each sample's true class, and what the model and its unquantised weights made of it."""
+
+    classes: tuple[str, ...]
+    true: np.ndarray
+    answered: np.ndarray
+    float_answered: np.ndarray | None
+    detection: DetectionScore | None
+
+    @property
+    def confusion(self) -> np.ndarray:
+        """Samples by true class and answer."""
+        count = len(self.classes)
+        pairs = self.true * count + self.answered
+        return np.bincount(pairs, minlength=count * count).reshape(count, count)
+
+    def figures(self) -> dict[str, Any]:
+        """`precision` and `recall` are the detector's. The classifier's are in `per_class`."""
+        confusion, floats = self.confusion, self.float_answered
+        totals = zip(confusion.diagonal(), confusion.sum(0), confusion.sum(1), strict=True)
+        return {
+            "accuracy": float(np.mean(self.answered == self.true)),
+            "float_accuracy": None if floats is None else float(np.mean(floats == self.true)),
+            "samples": len(self.true),
+            **(self.detection.figures() if self.detection else {}),
+            "classes": list(self.classes),
+            "confusion": confusion.tolist(),
+            "per_class": {
+                name: {
+                    "precision": float(right / answered) if answered else None,
+                    "recall": float(right / true) if true else None,
+                    "samples": int(true),
+                }
+                for name, (right, answered, true) in zip(self.classes, totals, strict=True)
+            },
+        }
+
+
+def evaluate(
+    model: str | Path | ModelFile,
+    data: str | Path,
+    *,
+    holdout: float | None = None,
+    jobs: int | None = None,
+    sensor: Sensor | str | None = None,
+    columns: str | None = None,
+    time_unit: str | None = None,
+) -> Evaluation:
+    """Each recording is a sample or, with `holdout`, each window of its last part is.
+
+    Where there are boxes, the same events run once more as one stream, to score the detector.
+    """
+    samples.check_holdout(holdout)
+    file = model if isinstance(model, ModelFile) else ModelFile.load(model, ENGINE)
+    software = file.parameters.get("software_only")
+    loaded: Model = (SoftwareModel if software else EventModel).from_file(file)
+    held_out = (loaded.notes or {}).get("holdout", 1) or 0
+    if holdout and holdout > held_out:
+        say(f"The model was trained with no --holdout {holdout}, so it may have seen these events.")
+    dataset = open_dataset(data, "test", sensor=sensor, columns=columns, time_unit=time_unit)
+    dataset = dataset.for_model(loaded.classes, loaded.params.sensor, loaded.files_sensor)
+    labelled = [
+        (recording, int(dataset.labels[index]), dataset.boxes(index))
+        for index, recording in enumerate(dataset.recordings)
+    ]
+    boxed = any(boxes is not None for *_, boxes in labelled)
+    step = -(-len(labelled) // _JOBS)
+    groups = [
+        (loaded, labelled[start : start + step], holdout, boxed)
+        for start in range(0, len(labelled), step)
+    ]
+    with workers(jobs):
+        results = [each for group in spread(_score, groups, "Evaluating") for each in group]
+    true, answered, floats = np.array([row for rows, _ in results for row in rows]).T
+    detection = sum((score for _, score in results), DetectionScore()) if boxed else None
+    return Evaluation(loaded.classes, true, answered, None if floats[0] < 0 else floats, detection)
+
+
+def _score(
+    model: Model, labelled: Sequence[_Labelled], holdout: float | None, boxed: bool
+) -> list[tuple[list[tuple[int, int, int]], DetectionScore]]:
+    results = []
+    for recording, label, boxes in labelled:
+        if holdout:
+            spans = samples.held_out_spans(samples.count_events(recording), holdout)
+            runs = [_run(model, [events]) for events in samples.cut(recording, spans)]
+        else:
+            runs = [_run(model, recording.chunks())]
+        rows = []
+        for run in runs:
+            true = samples.label_at(run.last_us, label, boxes, model.classes)
+            rows.append((label if true is None else true, run.label, run.float_label))
+        score = DetectionScore()
+        # A recording of an object without boxes says nothing of where that is.
+        if boxes is not None or (boxed and label == model.params.background):
+            whole = _run(model, samples.between(recording, spans[0][0])) if holdout else runs[0]
+            score = DetectionScore.of(whole.reports, boxes, label, model.classes)
+        results.append((rows, score))
+    return results
+
+
+class _Run(NamedTuple):
+    """What a model makes of one stream from reset. Without float weights `float_label` is -1."""
+
+    last_us: int
+    label: int
+    float_label: int
+    reports: np.ndarray
+
+
+def _run(model: Model, chunks: Iterable[np.ndarray]) -> _Run:
+    engine = ExactEngine(model) if isinstance(model, EventModel) else SoftwareEngine(model)
+    floats = None
+    if isinstance(model, EventModel) and model.float_weights is not None:
+        floats = _FloatSvm(model, model.float_weights)
+    reports = []
+    for events in chunks:
+        answers = engine(events)
+        reports.append(answers.reports)
+        if floats:
+            floats.add(events, answers.words)
+    label = int(engine.scores.argmax())
+    float_label = floats.label() if floats else label if isinstance(model, SoftwareModel) else -1
+    return _Run(int(events["t_us"][-1]), label, float_label, np.concatenate(reports))
+
+
+class _FloatSvm:
+    """The exact engine's histogram, under the weights as they were before rounding."""
+
+    def __init__(self, model: EventModel, weights: np.ndarray) -> None:
+        self._params, self._weights, self._bias = model.params, weights, model.float_bias
+        self._filters = Filters(model.params, model.hot_pixels)
+        self._root = Gains(model.params) if model.params.square_root else None
+        self._window = np.empty((2, 0, model.params.trees), np.uint32)
+
+    def add(self, events: np.ndarray, words: np.ndarray) -> None:
+        bins = bins_of(self._filters(events)[1], words, self._params)
+        gains = self._root(bins) if self._root else np.ones_like(bins)
+        longer = np.concatenate([self._window, [bins, gains]], axis=1)
+        self._window = longer[:, -self._params.class_window :]
+
+    def label(self) -> int:
+        by_tree = zip(self._weights, self._window[0].T, self._window[1].T, strict=True)
+        scores = sum(gains @ weights.take(bins, axis=0) for weights, bins, gains in by_tree)
+        return int(np.argmax(scores + self._bias))

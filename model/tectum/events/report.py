@@ -1,0 +1,85 @@
+"""An evaluation as a table for the terminal, and as a picture."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tectum.errors import TectumError
+from tectum.events.evaluation import Evaluation
+from tectum.output import atomic_file
+
+_PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+_TEXTS = (".txt", ".md")
+_MOST_NUMBERED_CLASSES = 20
+
+
+def check_report_name(path: str | Path) -> None:
+    if Path(path).suffix.lower() not in _PICTURES + _TEXTS:
+        raise TectumError(f"{path}: a report's name must end in {', '.join(_PICTURES + _TEXTS)}.")
+
+
+def report_text(evaluation: Evaluation) -> str:
+    """The headline, then a row for each true class with its samples by answer."""
+    figures = evaluation.figures()
+    shown = len(evaluation.classes) if len(evaluation.classes) <= _MOST_NUMBERED_CLASSES else 0
+    rows = [["true class", *evaluation.classes[:shown], "precision", "recall"]]
+    for (name, own), counts in zip(figures["per_class"].items(), figures["confusion"], strict=True):
+        rows.append(
+            [name, *map(str, counts[:shown]), _share(own["precision"]), _share(own["recall"])]
+        )
+    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    table = ["| " + " | ".join(map(str.rjust, row, widths)) + " |" for row in rows]
+    return "\n".join([*_headline(figures), "", *table])
+
+
+def write_report(evaluation: Evaluation, path: str | Path) -> None:
+    check_report_name(path)
+    with atomic_file(path) as temporary:
+        if temporary.suffix.lower() in _TEXTS:
+            temporary.write_text(report_text(evaluation) + "\n", encoding="utf-8")
+        else:
+            _picture(evaluation).savefig(temporary, dpi=110)
+
+
+def _share(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1%}"
+
+
+def _headline(figures: dict[str, Any]) -> list[str]:
+    lines = [
+        f"accuracy: {_share(figures['accuracy'])} of {figures['samples']:,} samples "
+        f"({_share(figures['float_accuracy'])} with float weights)"
+    ]
+    if "precision" in figures:
+        lines.append(
+            f"detection: precision {figures['precision']:.3f}, recall {figures['recall']:.3f}, "
+            f"box overlap {figures['box_overlap']:.2f}"
+        )
+    return lines
+
+
+def _picture(evaluation: Evaluation) -> Any:
+    from matplotlib.figure import Figure  # slow to import, and the table needs none
+
+    figures, confusion, names = evaluation.figures(), evaluation.confusion, evaluation.classes
+    side, places = max(4.5, 0.14 * len(names) + 3), np.arange(len(names))
+    figure = Figure(figsize=(side + 5, side + 1), layout="constrained")
+    matrix, bars = figure.subplots(1, 2, width_ratios=[side, 3], sharey=True)
+    figure.suptitle("\n".join(_headline(figures)))
+    shares = confusion / confusion.sum(axis=1, keepdims=True).clip(1)
+    matrix.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    matrix.set(xlabel="answer", ylabel="true class")
+    matrix.set_xticks(places, names, rotation=90, parse_math=False)
+    matrix.set_yticks(places, names, parse_math=False)
+    if len(names) <= _MOST_NUMBERED_CLASSES:
+        for row, column in np.argwhere(confusion):
+            colour = "white" if shares[row, column] > 0.5 else "black"
+            matrix.text(column, row, confusion[row, column], ha="center", va="center", color=colour)
+    for shift, key in (-0.2, "precision"), (0.2, "recall"):
+        values = [own[key] or 0 for own in figures["per_class"].values()]
+        bars.barh(places + shift, values, 0.4, label=key)
+    bars.set(xlim=(0, 1))
+    bars.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
+    return figure

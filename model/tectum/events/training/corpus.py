@@ -1,0 +1,205 @@
+"""The training data: recordings cut into clips, each of which runs from reset.
+
+Clips lie in folds for validation. A fold is a run of neighbouring recordings or, where a class
+has too few, a stretch of time in each. No clip overlaps one of another fold.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from tectum.errors import TectumError
+from tectum.events import samples
+from tectum.events.boxes import EventBoxes
+from tectum.events.parallel import spread
+from tectum.events.params import MAX_WINDOW
+from tectum.events.samples import SAMPLE_EVENTS, EventSource
+from tectum.events.stream import Sensor
+
+FOLDS = 3
+_BATCH_EVENTS = 1_000_000
+_HELD_EVENTS = 12_000_000
+_MAX_STREAM_CLIPS = 6_000
+# Clips as long as a test sample alternate with ones in which every window has long been full.
+_CLIP_EVENTS = (SAMPLE_EVENTS, 17_000, SAMPLE_EVENTS, 24_000)
+_LONGEST_WHOLE = 4 * MAX_WINDOW
+_WHOLE_RECORDINGS_A_CLASS = 10
+
+T = TypeVar("T")
+
+
+class Clip(NamedTuple):
+    """`inside` says which events lie in a box. It is None where nothing is known."""
+
+    events: np.ndarray
+    label: int
+    fold: int
+    boxes: EventBoxes | None = None
+    inside: np.ndarray | None = None
+
+
+class Take(NamedTuple):
+    """A recording, how many of its events training may use, and (start, stop, fold) of clips."""
+
+    source: EventSource
+    label: int
+    boxes: EventBoxes | None = None
+    events: int = 0
+    spans: Sequence[tuple[int, int, int]] = ()
+
+    @property
+    def clip_events(self) -> int:
+        return sum(stop - start for start, stop, _ in self.spans)
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """Clips that are read from their files anew on each pass."""
+
+    takes: Sequence[Take]
+    classes: tuple[str, ...]
+
+    def __iter__(self) -> Iterator[Clip]:
+        background = samples.background_of(self.classes)
+        for source, folder_label, boxes, _, spans in self.takes:
+            parts = samples.cut(source, (span[:2] for span in spans))
+            for (*_, fold), events in zip(spans, parts, strict=True):
+                label = samples.label_at(events["t_us"][-1], folder_label, boxes, self.classes)
+                inside = None
+                if boxes is not None:
+                    inside = boxes.contains(events["t_us"], events["x"], events["y"])
+                elif label == background:
+                    inside = np.zeros(len(events), np.bool_)
+                if label is not None:
+                    yield Clip(events, label, fold, boxes, inside)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """`continuous` recordings are streams to cut windows from. Others are one sample each."""
+
+    classes: tuple[str, ...]
+    sensor: Sensor
+    continuous: bool
+    boxed: bool
+    takes: Sequence[Take]
+    batches: Sequence[Iterable[Clip]]
+
+    @classmethod
+    def of(
+        cls,
+        classes: Sequence[str],
+        sensor: Sensor,
+        takes: Sequence[Take],
+        holdout: float | None = None,
+    ) -> "Corpus":
+        if len(classes) < 2:
+            raise TectumError(
+                f"There is one class, {classes[0]!r}, and training needs two. Add a folder named "
+                f"{samples.BACKGROUND} with recordings of the scene without the object."
+            )
+        lengths = _usable_lengths(takes, holdout)
+        takes = [take._replace(events=n) for take, n in zip(takes, lengths, strict=True)]
+        boxes = [take.boxes for take in takes if take.boxes is not None and len(take.boxes)]
+        continuous = np.median(lengths) > 2 * SAMPLE_EVENTS and (
+            holdout is not None
+            or len(takes) < _WHOLE_RECORDINGS_A_CLASS * len(classes)
+            or np.median(lengths) > _LONGEST_WHOLE
+            or any(np.ptp(each.t_us) > 0 for each in boxes)
+        )
+        planned = []
+        for label, name in enumerate(classes):
+            own = [take for take in takes if take.label == label and take.events]
+            if not own:
+                raise TectumError(f"The class {name!r} has no events to train on. Record more.")
+            planned += _plan(own, bool(continuous), _MAX_STREAM_CLIPS // len(classes))
+        return cls(tuple(classes), sensor, bool(continuous), bool(boxes), (), ())._reading(planned)
+
+    @property
+    def background(self) -> int | None:
+        return samples.background_of(self.classes)
+
+    @property
+    def clips(self) -> int:
+        return sum(len(take.spans) for take in self.takes)
+
+    @property
+    def events(self) -> int:
+        """The events of all clips. Those that overlap count again."""
+        return sum(take.clip_events for take in self.takes)
+
+    def __iter__(self) -> Iterator[Clip]:
+        return (clip for batch in self.batches for clip in batch)
+
+    def thinned(self, share: float) -> "Corpus":
+        """About `share` of the clips, spread evenly, with some of every class in every fold."""
+        if share >= 1:
+            return self
+        credit: dict[tuple[int, int], float] = {}
+        takes = []
+        for take in self.takes:
+            spans = []
+            for span in take.spans:
+                group = take.label, span[2]
+                credit[group] = credit.get(group, 1 - share) + share
+                if credit[group] >= 1 - 1e-9:
+                    credit[group] -= 1
+                    spans.append(span)
+            takes.append(take._replace(spans=spans))
+        return self._reading(takes)
+
+    def held(self) -> "Corpus":
+        """As much of this as is worth searching on, read into memory."""
+        part = self.thinned(_HELD_EVENTS / self.events)
+        read = spread(_read, [(batch,) for batch in part.batches], "Reading")
+        clips = [clip for batch in read for clip in batch]
+        return replace(part, batches=_batched(clips, [len(clip.events) for clip in clips]))
+
+    def _reading(self, takes: Sequence[Take]) -> "Corpus":
+        takes = [take for take in takes if take.spans]
+        groups = _batched(takes, [take.clip_events for take in takes])
+        return replace(self, takes=takes, batches=[_Reading(part, self.classes) for part in groups])
+
+
+def _read(batch: Iterable[Clip]) -> list[Clip]:
+    # A view would keep its whole chunk alive.
+    return [clip._replace(events=samples.join_events([clip.events])) for clip in batch]
+
+
+def _batched(items: Sequence[T], events: Sequence[int]) -> list[Sequence[T]]:
+    first = np.unique((np.cumsum(events) - events) // _BATCH_EVENTS, return_index=True)[1]
+    return [items[start:stop] for start, stop in zip(first, [*first[1:], None], strict=True)]
+
+
+def _usable_lengths(takes: Sequence[Take], holdout: float | None) -> list[int]:
+    step = -(-len(takes) // 64)
+    groups = [(takes[start : start + step],) for start in range(0, len(takes), step)]
+    lengths = [n for group in spread(_lengths, groups, "Counting events") for n in group]
+    return [samples.holdout_start(n, holdout) for n in lengths] if holdout else lengths
+
+
+def _lengths(takes: Sequence[Take]) -> list[int]:
+    return [samples.count_events(take.source) for take in takes]
+
+
+def _plan(takes: Sequence[Take], continuous: bool, most_clips: int) -> Iterator[Take]:
+    """Lay out the clips of one class."""
+    stride = max(samples.SAMPLE_STRIDE, sum(take.events for take in takes) // most_clips)
+    for rank, take in enumerate(takes):
+        fold = rank * FOLDS // len(takes)
+        if not continuous:
+            yield take._replace(spans=[(max(take.events - _LONGEST_WHOLE, 0), take.events, fold)])
+            continue
+        stretches = [(0, take.events, fold)]
+        if len(takes) < FOLDS and take.events >= FOLDS * SAMPLE_EVENTS:
+            edges = [take.events * edge // FOLDS for edge in range(FOLDS + 1)]
+            stretches = list(zip(edges, edges[1:], range(FOLDS), strict=False))
+        spans = []
+        for first, last, fold in stretches:
+            stops = range(last, min(first + SAMPLE_EVENTS, last) - 1, -stride)
+            for turn, stop in enumerate(stops):
+                length = _CLIP_EVENTS[(turn + turn // len(_CLIP_EVENTS)) % len(_CLIP_EVENTS)]
+                spans.append((max(stop - length, first), stop, fold))
+        yield take._replace(spans=sorted(spans))

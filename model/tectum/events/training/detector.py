@@ -1,0 +1,191 @@
+"""Training the detectors: Algorithm 2's landmarks, and the box detector with its settings."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tectum.events.detection_score import overlap
+from tectum.events.heat_map import locate
+from tectum.events.parallel import spread
+from tectum.events.params import MAX_WINDOW, MIN_WINDOW, EventParams
+from tectum.events.training import landmarks
+from tectum.events.training.corpus import FOLDS, Clip, Corpus
+from tectum.events.training.histograms import FrontEnd
+from tectum.events.training.settings import Settings
+from tectum.events.training.variations import with_copies
+
+_LONGEST_WINDOW = 5_000
+_USUAL_WINDOW_US = 300_000
+_EXPIRY_US = (250_000, 1_500_000)
+_HEAT_CELLS = (1, 2, 4, 8, 16, 32)
+_MOST_HEAT_COLUMNS = 32
+_TUNING_WINDOWS = 240
+_SHARES = (0.1, 0.2, 0.3, 0.45, 0.6, 0.75)
+
+
+class _Window(NamedTuple):
+    """The last kept events of a clip, and the true box at its end in the field's pixels."""
+
+    x: np.ndarray
+    y: np.ndarray
+    marks: np.ndarray
+    label: int
+    box: np.ndarray | None
+
+
+def heat_cell_for(params: EventParams, detect_window: int) -> EventParams:
+    """`params` with the box detector, on the finest grid that this window has time to scan."""
+    for cell in _HEAT_CELLS:
+        if max(params.field) <= _MOST_HEAT_COLUMNS * cell or cell == _HEAT_CELLS[-1]:
+            boxed = replace(params, detector="box", heat_cell=cell, detect_window=MAX_WINDOW)
+            if boxed.min_detect_window <= detect_window:
+                break
+    return replace(boxed, detect_window=max(detect_window, boxed.min_detect_window))
+
+
+def train_paper_detector(corpus: Corpus, front: FrontEnd) -> np.ndarray:
+    return _shaped(landmarks.paper_landmarks(_matches(corpus, front).sum(axis=0)), front.params)
+
+
+def train_box_detector(
+    corpus: Corpus, front: FrontEnd, variations: Sequence[str], pinned: Settings, seed: int
+) -> tuple[EventParams, np.ndarray]:
+    """Landmarks from two folds pick the settings on the third, where there are boxes."""
+    by_fold = _matches(corpus, front, variations, seed)
+    windows, params = _windows(corpus, front, pinned)
+    choice: dict[str, Any] = {
+        "share": 0.45,
+        "votes": (params.trees + 1) // 2,
+        "radius": max(max(params.heat_grid) // 4, 1),
+        "floor_shift": 5,
+    }
+    choice |= {name: pinned[name] for name in choice if name in pinned}
+    boxed = [window for window in windows if window.box is not None]
+    if boxed:
+        matches = by_fold[:-1].sum(axis=0) if by_fold[:-1].any() else by_fold[-1]
+        choice = _tune(boxed, matches, params, choice, pinned)
+
+    matches, share = by_fold.sum(axis=0), choice.pop("share")
+    marked = landmarks.covering_landmarks(matches, share)
+    params = replace(params, **choice)
+    # Half the mass of the faintest real sightings.
+    masses = [_mass(window, marked, params) for window in windows] or [0]
+    min_mass = pinned.get("min_mass", max(int(np.quantile(masses, 0.02) / 2), 1))
+    return replace(params, min_mass=min_mass), _shaped(marked, params)
+
+
+def _shaped(marked: np.ndarray, params: EventParams) -> np.ndarray:
+    return marked.reshape(params.trees, params.classes, params.words, params.planes)
+
+
+def _marks(front: FrontEnd, events: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    fates, kept, words = front.words(events)
+    return fates, kept, words * 2 + kept["p"][:, None] if front.params.polarity else words
+
+
+def _matches(
+    corpus: Corpus, front: FrontEnd, variations: Sequence[str] = (), seed: int = 0
+) -> np.ndarray:
+    """By fold, tree, class and mark."""
+    jobs = [(batch, front, variations, (seed, i)) for i, batch in enumerate(corpus.batches)]
+    return np.sum(list(spread(_batch_matches, jobs, "Finding landmarks", local=True)), axis=0)
+
+
+def _batch_matches(
+    clips: Iterable[Clip], front: FrontEnd, variations: Sequence[str], seed: tuple[int, int]
+) -> np.ndarray:
+    params, random = front.params, np.random.default_rng(seed)
+    seen: list[list[landmarks.Seen]] = [[] for _ in range(FOLDS)]
+    for clip in clips:
+        for copy in with_copies(clip, variations, min(len(variations), 1), random):
+            fates, _, marks = _marks(front, copy.events)
+            seen[clip.fold].append(landmarks.Seen.of(fates, marks, clip.label, copy.inside))
+    size = params.trees, params.classes, params.words * params.planes
+    return np.array([landmarks.count_matches(fold, *size) for fold in seen])
+
+
+def _windows(
+    corpus: Corpus, front: FrontEnd, pinned: Settings
+) -> tuple[list[_Window], EventParams]:
+    """Windows of the last fold, and the window and expiry that suit the rate of events."""
+    objects = [clip for clip in corpus if clip.label != corpus.background] or list(corpus)
+    last_fold = max(clip.fold for clip in objects)
+    clips = [clip for clip in objects if clip.fold == last_fold]
+    clips = clips[:: -(-len(clips) // _TUNING_WINDOWS)]
+    marked = [_marks(front, clip.events)[1:] for clip in clips]
+    lengths = np.array([max(len(kept), 1) for kept, _ in marked])
+    durations_us = np.array([np.ptp(clip.events["t_us"]) for clip in clips])
+    slow_us_an_event = max(np.quantile(durations_us / lengths, 0.95), 1e-3)
+
+    # Halving keeps to a few sizes, so that similar models share their hardware.
+    size = _LONGEST_WINDOW
+    longest = min(np.quantile(lengths, 0.1), _USUAL_WINDOW_US / slow_us_an_event)
+    while size > longest and size // 2 >= MIN_WINDOW:
+        size //= 2
+    params = heat_cell_for(front.params, pinned.get("detect_window", size))
+    expiry_us = round(np.clip(4 * params.detect_window * slow_us_an_event, *_EXPIRY_US), -4)
+    params = replace(params, expiry_us=pinned.get("expiry_us", int(expiry_us)))
+
+    windows, last = [], slice(-params.detect_window, None)
+    for clip, (kept, marks) in zip(clips, marked, strict=True):
+        box = None
+        if clip.boxes is not None:
+            box = clip.boxes.at(clip.events["t_us"][-1:])[0] - (*params.view[:2], 0, 0)
+            box /= params.downscale
+        windows.append(_Window(kept["x"][last], kept["y"][last], marks[last], clip.label, box))
+    return windows, params
+
+
+def _landmarks_in(window: _Window, marked: np.ndarray, votes: int) -> tuple[np.ndarray, np.ndarray]:
+    ayes = np.zeros(len(window.x), np.uint8)
+    for tree, marks in enumerate(window.marks.T):
+        ayes += marked[tree, window.label].take(marks)
+    chosen = np.flatnonzero(ayes >= votes)
+    return window.x[chosen], window.y[chosen]
+
+
+def _mass(window: _Window, marked: np.ndarray, params: EventParams) -> float:
+    x, y = _landmarks_in(window, marked, params.votes)
+    place = locate(x, y, params)
+    return place.confidence * len(x) / 256 if place else 0
+
+
+def _merit(windows: Sequence[_Window], marked: np.ndarray, params: EventParams) -> float:
+    """The share of points in their true box, plus half the mean overlap of the boxes."""
+    found, true = np.zeros((len(windows), 6)), np.array([window.box for window in windows])
+    for row, window in zip(found, windows, strict=True):
+        place = locate(*_landmarks_in(window, marked, params.votes), params)
+        row[:] = (place.x, place.y, *place.box) if place and place.box else -1
+    found[:, 4:] -= found[:, 2:4]
+    hits = ((found[:, :2] >= true[:, :2]) & (found[:, :2] < true[:, :2] + true[:, 2:])).all(axis=1)
+    return float(hits.mean() + overlap(found[:, 2:], true).mean() / 2)
+
+
+def _tune(
+    windows: Sequence[_Window],
+    matches: np.ndarray,
+    params: EventParams,
+    choice: dict[str, Any],
+    pinned: Settings,
+) -> dict[str, Any]:
+    marked = {share: landmarks.covering_landmarks(matches, share) for share in _SHARES}
+    merits: dict[tuple[Any, ...], float] = {}
+
+    def merit(candidate: dict[str, Any]) -> float:
+        if (key := tuple(candidate.values())) not in merits:
+            fields = {name: value for name, value in candidate.items() if name != "share"}
+            merits[key] = _merit(windows, marked[candidate["share"]], replace(params, **fields))
+        return merits[key]
+
+    # Votes and share pull against each other, so they move together.
+    axes: list[list[dict[str, Any]]] = [
+        [{"share": s, "votes": v} for s in _SHARES for v in range(1, params.trees + 1)],
+        [{"floor_shift": shift} for shift in range(3, 8)],
+        [{"radius": radius} for radius in range(1, max(params.heat_grid) // 2 + 1)],
+    ]
+    fixed = {name: choice[name] for name in choice if name in pinned}
+    for axis in 2 * axes:
+        choice = max([choice, *(choice | change | fixed for change in axis)], key=merit)
+    return choice

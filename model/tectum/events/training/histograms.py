@@ -1,0 +1,143 @@
+"""Every clip's histogram, in a sparse form of four bytes an entry.
+
+scikit-learn's linear SVM takes 28 bytes an entry, which would not hold N-CARS in 4 GB.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit, uint32
+
+from tectum.events.count_matrix import CountMatrix, Forest
+from tectum.events.filters import Filters
+from tectum.events.histogram import Gains, bins_of
+from tectum.events.parallel import spread
+from tectum.events.params import EventParams
+from tectum.events.training.corpus import Clip, Corpus
+from tectum.events.training.variations import distinct_copies, with_copies
+
+# An entry is its column above its value. Only a row's direction matters, so a row whose values
+# would not fit is scaled down.
+VALUE_BITS = 12
+MAX_VALUE = (1 << VALUE_BITS) - 1
+_MAX_ENTRIES = 500_000_000
+_PILOT_CLIPS = 100
+
+Describe = Callable[[np.ndarray], np.ndarray]
+
+
+class Histograms(NamedTuple):
+    """Row `i` is `entries[starts[i] : starts[i + 1]]`. Varied copies are not `original`."""
+
+    columns: int
+    starts: np.ndarray
+    entries: np.ndarray
+    labels: np.ndarray
+    folds: np.ndarray
+    original: np.ndarray
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    """The exact engine up to its SVM."""
+
+    params: EventParams
+    mask: np.ndarray | None
+    forest: Forest
+
+    @property
+    def columns(self) -> int:
+        return self.params.trees * self.params.bins
+
+    def words(self, events: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The fates of `events`, those that are kept, and their words."""
+        fates, kept = Filters(self.params, self.mask)(events)
+        return fates, kept, CountMatrix(self.params).words(kept, self.forest)
+
+    def __call__(self, events: np.ndarray) -> np.ndarray:
+        """The entries of `tectum.events.histogram.last_histogram`."""
+        params = self.params
+        bins = bins_of(*self.words(events)[1:], params)
+        gains = Gains(params)(bins) if params.square_root else np.ones(bins.shape, np.uint8)
+        window = slice(-params.class_window, None)
+        return _add_up(bins[window], gains[window], params.bins)
+
+
+def pack(values: np.ndarray) -> np.ndarray:
+    """The entries of a dense row."""
+    columns = np.flatnonzero(values)
+    scaled = np.rint(values[columns] * (MAX_VALUE / values.max(initial=1e-9)))
+    return columns.astype(np.uint32) << VALUE_BITS | scaled.astype(np.uint32)
+
+
+def describe_clips(
+    corpus: Corpus,
+    describe: Describe,
+    columns: int,
+    variations: Sequence[str] = (),
+    copies: int = 0,
+    seed: int = 0,
+    task: str | None = None,
+) -> Histograms:
+    """A row for each clip and its varied copies. A `task` is shown, and may go to a cluster."""
+    jobs = [
+        (batch, describe, variations, copies, (seed, index))
+        for index, batch in enumerate(corpus.batches)
+    ]
+    # Pages that are never written cost nothing, and filling these saves a copy of everything.
+    room = min(corpus.clips * columns, 14 * corpus.events) * (1 + copies)
+    entries, end, rows = np.empty(min(room, 2 * _MAX_ENTRIES), np.uint32), 0, []
+    for batch in spread(_describe, jobs, task, local=task is None):
+        for row, *about in batch:
+            if end + len(row) <= len(entries):
+                entries[end : end + len(row)] = row
+                end += len(row)
+                rows.append((end, *about))
+    ends, labels, folds, original = np.array(rows, np.int64).reshape(-1, 4).T
+    return Histograms(columns, np.append(0, ends), entries[:end], labels, folds, original == 1)
+
+
+def describe_within_memory(
+    corpus: Corpus, describe: Describe, columns: int, variations: Sequence[str] = (), seed: int = 0
+) -> Histograms:
+    """The rows of as many clips, and then of as many copies, as 2 GB hold."""
+    pilot = describe_clips(corpus.thinned(_PILOT_CLIPS / corpus.clips), describe, columns)
+    passes = _MAX_ENTRIES / (corpus.clips * max(np.diff(pilot.starts).mean(), 1))
+    copies = min(max(int(passes) - 1, 1), distinct_copies(variations)) if passes > 1 else 0
+    corpus = corpus.thinned(passes / (1 + copies))
+    return describe_clips(corpus, describe, columns, variations, copies, seed, "Describing clips")
+
+
+def _describe(
+    clips: Iterable[Clip],
+    describe: Describe,
+    variations: Sequence[str],
+    copies: int,
+    seed: tuple[int, int],
+) -> list[tuple[np.ndarray, int, int, bool]]:
+    random = np.random.default_rng(seed)
+    return [
+        (describe(copy.events), clip.label, clip.fold, copy is clip)
+        for clip in clips
+        for copy in with_copies(clip, variations, copies, random)
+    ]
+
+
+@njit(cache=True, nogil=True)
+def _add_up(bins: np.ndarray, gains: np.ndarray, tree_bins: int) -> np.ndarray:
+    sums = np.zeros(bins.shape[1] * tree_bins, np.uint16)
+    entries = np.empty(bins.size, np.uint32)
+    count = highest = 0
+    for tree in range(bins.shape[1]):
+        for i in range(len(bins)):
+            column = uint32(tree * tree_bins + bins[i, tree])
+            entries[count] = column
+            count += (sums[column] == 0) & (gains[i, tree] != 0)
+            sums[column] += gains[i, tree]
+            highest = max(highest, sums[column])
+    scale = MAX_VALUE / max(highest, MAX_VALUE)
+    for i in range(count):
+        entries[i] = entries[i] << VALUE_BITS | int(sums[entries[i]] * scale + 0.5)
+    return entries[:count].copy()

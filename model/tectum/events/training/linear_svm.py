@@ -1,0 +1,190 @@
+"""A linear SVM for each class against the rest, by dual coordinate descent (Hsieh et al. 2008).
+
+It has no intercept, so the class that leads does not depend on how full the window is.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numba import float32, njit, uint32
+
+from tectum.events.parallel import spread
+from tectum.events.training.histograms import MAX_VALUE, VALUE_BITS, Histograms
+
+_TOLERANCE = 0.05
+_MAX_EPOCHS = 40
+# Rows this far beyond the margin rest until the others have settled.
+_RESTING_MARGIN = 0.15
+_SHARPNESS = 6
+
+
+class Validation(NamedTuple):
+    """`loss` is the error rate with a soft edge, so that it still falls when none is wrong."""
+
+    loss: float
+    accuracy: float
+
+
+def fit_svm(
+    rows: Histograms,
+    classes: int,
+    cost: float,
+    seed: int,
+    *,
+    whiten: float = 0,
+    without_fold: int | None = None,
+    task: str | None = None,
+) -> np.ndarray:
+    """Weights by column and class, for the squared hinge loss on rows of unit length.
+
+    `whiten` from 0 to 1 shrinks the busy columns, which would otherwise drown the rest.
+    """
+    chosen = np.flatnonzero(rows.folds != without_fold)
+    metric = np.ones(rows.columns, np.float32)
+    if whiten:
+        energy = _energy(rows.starts, rows.entries, chosen, rows.columns)
+        metric[:] = (energy / max(energy.mean(), 1e-12) + 1e-2) ** -whiten
+    scales = _unit_scales(rows.starts, rows.entries, metric)
+    cost *= rows.original.mean()
+    jobs = [
+        (rows.starts, rows.entries, scales, metric, rows.labels == label, chosen, cost, seed)
+        for label in (range(classes) if classes > 2 else [1])
+    ]
+    weights = list(spread(_solve, jobs, task, local=True))
+    return np.column_stack(weights if classes > 2 else [-weights[0], weights[0]])
+
+
+def cross_validate(
+    rows: Histograms, classes: int, cost: float, seed: int, folds: Iterable[int], whiten: float = 0
+) -> Validation:
+    """Score the original rows of each of `folds` with an SVM that has seen none of that fold."""
+    scales = _unit_scales(rows.starts, rows.entries, np.ones(rows.columns, np.float32))
+    by_fold = []
+    for fold in folds:
+        weights = fit_svm(rows, classes, cost, seed, whiten=whiten, without_fold=fold)
+        chosen = np.flatnonzero((rows.folds == fold) & rows.original)
+        by_class = [
+            _scores(rows.starts, rows.entries, chosen, column) for column in weights.T.copy()
+        ]
+        scores = np.column_stack(by_class) * scales[chosen, None]
+        is_true = np.arange(classes) == rows.labels[chosen, None]
+        by_fold.append(scores[is_true] - np.where(is_true, -np.inf, scores).max(axis=1))
+    margins = np.concatenate(by_fold)
+    margins /= max(np.abs(margins).mean(), 1e-12)
+    loss = (1 - np.tanh(_SHARPNESS / 2 * margins)).mean() / 2
+    return Validation(float(loss), float((margins > 0).mean()))
+
+
+def quantise(weights: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
+    """Integer weights, and the float ones on their scale. The last axis is the class.
+
+    Adding to all classes of a bin changes no answer, so each bin is centred first. The scale
+    is the one with the least squared error, which may clip a few.
+    """
+    centred = weights - (weights.max(-1, keepdims=True) + weights.min(-1, keepdims=True)) / 2
+    top = (1 << bits - 1) - 1
+    unclipped = top / max(float(np.abs(centred).max()), 1e-12)
+
+    def rounded(scale: float) -> np.ndarray:
+        return np.clip(np.rint(centred * scale), -top, top)
+
+    scales = unclipped * 1.2 ** np.arange(8)
+    scale = min(scales, key=lambda scale: np.square(rounded(scale) / scale - centred).sum())
+    return rounded(scale).astype(np.int64), (centred * scale).astype(np.float32)
+
+
+@njit(inline="always")
+def _split(entry: int) -> tuple[int, float]:
+    return uint32(entry >> uint32(VALUE_BITS)), float32(np.int32(entry & uint32(MAX_VALUE)))
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _dot(row: np.ndarray, weights: np.ndarray) -> float:
+    total = float32(0)
+    for i in range(len(row)):
+        column, value = _split(row[i])
+        total += weights[column] * value
+    return total
+
+
+@njit(cache=True, nogil=True)
+def _scores(
+    starts: np.ndarray, entries: np.ndarray, chosen: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    scores = np.empty(len(chosen))
+    for i, row in enumerate(chosen):
+        scores[i] = _dot(entries[starts[row] : starts[row + 1]], weights)
+    return scores
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _unit_scales(starts: np.ndarray, entries: np.ndarray, metric: np.ndarray) -> np.ndarray:
+    scales = np.zeros(len(starts) - 1)
+    for row in range(len(scales)):
+        own, total = entries[starts[row] : starts[row + 1]], float32(0)
+        for i in range(len(own)):
+            column, value = _split(own[i])
+            total += metric[column] * value * value
+        scales[row] = total**-0.5 if total else 0
+    return scales
+
+
+@njit(cache=True, nogil=True)
+def _energy(
+    starts: np.ndarray, entries: np.ndarray, chosen: np.ndarray, columns: int
+) -> np.ndarray:
+    """Each column's sum of squares, over rows of unit length."""
+    energy = np.zeros(columns)
+    for row in chosen:
+        own, total = entries[starts[row] : starts[row + 1]], 1e-9
+        for entry in own:
+            total += _split(entry)[1] ** 2
+        for entry in own:
+            column, value = _split(entry)
+            energy[column] += value**2 / total
+    return energy
+
+
+@njit(cache=True, nogil=True)
+def _solve(
+    starts: np.ndarray,
+    entries: np.ndarray,
+    scales: np.ndarray,
+    metric: np.ndarray,
+    positive: np.ndarray,
+    chosen: np.ndarray,
+    cost: float,
+    seed: int,
+) -> np.ndarray:
+    np.random.seed(seed)  # noqa: NPY002  (Numba's own generator, one for each thread)
+    weights, duals = np.zeros(len(metric), np.float32), np.zeros(len(scales))
+    ridge = 0.5 / cost
+    order, awake = chosen.copy(), len(chosen)
+    for epoch in range(_MAX_EPOCHS):
+        everyone, visits = awake == len(order), awake
+        awake, squares, moved = 0, 0.0, 0
+        for visit in range(visits):
+            drawn = np.random.randint(visit, visits)  # noqa: NPY002
+            row, order[drawn] = order[drawn], order[visit]
+            order[visit] = row
+            own = entries[starts[row] : starts[row + 1]]
+            scale = scales[row] if positive[row] else -scales[row]
+            gradient = scale * _dot(own, weights) - 1 + ridge * duals[row]
+            change = max(-gradient / (1 + ridge), -duals[row])
+            if change:
+                duals[row] += change
+                squares, moved = squares + (change * (1 + ridge)) ** 2, moved + 1
+                step = float32(change * scale)
+                for i in range(len(own)):
+                    column, value = _split(own[i])
+                    weights[column] += step * value * metric[column]
+            if duals[row] or gradient < _RESTING_MARGIN:
+                order[visit], order[awake] = order[awake], row
+                awake += 1
+        settled = squares <= moved * _TOLERANCE**2
+        if settled and everyone:
+            break
+        if settled or epoch % 8 == 2:
+            awake = len(order)
+    return weights

@@ -1,0 +1,72 @@
+"""The random pool of RECT patches that codebooks and trees are learnt from."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from tectum.errors import TectumError
+from tectum.events.count_matrix import CountMatrix
+from tectum.events.filters import Filters
+from tectum.events.parallel import spread
+from tectum.events.params import EventParams
+from tectum.events.training.corpus import FOLDS, Clip, Corpus
+from tectum.events.words import Fate
+
+_FEWEST_PATCHES = 16
+
+
+class NothingKept(TectumError):
+    """The filters leave too few events to learn from."""
+
+
+class Pool(NamedTuple):
+    """`counts` is by patch, plane, row and column. Clutter has the label after the last class."""
+
+    counts: np.ndarray
+    labels: np.ndarray
+
+
+def draw_patches(
+    corpus: Corpus,
+    params: EventParams,
+    mask: np.ndarray | None,
+    side: int,
+    size: int,
+    seed: int,
+    folds: Collection[int] = range(FOLDS),
+) -> Pool:
+    """About `size` patches in random order, equally many from each clip in `folds`."""
+    each = -(-size * FOLDS // (corpus.clips * len(folds)))
+    jobs = [
+        ([clip for clip in batch if clip.fold in folds], params, mask, side, each, (seed, index))
+        for index, batch in enumerate(corpus.batches)
+    ]
+    pools = [pool for batch in spread(_draw, jobs, local=True) for pool in batch]
+    if sum(len(pool.labels) for pool in pools) < _FEWEST_PATCHES:
+        raise NothingKept(
+            "Hardly any events pass the crop and the noise filters, so there is nothing to learn "
+            "from. Check the recordings with `tectum events info`, and see --time-unit."
+        )
+    counts, labels = map(np.concatenate, zip(*pools, strict=True))
+    order = np.random.default_rng(seed).permutation(len(labels))
+    return Pool(counts[order], labels[order])
+
+
+def _draw(
+    clips: Iterable[Clip],
+    params: EventParams,
+    mask: np.ndarray | None,
+    side: int,
+    each: int,
+    seed: tuple[int, int],
+) -> list[Pool]:
+    random, pools = np.random.default_rng(seed), []
+    for clip in clips:
+        fates, kept = Filters(params, mask)(clip.events)
+        chosen = np.sort(random.choice(len(kept), min(each, len(kept)), replace=False))
+        labels = np.full(len(chosen), clip.label)
+        if clip.inside is not None:
+            labels[~clip.inside[fates == Fate.KEPT][chosen]] = params.classes
+        pools.append(Pool(CountMatrix(params).patches(kept, chosen, side), labels))
+    return pools

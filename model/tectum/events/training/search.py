@@ -1,0 +1,225 @@
+"""Preset `default`'s search: what validates best among the designs that fit the board."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from tectum.boards import Board
+from tectum.errors import TectumError
+from tectum.events.cost import shortfall
+from tectum.events.count_matrix import Forest
+from tectum.events.parallel import spread
+from tectum.events.params import MAX_TREES, MAX_WINDOW, EventParams
+from tectum.events.training import patch_tree
+from tectum.events.training.corpus import FOLDS, Corpus
+from tectum.events.training.detector import heat_cell_for
+from tectum.events.training.histograms import FrontEnd, describe_clips
+from tectum.events.training.hot_pixels import field_mask
+from tectum.events.training.linear_svm import Validation, cross_validate
+from tectum.events.training.patches import NothingKept, draw_patches
+from tectum.events.training.settings import Settings, engine_part
+from tectum.events.training.variations import VARIATIONS, distinct_copies
+
+_PATCHES = 120_000
+_SHALLOWEST = 6
+_CELLS = (1, 2, 3, 4, 6)
+_WIDEST_FIELD = 352
+_TRIAL_EVENTS = 20_000_000
+# A change must lower the loss by this much, as a share and outright, for less is noise.
+_GAIN_SHARE, _GAIN = 0.03, 0.0003
+_SIZING_WINDOW = 10_000
+
+
+class Recipe(NamedTuple):
+    params: EventParams
+    variations: tuple[str, ...]
+    svm_cost: float
+
+    @property
+    def whiten(self) -> float:
+        return 0 if self.params.square_root else 0.5
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What every trial shares. `corpus` is held in memory."""
+
+    corpus: Corpus
+    hot: np.ndarray
+    seed: int
+
+    @property
+    def validated_folds(self) -> list[int]:
+        """Trees that learn from boxes may not see the fold that judges them."""
+        folds = sorted({clip.fold for clip in self.corpus})
+        return [] if len(folds) < 2 else folds[-1:] if self.corpus.boxed else folds
+
+    def grow(
+        self, params: EventParams, *, final: bool = False
+    ) -> tuple[tuple[np.ndarray, ...], FrontEnd]:
+        corpus, mask = self.corpus, field_mask(self.hot, params)
+        hidden = self.validated_folds if corpus.boxed and not final else []
+        folds = [fold for fold in range(FOLDS) if fold not in hidden]
+        size = _PATCHES * (3 if final else 1)
+        pool = draw_patches(corpus, params, mask, patch_tree.SIDE, size, self.seed, folds)
+        trees = patch_tree.grow_trees(pool, params, corpus.boxed, self.seed)
+        return trees, FrontEnd(params, mask, Forest.of(trees, params))
+
+    def trial(self, recipe: Recipe) -> Validation:
+        try:
+            _, front = self.grow(recipe.params)
+        except NothingKept:
+            return Validation(1, 0)
+        affordable = max(_TRIAL_EVENTS // self.corpus.events - 1, 1)
+        copies = min(distinct_copies(recipe.variations), affordable, 3)
+        rows = describe_clips(
+            self.corpus, front, front.columns, recipe.variations, copies, self.seed
+        )
+        classes, folds = recipe.params.classes, self.validated_folds
+        return cross_validate(rows, classes, recipe.svm_cost, self.seed, folds, recipe.whiten)
+
+
+class Search:
+    """Starts from what suits most data, and changes a few settings in each of four stages.
+
+    Every alternative of a stage is tried alone, then the winners together. Until the last stage
+    there is one tree, which is quick.
+    """
+
+    def __init__(self, bench: Bench, boards: Sequence[Board], pinned: Settings) -> None:
+        self._bench, self._boards, self._pinned = bench, boards, pinned
+        self.tried: dict[Recipe, Validation] = {}
+
+    def run(self) -> Recipe:
+        wish = self._first_wish()
+        stages = (
+            ("filters and scale", self._front_end),
+            ("windows and cells", self._histogram),
+            ("variations", self._variations),
+            ("trees", self._forest),
+        )
+        for name, axes in stages:
+            if name == "trees":
+                forests = (wish | {"trees": trees} for trees in range(MAX_TREES, 0, -1))
+                wish = next(filter(self._recipe, forests))
+            if self._bench.validated_folds:
+                wish = self._improve(wish, list(axes(wish)), f"Choosing the {name}")
+        return self._recipe(wish) or self._refuse(wish)
+
+    def _first_wish(self) -> dict[str, Any]:
+        corpus = self._bench.corpus
+        side = max(self._pinned.get("crop", corpus.sensor)[-2:])
+        downscale = next((scale for scale in (1, 2, 4, 8) if side <= _WIDEST_FIELD * scale), 16)
+        wish = {
+            "hot_pixel_mask": bool(len(self._bench.hot)),
+            "refractory_us": 0,
+            "neighbour_us": 0,
+            "downscale": downscale,
+            "subsample": 2 if side > 120 * downscale else 1,
+            "count_window": 5_000,
+            "polarity": True,
+            "square_root": True,
+            "trees": 1,
+            "depth": 10,
+            "cells": (1, 1) if corpus.continuous else (4, 4),
+            "class_window": 10_000,
+            "weight_bits": 6,
+            "variations": (),
+            "svm_cost": 4.0,
+        }
+        for saving in ({}, {"cells": (1, 1)}, {"square_root": False}, {"polarity": False}):
+            wish |= saving
+            for scale in (1, 2, 4):
+                if self._recipe(smaller := wish | {"downscale": min(downscale * scale, 32)}):
+                    return smaller
+        return self._refuse(wish)
+
+    def _front_end(self, wish: Settings) -> Iterator[list[Settings]]:
+        times_us = ((1000, 0), (1000, 5000), (1000, 30_000))
+        yield [{"refractory_us": own, "neighbour_us": near} for own, near in times_us]
+        yield [{"subsample": subsample} for subsample in (1, 2, 4)]
+        yield [{"polarity": False}]
+
+    def _histogram(self, wish: Settings) -> Iterator[list[Settings]]:
+        corpus = self._bench.corpus
+        usual = np.quantile([len(clip.events) for clip in corpus], 0.75)
+        yield [{"count_window": n} for n in (600, 2000, 12_000) if min(n, 5000) < usual]
+        # A stream's answer must follow the scene, so its window does not grow.
+        longer = [] if corpus.continuous else [n for n in (30_000, MAX_WINDOW) if n < 3 * usual]
+        yield [{"class_window": n} for n in (*longer, 4_000) if min(n, 10_000) < usual]
+        yield [{"cells": (side, side)} for side in _CELLS]
+        yield [{"square_root": False}]
+
+    def _variations(self, wish: Settings) -> Iterator[list[Settings]]:
+        return ([{"variations": (name,)}] for name in VARIATIONS)
+
+    def _forest(self, wish: Settings) -> Iterator[list[Settings]]:
+        # Fewer cells leave room for deeper trees.
+        coarser = [{"cells": (side, side)} for side in _CELLS if side < wish["cells"][0]][-2:]
+        yield [{"trees": 2, "depth": 11}, {"depth": 8}, *coarser]
+        yield [{"svm_cost": 4 * wish["svm_cost"]}]
+
+    def _improve(
+        self, wish: dict[str, Any], axes: list[list[Settings]], task: str
+    ) -> dict[str, Any]:
+        self._try([wish, *(wish | dict(change) for axis in axes for change in axis)], task)
+        bar = self._loss(wish) * (1 - _GAIN_SHARE) - _GAIN
+
+        def loss(change: Settings) -> float:
+            return self._loss(wish | dict(change))
+
+        winners = sorted((min(axis, key=loss) for axis in axes if axis), key=loss)
+        wishes = [wish]
+        for change in (change for change in winners if loss(change) < bar):
+            variations = wishes[-1]["variations"] + change.get("variations", ())
+            wishes.append(wishes[-1] | dict(change) | {"variations": variations})
+        self._try(wishes, task)
+        return min(wishes, key=self._loss)
+
+    def _try(self, wishes: Sequence[Settings], task: str) -> None:
+        recipes = dict.fromkeys(map(self._recipe, wishes))
+        new = [recipe for recipe in recipes if recipe and recipe not in self.tried]
+        results = spread(Bench.trial, [(self._bench, recipe) for recipe in new], task)
+        self.tried |= zip(new, results, strict=True)
+
+    def _loss(self, wish: Settings) -> float:
+        recipe = self._recipe(wish)
+        return self.tried[recipe].loss if recipe else np.inf
+
+    def _recipe(self, wish: Settings) -> Recipe | None:
+        """The nearest design that fits, if any: downscaled rather than subsampled, or shallower."""
+        settings = {**wish, **self._pinned}
+        depths = range(wish["depth"], _SHALLOWEST - 1, -1)
+        trades = [n for n in (1, 2, 4) if n <= wish["subsample"]]
+        for depth, trade in ((depth, trade) for depth in depths for trade in trades):
+            scales = {
+                "subsample": wish["subsample"] // trade,
+                "downscale": wish["downscale"] * trade,
+            }
+            with suppress(TectumError):
+                params = self._params({**wish, **scales, "depth": depth})
+                if not any(shortfall(params, board) for board in self._boards):
+                    return Recipe(params, tuple(settings["variations"]), settings["svm_cost"])
+        return None
+
+    def _params(self, wish: Settings) -> EventParams:
+        corpus, settings = self._bench.corpus, engine_part({**wish, **self._pinned})
+        cell_pixels = settings["subsample"] * settings["downscale"]
+        settings = {"count_bits": 4 if cell_pixels == 1 else 5, **settings}
+        window = max(settings.pop("detect_window", 0), _SIZING_WINDOW)
+        params = EventParams(
+            corpus.sensor,
+            len(corpus.classes),
+            words=1 << min(max(settings["depth"], 0), 16),
+            background=corpus.background,
+            **settings,
+        )
+        return heat_cell_for(params, window)
+
+    def _refuse(self, wish: Settings) -> NoReturn:
+        params = self._params(wish)
+        reason = next(filter(None, (shortfall(params, board) for board in self._boards)))
+        raise TectumError(f"No design with these classes and settings fits. {reason}")
