@@ -28,8 +28,11 @@ class ArgMax(Pipeline):
     with each other, which takes two clocks.
     """
 
+    takes = staticmethod(payloads.scored)
+    gives = staticmethod(payloads.labelled)
+
     def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
-        super().__init__(params, writes, payloads.scored(params), payloads.labelled(params))
+        super().__init__(params, writes)
         self.latency = 2 + (-(-params.classes // ALL_PAIRS) - 1).bit_length()
 
     def build(self, m: Module) -> None:

@@ -1,5 +1,7 @@
 """The coarse heat map of the `box` detector."""
 
+from functools import reduce
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -35,8 +37,11 @@ class BoxFinder(Pipeline):
     Costs two small memories and two multipliers.
     """
 
+    takes = staticmethod(payloads.heated)
+    gives = staticmethod(payloads.moments)
+
     def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
-        super().__init__(params, writes, payloads.heated(params), payloads.moments(params))
+        super().__init__(params, writes)
         columns, rows = params.heat_grid
         self.latency = 2 * (columns + 1) * (rows + 1) + _SUM + 1
 
@@ -96,8 +101,8 @@ class BoxFinder(Pipeline):
     def _peak(self, m: Module, scan: _Scan, count: Signal) -> tuple[Signal, Signal, Signal]:
         """The highest 3x3 sum and its cell. A sum is complete a row and a column past its cell."""
         width, line = len(count), self.params.heat_grid.width + 1
-        across = delay(m, sum(taps(m, count, 2))[:width])
-        square = delay(m, sum(taps(m, across, 2 * line)[::line])[:width])
+        across = delay(m, reduce(add, taps(m, count, 2))[:width])
+        square = delay(m, reduce(add, taps(m, across, 2 * line)[::line])[:width])
         column, row = (at[_PEAK - 1] for at in (scan.column, scan.row))
         competes = delay(m, (column != 0) & (row != 0)) & scan.seeking[_PEAK]
         first = delay(m, (column == 1) & (row == 1))

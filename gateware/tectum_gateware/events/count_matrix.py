@@ -35,9 +35,11 @@ class CountMatrix(Pipeline):
     """
 
     latency = 6
+    takes = staticmethod(payloads.event)
+    gives = staticmethod(payloads.patched)
 
     def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
-        super().__init__(params, writes, payloads.event(params), payloads.patched(params))
+        super().__init__(params, writes)
         self._banks = ViewBanks.of(params)
         self._cell = data.StructLayout(
             {"bank": 5 + params.planes, "address": (self._banks.depth - 1).bit_length()}

@@ -1,9 +1,7 @@
 """Detection windows and their expiry."""
 
-import numpy as np
 from amaranth import Module, Signal
 
-from tectum.events.params import EventParams
 from tectum_gateware.delay import delay
 from tectum_gateware.events import payloads
 from tectum_gateware.events.loaded import loaded_settings
@@ -14,9 +12,8 @@ class DetectWindows(Pipeline):
     """Marks the words that cause a report, as `tectum.events.detector.Detector` does."""
 
     latency = 4
-
-    def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
-        super().__init__(params, writes, payloads.marked(params), payloads.windowed(params))
+    takes = staticmethod(payloads.marked)
+    gives = staticmethod(payloads.windowed)
 
     def build(self, m: Module) -> None:
         expiry_us = loaded_settings(m, self.load, self.writes).expiry_us

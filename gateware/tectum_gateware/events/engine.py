@@ -88,7 +88,8 @@ class EventEngine(wiring.Component):
         load_valid, load_address, load_data = (
             delay(m, member) for member in (self.load.valid, self.load.address, self.load.data)
         )
-        for block in (*blocks, self._mean):
+        loaded: list[wiring.Component] = [*blocks, self._mean]
+        for block in loaded:
             m.submodules[type(block).__name__] = block
             m.d.comb += [
                 block.load.valid.eq(load_valid),

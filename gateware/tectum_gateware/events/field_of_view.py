@@ -1,11 +1,9 @@
 """The first stages: which events the engine looks at, and at which of its pixels."""
 
-import numpy as np
 from amaranth import Module, Mux
 from amaranth.utils import exact_log2
 
 from tectum.events import memory_map
-from tectum.events.params import EventParams
 from tectum.events.words import Fate
 from tectum_gateware.delay import delay
 from tectum_gateware.events import payloads
@@ -17,9 +15,8 @@ class FieldOfView(Pipeline):
     """Drops what lies outside the sensor, then crops and downscales."""
 
     latency = 3
-
-    def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
-        super().__init__(params, writes, payloads.RAW, payloads.event(params))
+    takes = staticmethod(payloads.raw)
+    gives = staticmethod(payloads.event)
 
     def build(self, m: Module) -> None:
         raw, sensor = delay(m, self.i.payload), self.params.sensor
@@ -42,9 +39,8 @@ class HotPixelMask(Pipeline):
     """Filters out the events of masked pixels. Costs a bit for each pixel of the field."""
 
     latency = 2 + BITMAP_LATENCY + 1
-
-    def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
-        super().__init__(params, writes, payloads.event(params), payloads.event(params))
+    takes = staticmethod(payloads.event)
+    gives = staticmethod(payloads.event)
 
     def build(self, m: Module) -> None:
         event = self.i.payload

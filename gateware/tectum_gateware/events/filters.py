@@ -42,9 +42,11 @@ class NoiseFilters(Pipeline):
     """
 
     latency = _WRITE + 2
+    takes = staticmethod(payloads.event)
+    gives = staticmethod(payloads.event)
 
     def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
-        super().__init__(params, writes, payloads.event(params), payloads.event(params))
+        super().__init__(params, writes)
         self._columns, self._rows = (-(-side // _BANKS) for side in params.field)
 
     def build(self, m: Module) -> None:
@@ -93,7 +95,8 @@ class NoiseFilters(Pipeline):
         rows = _blocks(m, events[0].y, self._rows)
         starts = [delay(m, times(row.index, self._columns)[:width]) for row in rows]
         offsets = [delay(m, column.index) for column in columns]
-        stored, is_neighbour = [], []
+        stored: list[Signal] = []
+        is_neighbour = []
         for row, start in zip(rows, starts, strict=True):
             for column, offset in zip(columns, offsets, strict=True):
                 block = ram(m, 33, depth)

@@ -1,9 +1,7 @@
 """The heat map of the paper's Algorithm 2."""
 
-import numpy as np
 from amaranth import Module, Mux, Signal
 
-from tectum.events.params import EventParams
 from tectum_gateware.delay import delay
 from tectum_gateware.events import payloads
 from tectum_gateware.events.epoch_counter import EpochCounter
@@ -17,9 +15,8 @@ class HeatMap(Pipeline):
     """
 
     latency = 2 + EpochCounter.latency + 2
-
-    def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
-        super().__init__(params, writes, payloads.heated(params), payloads.moments(params))
+    takes = staticmethod(payloads.heated)
+    gives = staticmethod(payloads.moments)
 
     def build(self, m: Module) -> None:
         event, sums, params = self.i.payload, self.o.payload, self.params

@@ -15,8 +15,11 @@ from tectum_gateware.ram import ram
 class SpatialCells(Pipeline):
     """Matches `tectum.events.histogram.bins_of`. With one bin a word it is only wires."""
 
+    takes = staticmethod(payloads.worded)
+    gives = staticmethod(payloads.binned)
+
     def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
-        super().__init__(params, writes, payloads.worded(params), payloads.binned(params))
+        super().__init__(params, writes)
         self.latency = 3 if params.slots > 1 else 0
 
     def build(self, m: Module) -> None:
@@ -45,9 +48,8 @@ class Gains(Pipeline):
     """Matches `tectum.events.histogram.Gains`. Costs 10 bits for each bin of each tree."""
 
     latency = EpochCounter.latency + 2
-
-    def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
-        super().__init__(params, writes, payloads.binned(params), payloads.gained(params))
+    takes = staticmethod(payloads.binned)
+    gives = staticmethod(payloads.gained)
 
     def build(self, m: Module) -> None:
         params = self.params

@@ -24,8 +24,11 @@ class KdTrees(Pipeline):
     flip-flops, and for each tree a multiplexer and a small memory.
     """
 
+    takes = staticmethod(payloads.patched)
+    gives = staticmethod(payloads.worded)
+
     def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
-        super().__init__(params, writes, payloads.patched(params), payloads.worded(params))
+        super().__init__(params, writes)
         self.latency = 2 * params.depth
 
     def build(self, m: Module) -> None:

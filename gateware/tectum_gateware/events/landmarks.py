@@ -1,10 +1,8 @@
 """The landmark look-up."""
 
-import numpy as np
 from amaranth import Cat, Module, Signal
 
 from tectum.events import memory_map
-from tectum.events.params import EventParams
 from tectum_gateware.delay import delay
 from tectum_gateware.events import payloads
 from tectum_gateware.events.loaded import BITMAP_LATENCY, loaded_bit, loaded_settings
@@ -15,9 +13,8 @@ class Landmarks(Pipeline):
     """Matches `tectum.events.detector.find_landmarks`. Costs a bitmap for each tree and class."""
 
     latency = BITMAP_LATENCY + 1
-
-    def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
-        super().__init__(params, writes, payloads.labelled(params), payloads.marked(params))
+    takes = staticmethod(payloads.labelled)
+    gives = staticmethod(payloads.marked)
 
     def build(self, m: Module) -> None:
         event, params = self.i.payload, self.params

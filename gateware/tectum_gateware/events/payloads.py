@@ -13,7 +13,6 @@ from tectum_gateware.events.pipeline import bits_for
 
 # The count matrix's view has BANKS x BANKS banks, and so a patch has as many cells.
 BANKS = 8
-RAW = StructLayout(INPUT.widths)
 
 
 def _with(layout: StructLayout, **fields: ShapeLike) -> StructLayout:
@@ -22,6 +21,10 @@ def _with(layout: StructLayout, **fields: ShapeLike) -> StructLayout:
 
 def _point(params: EventParams) -> StructLayout:
     return StructLayout({"x": bits_for(params.field.width), "y": bits_for(params.field.height)})
+
+
+def raw(params: EventParams) -> StructLayout:
+    return StructLayout(INPUT.widths)
 
 
 def event(params: EventParams) -> StructLayout:

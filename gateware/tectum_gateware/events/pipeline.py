@@ -1,6 +1,6 @@
 """What the engine's blocks share: one way to stall, and registers that follow the stream."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from amaranth import Elaboratable, EnableInserter, Module, Mux, Signal, Value
@@ -23,19 +23,15 @@ class Pipeline(wiring.Component):
     """
 
     latency: int
+    takes: Callable[[EventParams], data.StructLayout]
+    gives: Callable[[EventParams], data.StructLayout]
 
-    def __init__(
-        self,
-        params: EventParams,
-        writes: np.ndarray | None,
-        takes: data.StructLayout,
-        gives: data.StructLayout,
-    ) -> None:
+    def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
         self.params, self.writes = params, writes
         super().__init__(
             {
-                "i": In(stream.Signature(takes)),
-                "o": Out(stream.Signature(gives)),
+                "i": In(stream.Signature(self.takes(params))),
+                "o": Out(stream.Signature(self.gives(params))),
                 "load": In(LoadPort),
                 "swept": Out(1, init=1),
             }

@@ -22,8 +22,11 @@ class FreeRunningSvm(Pipeline):
     tree and class, a weight memory with two ports; with the square root, also two multipliers.
     """
 
+    takes = staticmethod(payloads.gained)
+    gives = staticmethod(payloads.scored)
+
     def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
-        super().__init__(params, writes, payloads.gained(params), payloads.scored(params))
+        super().__init__(params, writes)
         # One tree's plain weights go straight into the score, which saves a clock.
         self._direct = params.trees == 1 and not params.square_root
         summing = 0 if self._direct else 1 + (params.trees - 1).bit_length()

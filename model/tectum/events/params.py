@@ -167,7 +167,8 @@ class EventParams:
             name: tuple(value) if isinstance(value, list) else value
             for name, value in stored.items()
         }
-        return cls(**values | {"sensor": Sensor(*values["sensor"])})
+        values["sensor"] = Sensor(*values["sensor"])
+        return cls(**values)
 
 
 def _shrink(size: Sensor, factor: int) -> Sensor:

@@ -30,4 +30,4 @@ def busy_stream(params: EventParams, count: int, seed: int = 0) -> np.ndarray:
     steps[random.random(count) < 0.001] = params.expiry_us + 1
     t_us = np.cumsum(steps.astype(np.int64))
     t_us += (1 << 32) - int(t_us.max(initial=0)) // 2
-    return make_events(t_us, *at, random.choice([0, 1, TICK], count, p=[0.49, 0.49, 0.02]))
+    return make_events(t_us, at[0], at[1], random.choice([0, 1, TICK], count, p=[0.49, 0.49, 0.02]))

@@ -14,11 +14,9 @@ from tectum.events.memory_map import BITMAP_ROW, SETTINGS
 from tectum.events.model import EventModel
 from tectum.events.params import EventParams
 from tectum.events.patterns import busy_stream
-from tectum.events.words import INPUT, REPORT_WORDS, RESULT, Fate, input_words
+from tectum.events.words import INPUT, REPORT_WORDS, RESULT, Fate, input_words, report_words
 from tectum.model_file import ModelFile
 from tectum.rom import read_rom, write_rom
-
-_SELF_TEST_WORDS = 2000
 
 
 def write_roms(model_file: ModelFile, folder: Path, board: Board) -> dict[str, Any]:
@@ -62,12 +60,15 @@ def load_writes(folder: Path, manifest: Mapping[str, Any]) -> np.ndarray:
 
 
 def self_test(model_file: ModelFile, manifest: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
-    """Input words, and the result words that they give from reset."""
+    """Input words up to the end of a detection window; their results, and then their reports."""
     from tectum.events.exact import ExactEngine  # Numba is slow to import
 
     model = EventModel.from_file(model_file)
-    events = busy_stream(model.params, _SELF_TEST_WORDS)
-    return input_words(events), ExactEngine(model, check=True)(events).result_words()
+    events = busy_stream(model.params, 8 * model.params.detect_window)
+    kept_so_far = np.cumsum(ExactEngine(model)(events).fates == Fate.KEPT)
+    events = events[: np.searchsorted(kept_so_far, model.params.detect_window) + 1]
+    answers = ExactEngine(model, check=True)(events)
+    return input_words(events), np.append(answers.result_words(), report_words(answers.reports))
 
 
 def _widths(params: EventParams) -> dict[str, int]:

@@ -26,7 +26,7 @@ from tectum_sim.events.benches import bench_block, bench_engine
 from tectum_sim.events.random_model import random_model
 
 pytestmark = pytest.mark.cocotb
-EVENTS = 4000
+EVENTS = 5000
 TINY = {"sensor": Sensor(3, 2), "subsample": 4}
 
 
