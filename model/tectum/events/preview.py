@@ -49,7 +49,8 @@ def _draw_snapshot(
     """A short run of events from the middle one on."""
     total = int(activity.time_counts.sum())
     left = min(total, max(500, int(_SNAPSHOT_DENSITY * width * height)))
-    skip, times_us = (total - left) // 2, []
+    skip = (total - left) // 2
+    times_us: list[int] = []
     image = np.full((height, width), 0.5)
     for events in recording.chunks():
         shown, skip = events[skip : skip + left], max(0, skip - len(events))
@@ -58,7 +59,10 @@ def _draw_snapshot(
         if not (left := left - len(shown)):
             break
     axes.imshow(image, cmap="gray", vmin=0, vmax=1)
-    span_ms, at_s = (times_us[-1] - times_us[0]) / 1e3, (times_us[0] - activity.start_us) / 1e6
+    span_ms, at_s = (
+        (times_us[-1] - times_us[0]) / 1e3,
+        (times_us[0] - (activity.start_us or 0)) / 1e6,
+    )
     axes.set_title(f"{span_ms:,.1f} ms at {at_s:,.2f} s (ON white, OFF black)")
 
 

@@ -11,7 +11,7 @@ from tectum.errors import TectumError
 FLAGS = {"true": 1, "on": 1, "yes": 1, "false": 0, "off": 0, "no": 0}
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
 # Text that a spreadsheet would run as a formula or that a reader would trim, and the same with
 # apostrophes in front, so that adding and removing one apostrophe loses nothing.
 _NEEDS_GUARD = re.compile(r"'*[-=+@\s].*|.*\s", re.DOTALL)
@@ -19,6 +19,13 @@ _NEEDS_GUARD = re.compile(r"'*[-=+@\s].*|.*\s", re.DOTALL)
 
 def is_number(cell: str) -> bool:
     return len(cell) < 400 and bool(_NUMBER.fullmatch(cell.strip()))
+
+
+def first_maybe_thousands(cells: Sequence[str], mark: str) -> int | None:
+    """The first cell with `mark`, if in every one that has it it could set off thousands."""
+    marked = [row for row, cell in enumerate(cells) if mark in cell]
+    is_unclear = marked and all(_MAYBE_THOUSANDS.fullmatch(cells[row].strip()) for row in marked)
+    return marked[0] if is_unclear else None
 
 
 def guarded(text: str) -> str:
@@ -53,11 +60,10 @@ def numbers_of(
                 "number. Correct the row, or remove it."
             )
     # Semicolons go with decimal commas. Elsewhere one cell such as 12,5 or 0,125 must show it.
-    commas = [row for row, cell in enumerate(cells) if "," in cell]
-    is_ambiguous = all(_MAYBE_THOUSANDS.fullmatch(cells[row]) for row in commas)
-    if commas and is_ambiguous and (separator != ";" or "." in joined):
+    unclear = first_maybe_thousands(cells, ",")
+    if unclear is not None and (separator != ";" or "." in joined):
         raise TectumError(
-            f"{place(commas[0])}: in {name} = {cells[commas[0]]}, the comma may mark decimals or "
+            f"{place(unclear)}: in {name} = {cells[unclear]}, the comma may mark decimals or "
             "thousands. Save numbers with a decimal point and no thousands separator."
         )
     return np.array([float(cell.replace(",", ".")) for cell in cells])

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import islice, tee
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -14,7 +14,9 @@ MAX_LINE = 1 << 16
 MAX_PREAMBLE_LINES = 10_000
 # A space stands for any run of white space.
 _SEPARATORS = "\t;|, "
-_COMMENT = re.compile(r"\s*(#+|%+(?!\d)|//|```)")
+# What follows the "#" in a cell that a spreadsheet could not compute or show. That is no comment.
+CELL_ERROR = r"(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|#+[,;\t])"
+_COMMENT = re.compile(rf"\s*(#(?!{CELL_ERROR})#*|%+(?!\d)|//|```)")
 
 
 class Dialect(NamedTuple):
@@ -79,31 +81,60 @@ def lines_of(file: TextIO) -> Iterator[str]:
 
 
 def find_dialect(path: Path, is_header: Callable[[list[str]], bool]) -> Dialect:
-    """Look for the first line that `is_header` accepts, or else the first row of numbers."""
+    """Look for the first row of numbers, and the nearest line above that `is_header` accepts."""
     if not path.is_file():
         raise TectumError(f"{path}: no such file. Name a table.")
+
+    def names_columns(cells: list[str]) -> bool:
+        return is_header(cells) and not any(map(is_number, cells))
+
     preamble: list[str] = []
+    header = row = None
     with open_text(path) as file:
-        lines = islice(lines_of(file), MAX_PREAMBLE_LINES)
-        for line in lines:
+        lines: Iterator[str] = islice(lines_of(file), MAX_PREAMBLE_LINES)
+        while line := next(lines, ""):
             if "\0" in line[:8]:
                 raise TectumError(
                     f"{path}, line {len(preamble) + 1} is not UTF-8 text. If it is a table, "
                     "save it as CSV in UTF-8."
                 )
-            splits = {} if _COMMENT.match(line) else {s: _split(line, s) for s in _SEPARATORS}
-            for separator, cells in splits.items():
-                if _is_numbers(cells):
-                    names = _header_above(preamble, len(cells), separator, is_header)
-                    return Dialect(path, separator, names, [], len(cells), preamble)
+            if row := _split_so_that(_is_numbers, line):
+                if header or is_number(row.cells[0]):
+                    break
+                # With a header further down, this is a title that has numbers in it.
+                lines, ahead = tee(lines)
+                if not any(_split_so_that(names_columns, later) for later in islice(ahead, 20)):
+                    break
+                row = None
             preamble.append(line)
-            for separator, cells in splits.items():
-                if is_header(cells) and not any(map(is_number, cells)):
-                    return _below_header(Dialect(path, separator, cells, [], 0, preamble), lines)
-    return Dialect(path, ",", None, [], 0, preamble)
+            if names := _split_so_that(names_columns, line):
+                header = Dialect(path, names.separator, names.cells, [], 0, preamble.copy())
+    if header and (not row or _heads(header, line)):
+        return _below_header(header, preamble[len(header.preamble) :])
+    if row is None:
+        return Dialect(path, ",", None, [], 0, preamble)
+    found = _header_above(preamble, len(row.cells), row.separator, names_columns)
+    return Dialect(path, row.separator, found, [], len(row.cells), preamble)
 
 
-def _below_header(dialect: Dialect, lines: Iterator[str]) -> Dialect:
+class _Split(NamedTuple):
+    separator: str
+    cells: list[str]
+
+
+def _split_so_that(is_right: Callable[[list[str]], bool], line: str) -> _Split | None:
+    splits = () if _COMMENT.match(line) else (_Split(s, _split(line, s)) for s in _SEPARATORS)
+    return next((split for split in splits if is_right(split.cells)), None)
+
+
+def _heads(header: Dialect, row: str) -> bool:
+    """Whether the names go with the row, unlike prose such as "Columns: t x y p"."""
+    cells, names = _split(row, header.separator), header.names or []
+    is_prose = ":" in names[0] or (header.separator == " " and len(cells) < len(names))
+    return _is_numbers(cells) and not is_prose
+
+
+def _below_header(dialect: Dialect, lines: list[str]) -> Dialect:
     """Pass over a row of units, and rules such as `---`."""
     units: list[str] = []
     for line in lines:

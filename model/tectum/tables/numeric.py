@@ -11,10 +11,10 @@ import pyarrow as pa
 from pyarrow import csv
 
 from tectum.tables.cells import FLAGS, is_number, numbers_of
-from tectum.tables.dialect import Dialect, lines_of
+from tectum.tables.dialect import CELL_ERROR, Dialect, lines_of
 
 BLOCK_CHARACTERS = 1 << 20
-_REMARK = re.compile(r"[#%].*")
+_REMARK = re.compile(rf"[#%](?<!\S.)(?!{CELL_ERROR}).*")
 _FLAG_WORDS = {
     value: [
         case(word)

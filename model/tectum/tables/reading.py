@@ -9,7 +9,7 @@ import numpy as np
 
 from tectum.errors import TectumError
 from tectum.progress import say
-from tectum.tables.cells import FLAGS, numbers_of, text_of
+from tectum.tables.cells import FLAGS, first_maybe_thousands, numbers_of, text_of
 from tectum.tables.dialect import Dialect, find_dialect, lines_of
 
 MAX_BYTES = 256 << 20
@@ -60,7 +60,7 @@ class Table:
     def place(self, row: int) -> str:
         return f"{self.path}, line {self._lines[row]}"
 
-    def require(self, is_good: np.ndarray, rule: str) -> None:
+    def require(self, is_good: np.ndarray | np.bool_, rule: str) -> None:
         if not is_good.all():
             raise TectumError(f"{self.place(int(np.argmin(is_good)))}: {rule}. Correct the row.")
 
@@ -87,6 +87,15 @@ class Table:
 
     def pixels(self, name: str) -> np.ndarray:
         values = self.numbers(name)
+        # Such as 1.024 among whole numbers, where semicolons suggest that 1024 is written so.
+        if self._separator == ";" and (values >= 10).any():
+            cells = self._cells(name, None)
+            row = first_maybe_thousands(cells, ".")
+            if row is not None and all(values[[("." in cell) for cell in cells]] < 10):
+                raise TectumError(
+                    f"{self.place(row)}: in {name} = {cells[row]}, the point may mark decimals or "
+                    "thousands. Save it with commas between cells, and no thousands separator."
+                )
         self.require(np.abs(values) < MAX_PIXELS, f"{name} lies beyond any picture")
         return values
 

@@ -83,6 +83,11 @@ class Frames:
                     f"{self.source} can't be decoded near frame {index} ({error.strerror}). "
                     "Copy or record it again."
                 ) from error
+            # Some containers give no count of frames, but a length.
+            seconds = (stream.container.duration or 0) / av.time_base
+            is_alone = len(stream.container.streams) == 1
+            if not self.count and is_alone and index and t_s + max(1, 2 / self.fps) < seconds:
+                say(f"{self.source} is cut short: it ends at {t_s:.1f} of its {seconds:.1f} s.")
         if not index:
             raise TectumError(f"{self.source} holds no frames. Copy or record it again.")
 

@@ -1,5 +1,6 @@
 """Still pictures of any depth and channels, as upright 8-bit BGR."""
 
+import functools
 from pathlib import Path
 
 import cv2
@@ -7,6 +8,7 @@ import numpy as np
 
 from tectum.errors import TectumError
 from tectum.folders import entries
+from tectum.progress import say
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".jp2")
 MAX_PIXELS = 1 << 28
@@ -56,10 +58,17 @@ def read_image(path: str | Path) -> np.ndarray:
     if image is None:
         raise _unreadable(path)
     if image.dtype == np.uint16:
+        if 0 < image.max() < 1 << 12:
+            _say_dark(path.parent)
         return (image >> 8).astype(np.uint8)
     if image.dtype != np.uint8:
         raise TectumError(f"{path} has pixels of {image.dtype}. Save it with 8 or 16 bits.")
     return image
+
+
+@functools.cache
+def _say_dark(folder: Path) -> None:
+    say(f"A 16-bit picture in {folder} uses 12 bits at most, and is nearly black. Scale it up.")
 
 
 def _unreadable(path: Path) -> TectumError:

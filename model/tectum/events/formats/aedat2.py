@@ -82,7 +82,7 @@ def _header(path: Path) -> bytes:
 
 def _pixels(path: Path, offset: int, other_bits: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Times and addresses of the records in which none of `other_bits` is set."""
-    clock = WrappingClock()
+    clock = WrappingClock(path)
     for block in records(path, offset, _RECORD):
         address, stamp = block["address"].astype(np.uint32), block["stamp"].astype(np.uint32)
         if not (is_pixel := address & other_bits == 0).all():

@@ -36,7 +36,7 @@ def probe(path: Path, hints: Hints) -> Source:
 
 
 def _decode(path: Path, header: Header, sensor: Sensor | None) -> Iterator[np.ndarray]:
-    clock = WrappingClock()
+    clock = WrappingClock(path)
     for block in records(path, header.size + 2, _RECORD):
         word = block["word"].copy()
         t_us = clock.extend(block["stamp"]) + header.t0_us

@@ -46,7 +46,7 @@ def _decode(path: Path, is_atis: bool, height: int, sensor: Sensor | None) -> It
             content = spare + block
             events = np.zeros(len(content) // _EVENT_BYTES, EVENT)
             count, used, t_us = _parse(
-                np.frombuffer(content, np.uint8), events, is_atis, height, t_us
+                np.frombuffer(content, np.uint8).astype(np.int16), events, is_atis, height, t_us
             )
             spare = content[used:]
             yield events[:count]
@@ -61,7 +61,7 @@ def _parse(
     """Fill `events`. Returns their count, the bytes used, and the time."""
     count = at = 0
     while at < len(content):
-        first = np.int64(content[at])
+        first = content[at]
         if first >= (0xFC if is_atis else 0xFE):  # A byte on its own, which only adds time.
             t_us += 63 * (first & 3) if is_atis else 127 * (first & 1)
             at += 1
@@ -70,10 +70,10 @@ def _parse(
             break
         t_us += first >> 2 if is_atis else first >> 1
         if not (is_atis and first & 1):  # An ATIS also sends grey levels.
-            row = np.int64(content[at + 3]) | np.int64(content[at + 4]) << 8
+            row = content[at + 3] | content[at + 4] << 8
             event = events[count]
             event.t_us, event.p = t_us, (first >> 1 if is_atis else first) & 1
-            event.x = np.int64(content[at + 1]) | np.int64(content[at + 2]) << 8
+            event.x = content[at + 1] | content[at + 2] << 8
             event.y = height - 1 - row if row < height else OFF_SENSOR  # Rows count upwards.
             count += 1
         at += _EVENT_BYTES

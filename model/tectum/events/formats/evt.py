@@ -16,7 +16,7 @@ from tectum.events.formats.prophesee import Header, read_header
 from tectum.events.formats.source import OFF_SENSOR, Hints, Source, records
 from tectum.events.stream import EVENT, Sensor
 
-_WORDS = {"EVT2": np.dtype("<u4"), "EVT3": np.dtype("<u2")}
+_WORDS: dict[str, np.dtype] = {"EVT2": np.dtype("<u4"), "EVT3": np.dtype("<u2")}
 # Word types that no camera sends in each encoding.
 _RESERVED = {"EVT2": (4, 5, 6, 7, 9, 11, 12), "EVT3": (9, 11, 12, 13)}
 _CD_ON, _TIME_HIGH = 1, 8
@@ -69,7 +69,7 @@ def _decode_evt3(path: Path, header: Header, sensor: Sensor | None) -> Iterator[
         kinds = words >> 12
         vectors = np.count_nonzero((kinds == _VECT_12) | (kinds == _VECT_8))
         events = np.zeros(np.count_nonzero(kinds == _ADDR_X) + 12 * vectors, EVENT)
-        count, state = _evt3(words, events, header.t0_us, state)
+        count, state = _evt3(words.astype(np.int32), events, header.t0_us, state)
         yield events[:count]
 
 
@@ -114,7 +114,7 @@ def _evt3(
     high, low, row, base_x, vector_p = state
     count = 0
     for index in range(len(words)):
-        kind, value = np.int64(words[index]) >> 12, np.int64(words[index]) & 0xFFF
+        kind, value = words[index] >> 12, words[index] & 0xFFF
         t_us, y = t0_us + (high << 12 | low), OFF_SENSOR if high == _UNKNOWN else row
         if kind == _ADDR_X:
             _put(events, count, t_us, value & 0x7FF, y, value >> 11)

@@ -86,8 +86,11 @@ class WrappingClock:
     """Extends unsigned 32-bit times to 64 bits. Only a step of over half the range is a wrap."""
 
     _HALF = 1 << 31
+    _LEAP_US = 1 << 24
 
-    def __init__(self) -> None:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._count = 0
         self._last: int | None = None
         self._wraps = 0
 
@@ -97,10 +100,17 @@ class WrappingClock:
             return t_us
         last = int(t_us[0]) if self._last is None else self._last
         self._last = int(t_us[-1])
-        if max(last, t_us.max()) - min(last, t_us.min()) <= self._HALF:
+        self._count += len(t_us)
+        if max(last, t_us.max()) - min(last, t_us.min()) <= self._LEAP_US:
             return t_us + (self._wraps << 32) if self._wraps > 0 else t_us
         # A late event from before a wrap steps back over it, and the next one forward again.
         steps = np.diff(t_us, prepend=last)
+        is_leap_back = (steps >= -self._HALF) & (steps < -self._LEAP_US)
+        if np.count_nonzero(is_leap_back) > max(8, len(steps) // 8):
+            raise TectumError(
+                f"{self._path} is damaged, or not what its header says: near event "
+                f"{self._count - len(steps) + is_leap_back.argmax()}, its times turn to noise."
+            )
         wraps = self._wraps + np.cumsum((steps < -self._HALF).astype(int) - (steps > self._HALF))
         self._wraps = int(wraps[-1])
         return t_us + (np.maximum(wraps, 0) << 32)
@@ -108,4 +118,4 @@ class WrappingClock:
 
 def is_disordered(times: np.ndarray) -> bool:
     """Whether `times` fall too often to be a camera's. Random numbers fall every other step."""
-    return np.count_nonzero(times[1:] < times[:-1]) > max(2, len(times) // 4)
+    return int(np.count_nonzero(times[1:] < times[:-1])) > max(2, len(times) // 4)

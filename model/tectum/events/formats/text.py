@@ -7,9 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from tectum.errors import TectumError
 from tectum.events.formats import columns
 from tectum.events.formats.source import Hints, NoEvents, Source, checked_sensor, say_cut
 from tectum.events.stream import Sensor
+from tectum.tables.cells import first_maybe_thousands
 from tectum.tables.dialect import Dialect, find_dialect
 from tectum.tables.numeric import Block, blocks
 
@@ -37,8 +39,21 @@ def probe(path: Path, hints: Hints) -> Source:
         columns.check_guessed_order(first, path)
     labels = [row[roles["t"]] for row in (names, dialect.units) if roles["t"] < len(row)]
     stated = next(filter(None, map(columns.unit_of, labels)), None)
+    # Semicolons, or a unit of microseconds, make it likely that 3.811 is 3811.
+    is_suspect = stated in ("us", "ns") or (dialect.separator == ";" and not stated)
+    if is_suspect and not hints.time_unit and first["t"].dtype == float:
+        _refuse_thousands(sample)
     unit = columns.find_unit(stated, hints.time_unit, first["t"], first["t"].dtype == float, path)
     return Source("text", _stated_sensor(dialect), partial(_decode, dialect, roles, unit))
+
+
+def _refuse_thousands(sample: Block) -> None:
+    times = sample.cells("t")
+    if (row := first_maybe_thousands(times, ".")) is not None:
+        raise TectumError(
+            f"{sample.place(row)}: in t = {times[row]}, the point may mark decimals or thousands. "
+            "For decimals, add --time-unit. Otherwise save it with no thousands separator."
+        )
 
 
 def _stated_sensor(dialect: Dialect) -> Sensor | None:

@@ -18,6 +18,8 @@ def read(table: Table) -> Boxes:
     if "image" in table and "frame" not in table:
         names = table.texts("image")
         table.require(names != "", "image is empty")
+        is_sum = np.array([name.lower().rstrip(":") in ("total", "sum") for name in names], bool)
+        table.require(~is_sum, "a row of totals is no box")
         images = sorted(set(names), key=natural_key)
         index_of = {name: index for index, name in enumerate(images)}
         frame = np.array([index_of[name] for name in names], np.int64)
