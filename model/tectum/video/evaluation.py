@@ -1,0 +1,113 @@
+"""How well a model does on labelled clips: on their chips, and as a whole."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tectum.errors import TectumError
+from tectum.progress import say, track
+from tectum.video.convnet.report import compare_layers
+from tectum.video.dataset import Clip
+from tectum.video.detector import Attention
+from tectum.video.head import BACKGROUND
+from tectum.video.labels import Boxes
+from tectum.video.model import VideoModel
+from tectum.video.overlap import intersections, upright
+from tectum.video.recogniser import Recogniser
+from tectum.video.run import as_boxes
+from tectum.video.scoring import DEFAULT_IOU, Trial, check_iou, score
+from tectum.video.settings import Viewing
+
+_REPORTED_CHIPS = 64
+
+
+class Evaluation(NamedTuple):
+    figures: dict[str, Any]
+    trials: list[Trial]  # With the boxes below the threshold too, for curves.
+
+
+class ChipTest:
+    """Classifies each true box, and as many candidates that touch none, in integer and float."""
+
+    def __init__(self, model: VideoModel) -> None:
+        self._model = model
+        self._rng = np.random.default_rng(0)
+        self._sample = np.empty((0, *model.framing.shape), np.int8)
+        self.confusions = np.zeros((2, 1 + len(model.classes), 1 + len(model.classes)), int)
+
+    def add(self, attention: Attention, truth: Boxes, partial: bool) -> None:
+        model, candidates = self._model, attention.candidates
+        known = truth[np.isin(truth.label, model.classes) & ~truth.ignore]
+        taken = np.vstack([upright(truth.corners()), candidates[: attention.from_motion * partial]])
+        empty = candidates[~intersections(candidates, taken).any(axis=1)]
+        empty = self._rng.permutation(empty)[: len(known) * (model.head.background is not None)]
+        wanted = [1 + model.classes.index(label) for label in known.label] + [0] * len(empty)
+        if not wanted:
+            return
+        chips = model.framing.chips(attention.pyramid, np.vstack([upright(known.corners()), empty]))
+        outputs = model.forward(chips), model.network.run_float(chips)
+        for confusion, output in zip(self.confusions, outputs, strict=True):
+            shares = model.head.probabilities(output)
+            answers = np.column_stack([1 - shares.sum(axis=1), shares]).argmax(axis=1)
+            np.add.at(confusion, (wanted, answers), 1)
+        if len(self._sample) < _REPORTED_CHIPS:
+            self._sample = np.concatenate([self._sample, chips])
+
+    def figures(self) -> dict[str, Any]:
+        chips = int(self.confusions[0].sum())
+        integer, floating = (int(c.trace()) / chips if chips else None for c in self.confusions)
+        return {
+            "accuracy": integer,
+            "float_accuracy": floating,
+            "chips": chips,
+            "classes": [BACKGROUND, *self._model.classes],
+            "confusion": self.confusions[0].tolist(),
+            "layers": compare_layers(self._model.network, self._sample),
+        }
+
+
+def evaluate(
+    model: VideoModel,
+    clips: Sequence[Clip],
+    viewing: Viewing | None = None,
+    iou: float = DEFAULT_IOU,
+) -> Evaluation:
+    """The chip accuracies, `score`'s figures over all clips, and under `clips` those of each."""
+    check_iou(iou)
+    present = {name for clip in clips for name in clip.boxes.label[~clip.boxes.ignore]}
+    if not present & set(model.classes):
+        raise TectumError(
+            f"The boxes are labelled {sorted(present)}, and the model knows "
+            f"{list(model.classes)}. Evaluate it on data of its own classes."
+        )
+    if unknown := sorted(present - {*model.classes, BACKGROUND}):
+        say(f"The model does not know {unknown}, so those boxes count as misses.")
+    if any(clip.partial for clip in clips):
+        say("Some clips are partly boxed: there, real objects count as false positives too.")
+    chip_test = ChipTest(model)
+    trials = [_trial(model, clip, viewing, chip_test) for clip in clips]
+    least = model.settings.threshold
+    accepted = [t._replace(found=t.found[t.found.score >= least]) for t in trials]
+    by_clip = {
+        str(clip.frames.source): _headline(score([trial], iou))
+        for clip, trial in zip(clips, accepted, strict=True)
+        if not trial.truth.ignore.all()
+    }
+    return Evaluation(score(accepted, iou) | {"clips": by_clip} | chip_test.figures(), trials)
+
+
+def _headline(figures: dict[str, Any]) -> dict[str, float]:
+    return {key: figures[key] for key in ("nmotda", "nmotda_iou_50", "pd", "fppi")}
+
+
+def _trial(model: VideoModel, clip: Clip, viewing: Viewing | None, chip_test: ChipTest) -> Trial:
+    truth = clip.boxes[clip.boxes.label != BACKGROUND]
+    truths, found = truth.by_frame(), []
+    images = (frame.image for frame in clip.frames)
+    seen = Recogniser(model, viewing)(images, clip.frames.fps, clip.stills)
+    for number, (attention, objects) in enumerate(track(seen, clip.folder.name, clip.frames.count)):
+        found.append(as_boxes(number, objects, model.classes))
+        if number in truths:
+            chip_test.add(attention, truths[number], clip.partial)
+    return Trial(truth, Boxes.concatenate(found), len(found))

@@ -1,0 +1,58 @@
+"""A video model: the detector's settings, and the network with what its outputs mean."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tectum.model_file import ModelFile
+from tectum.video.chips import Framing
+from tectum.video.convnet.network import Network
+from tectum.video.head import Head
+from tectum.video.settings import DetectorSettings
+
+ENGINE = "video"
+
+
+@dataclass(frozen=True)
+class VideoModel:
+    """`classes` leaves out the background."""
+
+    classes: tuple[str, ...]
+    settings: DetectorSettings
+    framing: Framing
+    head: Head
+    network: Network
+    from_stills: bool = False  # It has seen no video, so a folder of pictures is taken as stills.
+
+    def forward(self, chips: np.ndarray) -> np.ndarray:
+        """The integer network's outputs, computed on the CPU."""
+        return self.network.scores(self.network.run(chips))
+
+    def to_file(self) -> ModelFile:
+        parameters = {
+            "detector": asdict(self.settings),
+            "framing": asdict(self.framing),
+            "head": asdict(self.head),
+            "network": self.network.parameters(),
+            "from_stills": self.from_stills,
+        }
+        return ModelFile(ENGINE, self.classes, parameters, self.network.tensors())
+
+    def save(self, path: str | Path) -> None:
+        self.to_file().save(path)
+
+    @classmethod
+    def from_file(cls, stored: ModelFile) -> "VideoModel":
+        return cls(
+            stored.classes,
+            DetectorSettings.from_json(stored.parameters["detector"]),
+            Framing(**stored.parameters["framing"]),
+            Head(**stored.parameters["head"]),
+            Network.from_file(stored),
+            stored.parameters["from_stills"],
+        )
+
+    @classmethod
+    def load(cls, path: str | Path) -> "VideoModel":
+        return cls.from_file(ModelFile.load(path, ENGINE))

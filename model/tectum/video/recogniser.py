@@ -1,0 +1,89 @@
+"""The whole of NEOVUS on a stream of frames: detect, classify, link."""
+
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import numpy as np
+
+from tectum.errors import TectumError
+from tectum.video.classifier import Classifier, Forward, one_for_each_object
+from tectum.video.detector import Attention, VideoDetector, make_detector
+from tectum.video.evidence import with_cover, with_fit_and_motion
+from tectum.video.head import Verdicts
+from tectum.video.linking import Linker, Objects, unlinked
+from tectum.video.model import VideoModel
+from tectum.video.settings import Viewing
+
+FAINTEST = 0.05
+
+
+class Recogniser:
+    """Gives every object down to a score of `FAINTEST`; `Objects.above` applies a threshold.
+
+    `forward` runs the network, by default the model's integer one on the CPU.
+    """
+
+    def __init__(
+        self, model: VideoModel, viewing: Viewing | None = None, forward: Forward | None = None
+    ) -> None:
+        self._model, self._settings, self._viewing = model, model.settings, viewing or Viewing()
+        self.classify = Classifier(forward or model.forward, model.head, model.framing)
+        self._detector_seconds = 0.0
+        self.moving_frames = 0
+
+    @property
+    def detect_seconds(self) -> float:
+        """All the time so far between decoded frames and normalised chips."""
+        return self._detector_seconds + self.classify.chip_seconds
+
+    def warm_up(self) -> None:
+        """Load the compiled kernels now, so that the first frame takes no longer than others."""
+        image = np.zeros((48, 64, 3), np.uint8)
+        (attention,) = VideoDetector(self._settings, Viewing("fixed"), 1).push(image)
+        self._model.forward(self._model.framing.chips(attention.pyramid, np.ones((1, 4))))
+
+    def __call__(
+        self, images: Iterable[np.ndarray], fps: float = 30.0, stills: bool = False
+    ) -> Iterator[tuple[Attention, Objects]]:
+        """For each BGR image in order, where the detector looked and what is there."""
+        attended = self._attend(images, fps, stills)
+        if stills or "links" not in self._viewing.pathways:
+            for attention in attended:
+                yield attention, unlinked(self._judge(attention, attention.candidates))
+            return
+        linker, waiting = Linker(), deque[Attention]()
+        for attention in attended:
+            waiting.append(attention)
+            start = time.perf_counter()
+            expected = linker.expect(attention.homography)[: self._settings.budget // 2]
+            candidates = np.vstack([expected, attention.candidates])[: self._settings.budget]
+            self._detector_seconds += time.perf_counter() - start
+            for objects in linker.update(self._judge(attention, candidates)):
+                yield waiting.popleft(), objects
+        yield from zip(waiting, linker.flush(), strict=True)
+
+    def _attend(
+        self, images: Iterable[np.ndarray], fps: float, stills: bool
+    ) -> Iterator[Attention]:
+        detector = make_detector(self._settings, self._viewing, fps, stills)
+        for image in chain(map(_checked, images), [None]):
+            start = time.perf_counter()
+            answers = detector.flush() if image is None else detector.push(image)
+            self._detector_seconds += time.perf_counter() - start
+            self.moving_frames += sum(answer.camera_moves for answer in answers)
+            yield from answers
+
+    def _judge(self, attention: Attention, candidates: np.ndarray) -> Verdicts:
+        verdicts = with_fit_and_motion(self.classify(attention.pyramid, candidates), attention)
+        verdicts = verdicts.take(verdicts.scores >= FAINTEST)
+        return with_cover(one_for_each_object(verdicts, self._settings.max_overlap))
+
+
+def _checked(image: np.ndarray) -> np.ndarray:
+    if image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
+        raise TectumError(
+            f"A frame is {image.dtype} {image.shape}. Give uint8 (height, width, 3), in BGR order."
+        )
+    return image

@@ -1,0 +1,89 @@
+"""Running a model on a video, a folder of pictures or a camera, and writing what it finds."""
+
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tectum.progress import say, track
+from tectum.video.classifier import Forward
+from tectum.video.drawing import annotated
+from tectum.video.frames import Frames
+from tectum.video.labels import Boxes, write_boxes
+from tectum.video.linking import Objects
+from tectum.video.model import VideoModel
+from tectum.video.recogniser import Recogniser
+from tectum.video.samples import source_chips
+from tectum.video.saver import ChipSelection, save_chips
+from tectum.video.settings import Viewing
+from tectum.video.stills import are_stills
+from tectum.video.writer import write_video
+
+
+def run(
+    model: VideoModel,
+    frames: Frames,
+    output: str | Path | None = None,
+    *,
+    viewing: Viewing | None = None,
+    forward: Forward | None = None,
+    stills: bool | None = None,
+    limit: int | None = None,
+    video: str | Path | None = None,
+    chips: ChipSelection | None = None,
+    box_format: str = "tectum",
+) -> dict[str, Any]:
+    """Write the accepted objects to `output`, an annotated `video`, and chosen `chips`.
+
+    `forward` is the network on another back end. An interrupt ends a camera's run in good order.
+    """
+    stills = are_stills(frames, model.from_stills) if stills is None else stills
+    recognise = Recogniser(model, viewing, forward)
+    recognise.warm_up()
+    counts = dict.fromkeys(("frames", "objects", "frame_bytes", "chip_bytes"), 0)
+    start = time.perf_counter()
+    with ExitStack() as stack:
+        names = frames.names if stills else None
+        write = output and stack.enter_context(write_boxes(output, box_format, names))
+        film = video and stack.enter_context(write_video(video, frames.fps))
+        save = chips and stack.enter_context(save_chips(chips, model.classes))
+        images = (frame.image for frame in islice(frames, limit))
+        seen = track(recognise(images, frames.fps, stills), "Frames", limit or frames.count)
+        try:
+            for number, (attention, objects) in enumerate(seen):
+                image, objects = attention.pyramid.level(0), objects.above(model.settings.threshold)
+                if write:
+                    write(as_boxes(number, objects, model.classes))
+                if film:
+                    film(annotated(image, objects, model.classes))
+                counts["chip_bytes"] += save(number, image, objects) if save else 0
+                counts["frame_bytes"] += image.nbytes
+                counts["objects"] += len(objects.boxes)
+                counts["frames"] += 1
+        except KeyboardInterrupt:
+            if frames.kind != "camera" or not counts["frames"]:
+                raise
+            say("Stopped.")
+    moving = 2 * recognise.moving_frames > counts["frames"]
+    return {
+        "frames": counts["frames"],
+        "fps": counts["frames"] / (time.perf_counter() - start),
+        "detect_fps": counts["frames"] / recognise.detect_seconds,
+        "camera": "stills" if stills else "moving" if moving else "fixed",
+        "classified": recognise.classify.chips,
+    } | {key: count for key, count in counts.items() if chips or "bytes" not in key}
+
+
+def as_boxes(frame: int, objects: Objects, classes: Sequence[str]) -> Boxes:
+    labels = np.array(classes, object)[objects.labels]
+    return Boxes(frame, objects.boxes.round(1), labels, score=objects.scores, track=objects.tracks)
+
+
+def sample_chips(model_path: str | Path, source: str | Path, count: int) -> np.ndarray:
+    """Up to `count` chips of candidates that the model's detector finds in `source`."""
+    model = VideoModel.load(model_path)
+    return source_chips(source, model.settings, model.framing, count)

@@ -1,0 +1,66 @@
+"""The detector's settings, which training chooses and the model stores."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tectum.errors import TectumError
+
+Colour = tuple[float, float, float]
+
+CAMERAS = ("auto", "fixed", "moving")
+FEATURES = ("corners", "sift")
+PATHWAYS = ("motion", "form", "links")
+
+
+@dataclass(frozen=True)
+class DetectorSettings:
+    """A size is a box's longer side over the square root of the frame's area.
+
+    So the settings hold for the same scene at any resolution.
+    """
+
+    work_side: int = 332  # Square root of the area at which motion is looked for, in pixels.
+    min_size: float = 0.02
+    max_size: float = 0.6
+    max_aspect: float = 8.0  # Longer side over shorter side.
+    slimmest: float = 0.4  # The width over height of the slimmest class, for splitting blobs.
+    target_colours: tuple[Colour, ...] = ((0.0, 0.0, 0.0),)  # BGR, from 0 to 1.
+    budget: int = 64  # Candidates in a frame of video.
+    still_budget: int = 600
+    max_overlap: float = 0.4  # Intersection over union at which two boxes are one object.
+    threshold: float = 0.4
+
+    def __post_init__(self) -> None:
+        if not 0 < self.min_size < self.max_size:
+            raise TectumError(
+                f"Object sizes from {self.min_size} to {self.max_size} of the frame are no range. "
+                "Give a smallest size above 0 and below the largest."
+            )
+        if min(self.budget, self.still_budget) < 1:
+            raise TectumError("The budget must be at least 1 candidate a frame.")
+        if not 0 <= self.threshold <= 1:
+            raise TectumError(f"The threshold is {self.threshold}. Choose one from 0 to 1.")
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "DetectorSettings":
+        colours = tuple(tuple(colour) for colour in stored["target_colours"])
+        return cls(**{**stored, "target_colours": colours})
+
+
+@dataclass(frozen=True)
+class Viewing:
+    """How one video is to be looked at. `links` is the pathway that follows objects over time."""
+
+    camera: str = "auto"
+    features: str = "corners"
+    pathways: tuple[str, ...] = PATHWAYS
+
+    def __post_init__(self) -> None:
+        choices = [("camera", self.camera, CAMERAS), ("features", self.features, FEATURES)]
+        choices += [("pathway", pathway, PATHWAYS) for pathway in self.pathways]
+        for what, value, known in choices:
+            if value not in known:
+                raise TectumError(f"{value!r} is no choice of {what}: use {', '.join(known)}.")
+        if not {"motion", "form"} & set(self.pathways):
+            raise TectumError("Nothing would be found. Keep the motion or the form pathway.")

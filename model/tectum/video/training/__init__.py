@@ -1,0 +1,1 @@
+"""Training a video model from boxed clips and stills."""

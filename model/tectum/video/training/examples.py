@@ -1,0 +1,150 @@
+"""The frames that training draws from, with their boxes and the detector's own candidates."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import count, islice
+
+import cv2
+import numpy as np
+
+from tectum.errors import TectumError
+from tectum.progress import track
+from tectum.video.dataset import Clip
+from tectum.video.detector import Attention, attend, make_detector
+from tectum.video.frames import Frame
+from tectum.video.head import BACKGROUND
+from tectum.video.labels import Boxes
+from tectum.video.overlap import clipped, upright
+from tectum.video.retina import Pyramid
+from tectum.video.settings import DetectorSettings, Viewing
+
+MAX_FRAMES = 1500
+_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 94)
+_ENOUGH_SIDE, _ENOUGH_OBJECT_PX = 640, 32
+
+
+def _no_boxes() -> np.ndarray:
+    return np.empty((0, 4))
+
+
+@dataclass
+class Example:
+    """One frame, held as JPEG so that many fit. All boxes are in the held picture's pixels."""
+
+    clip: int
+    index: int
+    jpeg: np.ndarray
+    shrink: int  # How many times smaller than the clip's frame the held picture is.
+    side: float
+    boxes: np.ndarray
+    labels: np.ndarray  # From 1; 0 is background.
+    unsure: np.ndarray  # Where nothing may be taken for background.
+    still: bool
+    partial: bool
+    camera_moves: bool = False
+    candidates: np.ndarray = field(default_factory=_no_boxes)
+    mistakes: np.ndarray = field(default_factory=_no_boxes)
+
+    @property
+    def fixed_camera(self) -> bool:
+        return not (self.still or self.camera_moves)
+
+    def image(self) -> np.ndarray:
+        return cv2.imdecode(self.jpeg, cv2.IMREAD_COLOR)
+
+
+def class_names(clips: Sequence[Clip]) -> tuple[str, ...]:
+    names = {str(name) for clip in clips for name in clip.boxes.label[~clip.boxes.ignore]}
+    if not (names := names - {"", BACKGROUND}):
+        raise TectumError(
+            f"No box in {clips[0].folder} or the other clips has a class. Fill in `label`."
+        )
+    return tuple(sorted(names))
+
+
+def collect_examples(
+    clips: Sequence[Clip], classes: Sequence[str], limit: int = MAX_FRAMES
+) -> list[Example]:
+    """About `limit` frames at most, evenly spread, so that memory does not grow with the data."""
+    usable = [_usable_frames(clip) for clip in clips]
+    stride = -(-sum(map(len, usable)) // limit)
+    examples = []
+    for number, (clip, frames) in enumerate(zip(clips, usable, strict=True)):
+        wanted, truth = set(frames[::stride].tolist()), clip.boxes.by_frame()
+        last = -1
+        for frame in _frames_until(clip, max(wanted, default=-1), "Reading"):
+            last = frame.index
+            if frame.index in wanted:
+                boxes = truth.get(frame.index, Boxes.empty())
+                examples.append(_example(number, clip, frame, boxes, classes))
+        if wanted and truth and last < max(wanted):
+            raise TectumError(
+                f"{clip.folder} has boxes up to frame {max(truth)}, and its video ends at frame "
+                f"{last}. Frames count from 0; check that the boxes belong to this video."
+            )
+    return examples
+
+
+def add_candidates(
+    examples: Sequence[Example], clips: Sequence[Clip], settings: DetectorSettings
+) -> None:
+    """Run the detector over the clips, and note in each example what it finds there."""
+    for number, clip in enumerate(clips):
+        by_index = {example.index: example for example in examples if example.clip == number}
+        for index, attention in _attend(clip, set(by_index), settings):
+            if example := by_index.get(index):
+                example.candidates = attention.candidates / example.shrink
+                example.camera_moves = attention.camera_moves
+                if clip.partial:
+                    movers = example.candidates[: attention.from_motion]
+                    example.unsure = np.vstack([example.unsure, movers])
+
+
+def _usable_frames(clip: Clip) -> np.ndarray:
+    """Before a video's first box and after its last, nobody may have looked."""
+    boxed = np.unique(clip.boxes.frame)
+    if clip.partial:
+        return boxed
+    if clip.stills or not len(boxed):
+        return np.arange(clip.frames.count or MAX_FRAMES)
+    if boxed[-1] > 2 * (clip.frames.count or 1e7):
+        return boxed  # The video will end first, which is then reported.
+    return np.arange(boxed[0], boxed[-1] + 1)
+
+
+def _frames_until(clip: Clip, last: int, task: str) -> Iterator[Frame]:
+    return track(islice(clip.frames, last + 1), f"{task} {clip.folder.name}", last + 1)
+
+
+def _attend(
+    clip: Clip, wanted: set[int], settings: DetectorSettings
+) -> Iterator[tuple[int, Attention]]:
+    detector = make_detector(settings, Viewing(), clip.frames.fps, clip.stills)
+    frames = _frames_until(clip, max(wanted, default=-1), "Finding candidates in")
+    images = (frame.image for frame in frames if frame.index in wanted or not clip.stills)
+    return zip(sorted(wanted) if clip.stills else count(), attend(detector, images), strict=False)
+
+
+def _example(
+    number: int, clip: Clip, frame: Frame, truth: Boxes, classes: Sequence[str]
+) -> Example:
+    pyramid = Pyramid(frame.image)
+    hulls = clipped(upright(truth.corners()), pyramid.width, pyramid.height)
+    known = np.isin(truth.label, classes) & ~truth.ignore & (hulls[:, 2:] >= 1).all(axis=1)
+    smallest_px = hulls[known, 2:].max(axis=1).min(initial=pyramid.side)
+    spare = min(pyramid.side / _ENOUGH_SIDE, smallest_px / _ENOUGH_OBJECT_PX)
+    level = int(math.log2(max(spare, 1)))
+    hulls /= 1 << level
+    return Example(
+        clip=number,
+        index=frame.index,
+        jpeg=cv2.imencode(".jpg", pyramid.level(level), _JPEG)[1],
+        shrink=1 << level,
+        side=pyramid.side / (1 << level),
+        boxes=hulls[known],
+        labels=np.array([classes.index(label) + 1 for label in truth.label[known]], np.int64),
+        unsure=hulls[~known & (truth.label != BACKGROUND)],
+        still=clip.stills,
+        partial=clip.partial,
+    )
