@@ -36,7 +36,7 @@ class Convolver(wiring.Component):
     """The dot products of a `window` with the weights of a group of channels, one every clock.
 
     Each lane's `weights` come `weight_delays[lane]` clocks after their window, and `sums` follow
-    it by `latency`. With `params.packed` it costs 28 DSP48E1, whose input, product and cascade
+    it by `latency`. With `params.packed` it costs 28 DSP48E1, whose input, product and output
     registers are all used; without, 56 multipliers of 8 by 8 bits on any FPGA.
     """
 

@@ -48,7 +48,7 @@ def graph_from_torch(module: nn.Module, input_shape: Shape = CHIP_SHAPE) -> Grap
     """The graph of `module` in evaluation mode. `input_shape` is (height, width, channels)."""
     try:
         traced = fx.symbolic_trace(module)
-    except fx.proxy.TraceError as error:
+    except (fx.proxy.TraceError, RuntimeError, TypeError) as error:
         raise TectumError(f"The module's forward is no fixed chain of layers: {error}.") from error
     current, *nodes = traced.graph.nodes
     found: list[Layer] = []
@@ -68,10 +68,16 @@ def graph_from_torch(module: nn.Module, input_shape: Shape = CHIP_SHAPE) -> Grap
             found += _read(name, _MODULES_OF_CALLS[call](*node.args[1:], **node.kwargs))
         elif call in ("softmax", "log_softmax"):
             found.append(layers.Softmax(name))
+        elif call == "mean" and _spans_map(*node.args[1:], **node.kwargs):
+            found.append(layers.Pooling(name, average=True, cells=(1, 1)))
         elif node.op != "output" and call not in _IDLE_CALLS:
             raise unsupported(name, call)
         current = node
     return lower(found, input_shape)
+
+
+def _spans_map(dim: Any = (), *_: Any, **__: Any) -> bool:
+    return sorted(np.ravel(dim) % 4) == [2, 3]
 
 
 def _array(tensor: torch.Tensor | None) -> Any:

@@ -21,6 +21,8 @@ from tectum.video.convnet.layers import (
 )
 
 MAX_KERNEL = 7
+# The rows under a larger pool would crowd the smallest line buffer.
+_MAX_POOL_BYTES = 12_000
 
 
 def lower(layers: Sequence[Layer], input_shape: Shape) -> Graph:
@@ -56,7 +58,9 @@ def _stages(layers: Sequence[Layer], input_shape: Shape) -> list[Stage]:
             case Affine():
                 _fold_affine(stages, layer, shape)
             case Pooling():
-                _fuse_pooling(stages, _sized(layer, shape), shape)
+                for part in _separated(_sized(layer, shape), shape):
+                    _fuse_pooling(stages, part, shape)
+                    shape = stages[-1].geometry.output_shape
             case Pointwise():
                 _fuse_activation(stages, layer, shape)
             case Softmax():
@@ -134,6 +138,17 @@ def _sized(layer: Pooling, shape: Shape) -> Pooling:
         )
     size = (shape[0] // layer.cells[0], shape[1] // layer.cells[1])
     return replace(layer, size=size, stride=size)
+
+
+def _separated(layer: Pooling, shape: Shape) -> list[Pooling]:
+    """A large pool goes along the rows first, which leaves short rows to pool across."""
+    (rows, columns), (top, left, bottom, right) = layer.size, layer.padding
+    if rows * shape[1] * shape[2] <= _MAX_POOL_BYTES or min(rows, columns) <= 2:
+        return [layer]
+    return [
+        replace(layer, size=(1, columns), stride=(1, layer.stride[1]), padding=(0, left, 0, right)),
+        replace(layer, size=(rows, 1), stride=(layer.stride[0], 1), padding=(top, 0, bottom, 0)),
+    ]
 
 
 def _fuse_pooling(stages: list[Stage], layer: Pooling, shape: Shape) -> None:

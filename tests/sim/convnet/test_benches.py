@@ -1,0 +1,79 @@
+import os
+from dataclasses import replace
+
+import pytest
+
+from tectum.model_file import ModelFile
+from tectum.video.convnet.network import Network
+from tectum.video.convnet.params import PRESETS
+from tectum.video.run import sample_chips
+from tectum_gateware.convnet.accelerator import Accelerator
+from tectum_gateware.convnet.alu import Alu
+from tectum_gateware.convnet.convolver import Convolver
+from tectum_gateware.convnet.line_buffer import LineBuffer
+from tectum_gateware.convnet.mapper import Mapper
+from tectum_gateware.convnet.pooler import Pooler
+from tectum_sim.cocotb_runner import run_bench
+from tectum_sim.convnet.accelerator_bench import make_case
+from tectum_sim.convnet.networks import TINY, example_network, extreme_chips, random_network
+
+pytestmark = pytest.mark.cocotb
+
+WHOLE = "tectum_sim.convnet.accelerator_bench"
+PORTABLE = replace(TINY, packed=False, tiles=2)
+
+
+@pytest.mark.parametrize(
+    ("name", "block", "params"),
+    [
+        ("line_buffer", LineBuffer, TINY),
+        pytest.param("convolver", Convolver, TINY, id="packed-convolver"),
+        pytest.param("convolver", Convolver, PORTABLE, id="portable-convolver"),
+        ("pooler", Pooler, PRESETS["ecp5"]),
+        ("alu", lambda params: Alu(), TINY),
+        ("mapper", Mapper, TINY),
+    ],
+)
+def test_block(name, block, params):
+    run_bench(block(params), "tectum_sim.convnet.tile_bench", params, tests=[name])
+
+
+def random_cases(params, seeds):
+    networks = [random_network(params, seed) for seed in seeds]
+    return [make_case(net, params, extreme_chips(net.input_shape, 5, 0)) for net in networks]
+
+
+def test_one_bitstream_starts_from_its_roms_and_then_takes_other_networks():
+    cases = random_cases(TINY, [2, 9, 17])
+    tests = ["runs_from_initial_contents", "runs_each_network_and_the_first_again"]
+    run_bench(Accelerator(TINY, cases[0].writes), WHOLE, cases, tests=tests)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("params", [TINY, PORTABLE], ids=["packed", "portable"])
+def test_whole_bench(params):
+    cases = random_cases(params, range(2, 10))
+    assert run_bench(Accelerator(params, cases[0].writes), WHOLE, cases) == 6
+
+
+@pytest.mark.slow
+def test_neovus_on_the_zynq_preset():
+    params, network = PRESETS["xc7"], example_network("neovus")
+    case = make_case(network, params, extreme_chips(network.input_shape, 2, 0))
+    run_bench(Accelerator(params), WHOLE, [case], tests=["takes_the_predicted_clocks"])
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not os.environ.get("MODEL"), reason="`make sim MODEL=...` names one")
+def test_the_users_own_model():
+    """Four chips. `tectum verify` runs any number."""
+    model = ModelFile.load(os.environ["MODEL"])
+    if model.engine != "video":
+        pytest.skip("the model is for the other engine")
+    params, network = PRESETS["xc7"], Network.from_file(model)
+    chips = extreme_chips(network.input_shape, 4, 0)
+    if source := os.environ.get("INPUT"):
+        chips = sample_chips(os.environ["MODEL"], source, 4)
+    case = make_case(network, params, chips)
+    tests = ["runs_from_initial_contents"]
+    run_bench(Accelerator(params, case.writes), WHOLE, [case], tests=tests)

@@ -1,0 +1,94 @@
+"""The accelerator's Verilog in the batch model, through the firmware's driver."""
+
+import pytest
+
+from tectum.errors import TectumError
+from tectum.export import export
+from tectum.video.convnet.params import PRESETS
+from tectum_sim.convnet.networks import (
+    EXAMPLES,
+    TINY,
+    as_model,
+    example_network,
+    extreme_chips,
+    random_network,
+)
+from tectum_sim.convnet.verify import verify_chips
+
+
+@pytest.fixture
+def tiny_board(monkeypatch):
+    monkeypatch.setitem(PRESETS, "ecp5", TINY)
+    return "ulx3s"
+
+
+def checked(network, chips, board, seed=0):
+    result = verify_chips(
+        as_model(network), extreme_chips(network.input_shape, chips, seed), board=board
+    )
+    assert result["mismatches"] == 0, result["first_difference"]
+    assert result["compared"] == chips * network.outputs
+    assert result["predicted_cycles"] == pytest.approx(result["cycles"], rel=0.02)
+    return result
+
+
+def test_random_networks_with_extreme_values(tiny_board):
+    varying = 0
+    for seed in range(60):
+        network = random_network(TINY, seed, size=[14, 40][seed % 2])
+        checked(network, [1, 5, 9][seed % 3], tiny_board, seed)
+        outputs = network.run(extreme_chips(network.input_shape, 2, seed))
+        varying += (outputs[0] != outputs[1]).any()
+    assert varying > 50, "networks that ignore their inputs check little"
+
+
+def test_a_batch_larger_than_the_memory_runs_as_several_jobs(tiny_board):
+    checked(random_network(TINY, 9), 300, tiny_board)
+
+
+# Multiply-adds a clock on 32 chips, as docs/results/convnet.md states them.
+RATES = {
+    "zedboard": {"neovus": 386, "lenet": 106, "vgg": 336},
+    "ml605": {"neovus": 1311, "lenet": 128, "vgg": 730},
+    "ulx3s": {"neovus": 99, "lenet": 56, "vgg": 104},
+}
+
+
+@pytest.mark.parametrize(
+    "board",
+    ["zedboard", *(pytest.param(name, marks=pytest.mark.slow) for name in ("ml605", "ulx3s"))],
+)
+def test_multiply_adds_a_clock_have_not_slipped(board):
+    for name in EXAMPLES:
+        assert checked(example_network(name), 32, board)["macs_per_cycle"] >= RATES[board][name]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("board", "family"), [("zedboard", "xc7"), ("ml605", "xc6v"), ("ulx3s", "ecp5")]
+)
+def test_random_networks_on_the_presets(board, family):
+    for seed in range(20):
+        checked(random_network(PRESETS[family], seed, size=60), 5, board, seed)
+
+
+@pytest.mark.parametrize("rom", ["weights", "channels", "mapper"])
+def test_a_flipped_rom_bit_is_found(rom, tmp_path):
+    network = example_network("lenet")
+    export(model := as_model(network), tmp_path)
+    path, chips = tmp_path / f"{rom}.mem", extreme_chips(network.input_shape, 2, 0)
+    assert verify_chips(model, chips, rom=tmp_path)["first_difference"] is None
+    lines = path.read_text().split()
+    line, bit = {"weights": (0, 5), "channels": (0, 14), "mapper": (32, 12)}[rom]
+    lines[line] = f"{int(lines[line], 16) ^ 1 << bit:x}"
+    path.write_text("\n".join(lines))
+    result = verify_chips(model, chips, rom=tmp_path)
+    assert result["mismatches"] > 0
+    assert result["first_difference"].startswith("chip 0, output")
+
+
+def test_another_models_roms_are_refused(tiny_board, tmp_path):
+    export(as_model(random_network(TINY, 1)), tmp_path, tiny_board)
+    network = random_network(TINY, 2)
+    with pytest.raises(TectumError, match="another model's ROMs"):
+        verify_chips(as_model(network), extreme_chips(network.input_shape, 1, 0), rom=tmp_path)
