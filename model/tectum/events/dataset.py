@@ -12,7 +12,7 @@ import numpy as np
 
 from tectum.errors import TectumError
 from tectum.events.boxes import EventBoxes, find_boxes, is_box_file
-from tectum.events.formats.detect import SUFFIXES, TEXT_SUFFIXES
+from tectum.events.formats.detect import SUFFIXES, TEXT_SUFFIXES, suffix_of
 from tectum.events.formats.source import NoEvents
 from tectum.events.recording import Recording, open_recording
 from tectum.events.stream import Sensor
@@ -134,7 +134,7 @@ def _holds_only_folders(folder: Path) -> bool:
 
 
 def _may_be_recording(path: Path) -> bool:
-    suffix = path.suffix.lower()
+    suffix = suffix_of(path)
     is_prose = suffix in TEXT_SUFFIXES and _PROSE.match(path.stem)
     return suffix in SUFFIXES and not is_prose and not is_box_file(path)
 
@@ -149,7 +149,7 @@ def _recordings(folder: Path, opener: Callable[[Path], Recording]) -> list[Recor
     # Other text is a stray among binary recordings, but a damaged recording among its own kind.
     kinds = {recording.path.suffix for recording in recordings} if strays else set()
     for path, problem in strays.items():
-        if path.suffix.lower() not in TEXT_SUFFIXES or path.suffix in kinds or not recordings:
+        if suffix_of(path) not in TEXT_SUFFIXES or path.suffix in kinds or not recordings:
             raise problem
         say(f"Skipping {path}, which holds no events.")
     if not recordings:

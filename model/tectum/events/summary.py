@@ -8,7 +8,7 @@ from tectum.events.recording import Recording
 
 _RATE_BINS = 512
 # A hot pixel fires this many times as often as its neighbours, and at least this often.
-_HOT_RATIO = 20
+_HOT_RATIO = 8
 _HOT_MIN_EVENTS = 100
 
 
@@ -40,13 +40,10 @@ class Activity:
         """Their x and y, the busiest first."""
         counts = self.pixel_counts
         y, x = np.nonzero(counts >= _HOT_MIN_EVENTS)
-        # Mirrored, so that an edge pixel's neighbours are real ones.
-        padded = np.pad(counts, 1, "reflect" if min(counts.shape) > 1 else "constant")
-        around = [
-            padded[y + dy, x + dx] for dy in range(3) for dx in range(3) if (dy, dx) != (1, 1)
-        ]
-        # The third busiest neighbour: two may be hot too, and a still edge has busy ones.
-        is_hot = counts[y, x] >= _HOT_RATIO * np.sort(around, axis=0)[-3]
+        padded = np.pad(counts, 2).astype(np.float32)
+        around = [padded[y + dy, x + dx] for dy, dx in np.ndindex(5, 5) if (dy, dx) != (2, 2)]
+        # The third busiest pixel nearby: two may be hot too, and a thin line has four.
+        is_hot = counts[y, x] >= _HOT_RATIO * np.partition(around, -3, axis=0)[-3]
         x, y = x[is_hot], y[is_hot]
         return np.stack([x, y], axis=1)[np.argsort(-counts[y, x], kind="stable")]
 

@@ -1,11 +1,14 @@
 """How a table is laid out: its separator, its header, and where its rows are."""
 
 import csv
+import gzip
 import re
+import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice, tee
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from tectum.errors import TectumError
 from tectum.tables.cells import is_number
@@ -32,12 +35,13 @@ class Dialect(NamedTuple):
     width: int
     preamble: list[str]
 
-    def open_rows(self) -> TextIO:
+    @contextmanager
+    def open_rows(self) -> Iterator[TextIO]:
         """The file, at its first row."""
-        file = open_text(self.path)
-        for _ in self.preamble:
-            file.readline()
-        return file
+        with _open_text(self.path) as file:
+            for _ in self.preamble:
+                file.readline()
+            yield file
 
     def rows(self, lines: Iterable[str], first_line: int) -> Iterator[tuple[int, list[str]]]:
         """The number and the cells of each line that is not blank or a comment."""
@@ -68,9 +72,19 @@ class Dialect(NamedTuple):
             ) from error
 
 
-def open_text(path: Path) -> TextIO:
-    # Bytes that are not UTF-8 matter only in cells that are used, and are refused there.
-    return path.open(encoding="utf-8-sig", errors="replace")
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+@contextmanager
+def _open_text(path: Path) -> Iterator[TextIO]:
+    opener: Any = gzip.open if is_gzipped(path) else open
+    try:
+        # Bytes that are not UTF-8 matter only in cells that are used, and are refused there.
+        with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+            yield file
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise TectumError(f"{path} can't be unpacked ({error}). Copy it again.") from error
 
 
 def lines_of(file: TextIO) -> Iterator[str]:
@@ -90,7 +104,7 @@ def find_dialect(path: Path, is_header: Callable[[list[str]], bool]) -> Dialect:
 
     preamble: list[str] = []
     header = row = None
-    with open_text(path) as file:
+    with _open_text(path) as file:
         lines: Iterator[str] = islice(lines_of(file), MAX_PREAMBLE_LINES)
         while line := next(lines, ""):
             if "\0" in line[:8]:
@@ -139,7 +153,8 @@ def _below_header(dialect: Dialect, lines: list[str]) -> Dialect:
     units: list[str] = []
     for line in lines:
         if not _COMMENT.match(line):
-            if any(map(str.isdigit, line)) or (units and any(map(str.isalpha, line))):
+            is_row = any(map(str.isdigit, line)) or line.count('"') % 2
+            if is_row or (units and any(map(str.isalpha, line))):
                 break
             if any(map(str.isalpha, line)):
                 units = _split(line, dialect.separator)

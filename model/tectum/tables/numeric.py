@@ -65,6 +65,8 @@ class Block:
 
     def _by_arrow(self) -> dict[str, np.ndarray] | None:
         separator, content = self.dialect.separator, self.text.encode()
+        if any(x in self.text and "0" + x in self.text for x in "xX"):
+            return None  # Arrow would read 0x10 as a number.
         if separator == " ":
             content = _single_spaced(content)
         try:

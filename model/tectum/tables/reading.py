@@ -10,9 +10,9 @@ import numpy as np
 from tectum.errors import TectumError
 from tectum.progress import say
 from tectum.tables.cells import FLAGS, first_maybe_thousands, numbers_of, text_of
-from tectum.tables.dialect import Dialect, find_dialect, lines_of
+from tectum.tables.dialect import Dialect, find_dialect, is_gzipped, lines_of
 
-MAX_BYTES = 256 << 20
+MAX_BYTES = 128 << 20
 # Far beyond any picture, and small enough that areas and sums stay exact.
 MAX_PIXELS = 1e7
 _SYNONYMS = {
@@ -26,11 +26,13 @@ _SYNONYMS = {
 
 def column_key(name: str) -> str:
     """A column's name without its case, spacing, punctuation and a unit of pixels."""
-    key = re.sub(r"[\W_]|[\[(](px|pixels?)[\])]", "", name.casefold().replace("μ", "u"))
+    key = re.sub(r"[\[(](px|pixels?)[\])]|[\W_]", "", name.casefold().replace("μ", "u"))
     return _SYNONYMS.get(key, key)
 
 
 def check_size(path: Path, limit: int = MAX_BYTES) -> None:
+    if is_gzipped(path):  # Its size would say nothing.
+        raise TectumError(f"{path} is compressed, which labels may not be. Unpack it.")
     if path.stat().st_size > limit:
         raise TectumError(f"{path} is over {limit >> 20} MB, the limit for labels. Split it.")
 

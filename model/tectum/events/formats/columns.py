@@ -89,7 +89,7 @@ def check_guessed_order(first: Mapping[str, np.ndarray], origin: object) -> None
     falls = {role: np.count_nonzero(first[role][1:] < first[role][:-1]) for role in NAMES}
     # No pixel or polarity keeps rising while the time falls or stands still.
     rising = [role for role in "xyp" if not falls[role] and len(np.unique(first[role])) > 2]
-    is_outrun = rising and falls["t"] and first[rising[0]].max() > first["t"].max()
+    is_outrun = rising and falls["t"] and first[rising[0]].max() / 2 > first["t"].max()
     is_far = len(first["t"]) and max(np.median(first[role]) for role in "xy") >= MAX_SIDE
     if is_disordered(first["t"]) or is_outrun or (is_far and rising):
         order = {"x": "ptxy", "y": "xytp", "p": "xypt"}[rising[-1]] if rising else "xytp"

@@ -34,13 +34,20 @@ _FOREIGN = {
     b"#ROSBAG": "a ROS bag. Export its events as text or HDF5",
     b"\x89MCAP": "an MCAP log. Export its events as text or HDF5",
     b"PK\x03\x04": "a zip archive (.zip, .npz or .xlsx). Unpack it, or save it as .npy or CSV",
-    b"\x1f\x8b\x08": "compressed with gzip. Unpack it first",
+    b"\x1f\x8b\x08": "compressed with gzip. Unpack it, or name a table .csv.gz or .txt.gz",
     b"MATLAB": "a MATLAB file. Export its events as text",
     b"\x89PNG": "a picture. Name an event recording",
     b"\xff\xd8\xff": "a picture. Name an event recording",
     b"version https://git-lfs": "a Git LFS pointer. Fetch the recording with `git lfs pull`",
 }
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x19]")
+
+
+def suffix_of(path: Path) -> str:
+    """The extension in lower case. That of a gzipped table is the one before `.gz`."""
+    suffix = path.suffix.lower()
+    inner = Path(path.stem).suffix.lower() if suffix == ".gz" else ""
+    return inner if inner in TEXT_SUFFIXES else suffix
 
 
 def probe(path: Path, hints: Hints) -> Source:
@@ -54,9 +61,11 @@ def probe(path: Path, hints: Hints) -> Source:
 
 
 def _module(path: Path, start: bytes) -> str:
-    suffix = path.suffix.lower()
+    suffix = suffix_of(path)
     if not start:
         raise NoEvents(f"{path} is empty. Record or copy it again.")
+    if suffix != path.suffix.lower():
+        return "text"
     for signature, module in _MODULES.items():
         if start.startswith(signature):
             return module

@@ -133,7 +133,7 @@ def enclose(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     unturned = _turn(corners[:, None], -angles[..., None])
     low, size = unturned.min(axis=2), np.ptp(unturned, axis=2)
     areas = size.prod(axis=2)
-    is_least = areas <= areas.min(axis=1, keepdims=True) * (1 + 1e-9)
+    is_least = areas <= areas.min(axis=1, keepdims=True) * (1 + 1e-6)
     best = np.arange(len(corners)), is_least.argmax(axis=1)
     centre = _turn(low[best] + size[best] / 2, angles[best])
     xywh = np.concatenate([centre - size[best] / 2, size[best]], axis=1)
