@@ -44,7 +44,7 @@ def run_in_checkout() -> None:
         subprocess.run(["make", "-C", ROOT, ".venv/.base"], stdout=sys.stderr, check=True)
     except (OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"Could not set up {environment}: {error} `make setup` shows why.")
-    python = environment / "bin" / "python"
+    python = str(environment / "bin" / "python")
     os.execv(python, [python, *sys.argv])
 
 

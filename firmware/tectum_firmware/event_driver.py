@@ -11,6 +11,7 @@ from tectum_firmware.fields import Layout, field, largest, pack
 from tectum_firmware.links.link import WordStream
 from tectum_firmware.rings import Rings
 
+EVENT = np.dtype([("t_us", "<i8"), ("x", "<u2"), ("y", "<u2"), ("p", "u1")], align=True)
 # A row whose `p` is TICK is no event. It carries only time, so that answers can expire.
 TICK = 2
 _COUNTERS = ("received", "filtered", "dropped", "processed", "clocks")
@@ -46,8 +47,7 @@ class EventDriver(Driver):
 
     def tick(self, t_us: int) -> np.ndarray:
         """Say that time has passed with no event. Returns the report of an expiry, if any."""
-        row = np.array([(t_us, 0, 0, TICK)], [(name, "i8") for name in ("t_us", "x", "y", "p")])
-        return self.process(row).reports
+        return self.process(np.array([(t_us, 0, 0, TICK)], EVENT)).reports
 
     def encode(self, events: np.ndarray) -> np.ndarray:
         """Input words. A coordinate too large for its field stays outside the sensor."""
@@ -71,7 +71,7 @@ class EventDriver(Driver):
                 is_late = link.now() > deadline
                 moved, piece = self.stream.advance()
                 results = piece[~self._is_report(piece)]
-                promised = np.count_nonzero(field(layouts["result"], results, "reports"))
+                promised = int(field(layouts["result"], results, "reports").sum())
                 results_owed -= len(results)
                 report_words_owed += len(layouts["report"]) * promised - (len(piece) - len(results))
                 pieces.append(piece)

@@ -42,7 +42,7 @@ def export(
         manifest |= registers.describe(model.engine, manifest["shape"], manifest["capacity"])
         manifest = json.loads(json.dumps(manifest | {"protocol": protocol.describe()}))
         writes = np.ascontiguousarray(roms.load_writes(staged, manifest), "<u4")
-        manifest["writes_checksum"] = zlib.crc32(writes)
+        manifest["writes_checksum"] = zlib.crc32(writes.data)
         np.save(staged / "writes.npy", writes)
         if self_test:
             inputs, expected = roms.self_test(model, manifest)

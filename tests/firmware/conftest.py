@@ -1,7 +1,10 @@
+import select
+import socket
 from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from pymavlink.dialects.v20 import common
 
 from tectum.events.exact import ExactEngine
 from tectum.events.params import EventParams
@@ -35,7 +38,8 @@ def small_model():
 
 @pytest.fixture(scope="session")
 def model(small_model):
-    return small_model()
+    # With this seed every class leads at times.
+    return small_model(298)
 
 
 @pytest.fixture(scope="session")
@@ -81,3 +85,22 @@ def simulated():
                 yield board.url, board
 
     return start
+
+
+class Listener:
+    def __init__(self, port):
+        self._port = port
+        self.address = "udpout:{}:{}".format(*port.getsockname())
+
+    def messages(self):
+        parser, messages = common.MAVLink(None), []
+        while select.select([self._port], [], [], 0.01)[0]:
+            messages += parser.parse_buffer(self._port.recv(512))
+        return messages
+
+
+@pytest.fixture
+def autopilot():
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as port:
+        port.bind(("127.0.0.1", 0))
+        yield Listener(port)

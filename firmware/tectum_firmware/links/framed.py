@@ -3,7 +3,7 @@
 import os
 import time
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -115,11 +115,7 @@ class FramedLink(Link):
                 self._send(first + sent, requests[sent].commands)
                 sent += 1
             awaited = {self._header(first + index): index for index in range(answered, sent)}
-            # Waiting longer each time keeps repeats from piling up before a slow board.
-            give_up = time.monotonic() + self.wire.resend_s + (time.monotonic() - answered_at) / 4
-            while (reply := self._receive(give_up)) and reply[0] not in awaited:
-                pass
-            if reply:
+            if reply := self._await_reply(awaited, answered_at):
                 answered, answered_at = awaited[reply[0]] + 1, time.monotonic()
                 if len(reply[1]) != 4 * requests[answered - 1].reply_words:
                     raise DeviceError(f"{self.name} speaks another protocol. Build it again.")
@@ -130,6 +126,14 @@ class FramedLink(Link):
                 self.resent_frames += sent - answered
                 sent = answered
         return b"".join(replies)
+
+    def _await_reply(self, headers: Container[int], since: float) -> tuple[int, bytes] | None:
+        """Gives up once the wire is quiet, and later each time, so that repeats never pile up."""
+        while (waited_s := time.monotonic() - since) <= self.timeout_s:
+            reply = self._receive(time.monotonic() + self.wire.resend_s + waited_s / 4)
+            if reply is None or reply[0] in headers:
+                return reply
+        return None
 
     def _header(self, sequence: int) -> int:
         return pack(self._protocol["header"], sequence=sequence, session=self._session)

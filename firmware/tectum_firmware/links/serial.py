@@ -9,7 +9,7 @@ import tty
 
 from tectum_firmware.errors import DeviceError, DeviceTimeout
 
-_END, _ESCAPE = b"\xc0", b"\xdb"
+END, _ESCAPE = b"\xc0", b"\xdb"
 _ESCAPED_END, _ESCAPED_ESCAPE = b"\xdb\xdc", b"\xdb\xdd"
 _LONGEST_FRAME_BYTES = 3000
 # USB adapters hold back a short reply for 16 ms.
@@ -18,7 +18,11 @@ _ADAPTER_S = 0.1
 
 def slip_encode(frame: bytes) -> bytes:
     """The first END cuts off whatever noise the line has picked up."""
-    return _END + frame.replace(_ESCAPE, _ESCAPED_ESCAPE).replace(_END, _ESCAPED_END) + _END
+    return END + frame.replace(_ESCAPE, _ESCAPED_ESCAPE).replace(END, _ESCAPED_END) + END
+
+
+def slip_decode(escaped: bytes) -> bytes:
+    return escaped.replace(_ESCAPED_END, END).replace(_ESCAPED_ESCAPE, _ESCAPE)
 
 
 class SerialWire:
@@ -53,16 +57,16 @@ class SerialWire:
 
     def receive(self, timeout_s: float) -> bytes | None:
         deadline = time.monotonic() + timeout_s
-        while _END not in self._received:
+        while END not in self._received:
             left_s = deadline - time.monotonic()
             if left_s <= 0 or not select.select([self._port], [], [], left_s)[0]:
                 return None
             if not (more := os.read(self._port, 1 << 16)):
                 raise DeviceError(f"{self.name} is gone. Plug it in again.")
-            self._received = (self._received[-_LONGEST_FRAME_BYTES:] + more).lstrip(_END)
-        frame, _, rest = self._received.partition(_END)
-        self._received = rest.lstrip(_END)
-        return frame.replace(_ESCAPED_END, _END).replace(_ESCAPED_ESCAPE, _ESCAPE)
+            self._received = (self._received[-_LONGEST_FRAME_BYTES:] + more).lstrip(END)
+        frame, _, rest = self._received.partition(END)
+        self._received = rest.lstrip(END)
+        return slip_decode(frame)
 
     def close(self) -> None:
         if self._port >= 0:

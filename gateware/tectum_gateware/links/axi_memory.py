@@ -9,9 +9,10 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from tectum.protocol import COMMAND
+from tectum_gateware.delay import delay
 from tectum_gateware.links.axi import BEAT_BYTES, MAX_BURST_BEATS, PAGE_BYTES, Axi
-from tectum_gateware.links.fifo import StreamFifo, plain_memory
-from tectum_gateware.links.pipeline import delayed
+from tectum_gateware.links.fifo import StreamFifo
+from tectum_gateware.ram import ram
 
 # Reaches a 32-bit word on every clock. Reads are answered in order.
 WordPort = wiring.Signature(
@@ -43,17 +44,17 @@ class _BankedRam(wiring.Component):
         base, outputs = 0, []
         while base < self.depth:
             bits = min(self.depth - base, _DEEPEST_BLOCK).bit_length() - 1
-            m.submodules[f"bank_{base}"] = bank = plain_memory(len(self.read_data), 1 << bits)
+            bank = ram(m, len(self.read_data), 1 << bits)
             write, read = bank.write_port(granularity=8), bank.read_port()
             is_written = self.write_address[bits:] == base >> bits
             m.d.sync += write.en.eq(Mux(is_written, self.write_lanes, 0))
-            m.d.comb += write.addr.eq(delayed(m, self.write_address[:bits]))
-            m.d.comb += write.data.eq(delayed(m, self.write_data))
+            m.d.comb += write.addr.eq(delay(m, self.write_address[:bits]))
+            m.d.comb += write.data.eq(delay(m, self.write_data))
             m.d.comb += read.addr.eq(self.read_address)
-            is_read = delayed(m, delayed(m, self.read_address[bits:] == base >> bits))
-            outputs.append(Mux(is_read, delayed(m, read.data), 0))
+            is_read = delay(m, self.read_address[bits:] == base >> bits, 2)
+            outputs.append(Mux(is_read, delay(m, read.data), 0))
             base += 1 << bits
-        m.d.comb += self.read_data.eq(delayed(m, reduce(or_, outputs)))
+        m.d.comb += self.read_data.eq(delay(m, reduce(or_, outputs)))
         return m
 
 
@@ -75,14 +76,14 @@ class AxiMemory(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.ram = ram = _BankedRam(self.depth)
-        self._write(m, ram)
-        self._read(m, ram)
+        m.submodules.banks = banks = _BankedRam(self.depth)
+        self._write(m, banks)
+        self._read(m, banks)
         return m
 
-    def _write(self, m: Module, ram: _BankedRam) -> None:
+    def _write(self, m: Module, banks: _BankedRam) -> None:
         axi, host = self.axi, self.host
-        address, bursting = Signal.like(ram.write_address), Signal()
+        address, bursting = Signal.like(banks.write_address), Signal()
         opens, beat = axi.awvalid & axi.awready, axi.wvalid & axi.wready
         closes = beat & axi.wlast
         m.d.comb += axi.awready.eq(~bursting & ~axi.bvalid)
@@ -97,19 +98,19 @@ class AxiMemory(wiring.Component):
             m.d.sync += address.eq(address + 1)
 
         hosts, host_address, host_data = (
-            delayed(m, value) for value in (host.write, host.address, host.data)
+            delay(m, value) for value in (host.write, host.address, host.data)
         )
         host_lanes = Mux(host_address[0], 0xF0, 0x0F)
-        m.d.sync += ram.write_lanes.eq(Mux(hosts, host_lanes, Mux(beat, axi.wstrb, 0)))
+        m.d.sync += banks.write_lanes.eq(Mux(hosts, host_lanes, Mux(beat, axi.wstrb, 0)))
         m.d.comb += [
-            ram.write_address.eq(delayed(m, Mux(hosts, host_address[1:], address))),
-            ram.write_data.eq(delayed(m, Mux(hosts, host_data.replicate(2), axi.wdata))),
+            banks.write_address.eq(delay(m, Mux(hosts, host_address[1:], address))),
+            banks.write_data.eq(delay(m, Mux(hosts, host_data.replicate(2), axi.wdata))),
         ]
 
-    def _read(self, m: Module, ram: _BankedRam) -> None:
+    def _read(self, m: Module, banks: _BankedRam) -> None:
         axi, host = self.axi, self.host
         m.submodules.beats = beats = StreamFifo(_READ_BEAT, 16)
-        address, left = Signal.like(ram.read_address), Signal(range(MAX_BURST_BEATS))
+        address, left = Signal.like(banks.read_address), Signal(range(MAX_BURST_BEATS))
         bursting, has_room, owed = Signal(), Signal(), Signal(range(beats.depth))
         beat, last = bursting & has_room & ~host.read, left == 0
         m.d.comb += axi.arready.eq(~bursting | beat & last)
@@ -121,12 +122,12 @@ class AxiMemory(wiring.Component):
         m.d.sync += owed.eq(owed + beat - (axi.rvalid & axi.rready))
         m.d.sync += has_room.eq(owed < beats.depth - 4)
 
-        m.d.comb += ram.read_address.eq(delayed(m, Mux(host.read, host.address[1:], address)))
+        m.d.comb += banks.read_address.eq(delay(m, Mux(host.read, host.address[1:], address)))
         tags = Signal(data.ArrayLayout(4, 4))
         m.d.sync += tags.eq(Cat(beat, last, host.read, host.address[0], tags))
         is_beat, is_last, is_hosts, upper = tags[3]
-        m.d.comb += [beats.i.valid.eq(is_beat), beats.i.p.eq(Cat(ram.read_data, is_last))]
+        m.d.comb += [beats.i.valid.eq(is_beat), beats.i.p.eq(Cat(banks.read_data, is_last))]
         m.d.sync += host.answered.eq(is_hosts)
-        m.d.comb += host.answer.eq(delayed(m, ram.read_data.word_select(upper, 32)))
+        m.d.comb += host.answer.eq(delay(m, banks.read_data.word_select(upper, 32)))
         m.d.comb += [axi.rvalid.eq(beats.o.valid), beats.o.ready.eq(axi.rready)]
         m.d.comb += [axi.rdata.eq(beats.o.p.data), axi.rlast.eq(beats.o.p.last)]

@@ -10,8 +10,8 @@ from amaranth.lib.wiring import In, Out
 
 from tectum import registers
 from tectum.export import hardware_params
+from tectum_gateware.delay import delay
 from tectum_gateware.links.axi import Axi, AxiLite, AxiStream
-from tectum_gateware.links.pipeline import delayed
 from tectum_gateware.links.register_file import RegisterFile
 
 DEFAULT_CLOCK_HZ = 125_000_000
@@ -51,7 +51,7 @@ class Core(wiring.Component):
 
         load = engine.load
         m.d.sync += load.valid.eq(file.load_data.valid)
-        m.d.comb += load.data.eq(delayed(m, file.load_data.payload))
+        m.d.comb += load.data.eq(delay(m, file.load_data.payload))
         with m.If(file.load_address.valid):
             m.d.sync += load.address.eq(file.load_address.payload)
         with m.Elif(load.valid):
@@ -105,12 +105,12 @@ class EventCore(Core):
             file.latency_cycles.eq(engine.latency_cycles),
         ]
 
-        restart = delayed(m, ~engine.ready)
+        restart = delay(m, ~engine.ready)
         for name in ("received", "filtered", "dropped", "processed"):
             pulses, counter = getattr(engine.counted, name), getattr(file, name)
             if name in ("received", "dropped"):
                 pulses += self.overrun
-            m.d.sync += counter.eq(counter + delayed(m, pulses))
+            m.d.sync += counter.eq(counter + delay(m, pulses))
             with m.If(restart):
                 m.d.sync += counter.eq(0)
         return m
@@ -137,7 +137,7 @@ class ConvnetCore(Core):
         for name in ("work_address", "input_address", "output_address", "chips"):
             m.d.comb += getattr(engine, name).eq(getattr(file, name))
         m.d.sync += [engine.start.eq(file.start.valid), file.job_fault.eq(engine.fault)]
-        m.d.sync += file.job_clocks.eq(file.job_clocks + delayed(m, engine.busy))
+        m.d.sync += file.job_clocks.eq(file.job_clocks + delay(m, engine.busy))
         with m.If(engine.start):
             m.d.sync += file.job_clocks.eq(0)
         return m

@@ -1,20 +1,16 @@
 """FIFOs between streams. Every output, `i.ready` included, comes straight from a register."""
 
-from amaranth import Module, Shape, ShapeLike, Signal, Value
+from amaranth import Module, ShapeLike, Signal, Value
 from amaranth.lib import data, stream, wiring
-from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
+
+from tectum_gateware.ram import ram
 
 
 def frame_item(bits: int = 8) -> data.StructLayout:
     """A frame is its items and then one more with `end`, whose `data` is 1 if it is damaged."""
     return data.StructLayout({"data": bits, "end": 1})
-
-
-def plain_memory(shape: ShapeLike, depth: int) -> Memory:
-    """A memory whose user ignores any read of a word that is being written."""
-    return Memory(shape=shape, depth=depth, init=[], attrs={"no_rw_check": 1})
 
 
 class StreamFifo(wiring.Component):
@@ -28,7 +24,7 @@ class StreamFifo(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.memory = memory = plain_memory(Shape.cast(self.i.p.shape()), self.depth)
+        memory = ram(m, len(Value.cast(self.i.p)), self.depth)
         write, read = memory.write_port(), memory.read_port()
         head, tail = (Signal(exact_log2(self.depth) + 1, name=name) for name in ("head", "tail"))
 

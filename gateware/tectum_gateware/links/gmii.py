@@ -5,9 +5,9 @@ from amaranth.lib import wiring
 from amaranth.lib.fifo import AsyncFIFOBuffered
 from amaranth.lib.wiring import In, Out
 
+from tectum_gateware.links.chain import chain
 from tectum_gateware.links.fifo import FrameFifo, frame_item
 from tectum_gateware.links.frame_crc import CrcAppender, CrcChecker, ReceivedBytes, SentBytes
-from tectum_gateware.links.pipeline import chain
 
 GMII_HZ = 125_000_000
 _PREAMBLE, _START_OF_FRAME = 0x55, 0xD5

@@ -7,9 +7,10 @@ from amaranth.lib.wiring import In, Out
 from tectum.protocol import COMMAND, FRAME_WORDS, HEADER, Operation
 from tectum_gateware.links.axi import AxiLite
 from tectum_gateware.links.axi_memory import WordPort
-from tectum_gateware.links.fifo import FrameFifo, frame_item, plain_memory
+from tectum_gateware.links.chain import chain
+from tectum_gateware.links.fifo import FrameFifo, frame_item
 from tectum_gateware.links.frame_crc import CrcAppender, CrcChecker, ReceivedBytes, SentBytes
-from tectum_gateware.links.pipeline import chain
+from tectum_gateware.ram import ram
 
 _Words = stream.Signature(frame_item(32))
 _REPLY_DEPTH = 1 << FRAME_WORDS.bit_length()
@@ -60,7 +61,7 @@ class Executor(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         i, bus, memory = self.i, self.registers, self.memory
-        m.submodules.reply = reply = plain_memory(32, _REPLY_DEPTH)
+        reply = ram(m, 32, _REPLY_DEPTH)
         store = reply.write_port()
         stored = Signal(range(_REPLY_DEPTH))
         expected = Signal(HEADER.widths["sequence"], init=1)

@@ -10,6 +10,7 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from tectum.registers import RING_COUNT_BITS
+from tectum_gateware.delay import taps
 from tectum_gateware.links.axi import BEAT_BYTES, MAX_BURST_BEATS, Axi
 from tectum_gateware.links.fifo import StreamFifo
 
@@ -24,9 +25,7 @@ Ring = wiring.Signature(
 
 
 def _registered(m: Module, value: Value, bits: int | None = None) -> Signal:
-    register = Signal(bits or len(value))
-    m.d.sync += register.eq(value)
-    return register
+    return taps(m, value[:bits], 1, reset=True)[-1]
 
 
 def _issue_bursts(

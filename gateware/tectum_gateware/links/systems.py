@@ -12,11 +12,11 @@ from tectum.events.words import RESULT
 from tectum_gateware.links.aer import AerReceiver
 from tectum_gateware.links.axi import Axi, ZynqGp
 from tectum_gateware.links.axi_memory import AxiMemory
+from tectum_gateware.links.chain import chain
 from tectum_gateware.links.cores import Core, EventCore
 from tectum_gateware.links.fifo import StreamFifo
 from tectum_gateware.links.gmii import GMII_HZ, GmiiReceiver, GmiiTransmitter
 from tectum_gateware.links.gp_bridge import GpBridge
-from tectum_gateware.links.pipeline import chain
 from tectum_gateware.links.protocol_server import ProtocolServer
 from tectum_gateware.links.register_file import RegisterFile, share_bus
 from tectum_gateware.links.rings import RingDma

@@ -16,7 +16,7 @@ import numpy as np
 from numba import njit
 
 from tectum_sim.batch import BatchModel, tick
-from tectum_sim.links import ethernet
+from tectum_sim.links.ethernet import BOARD, HOST, on_wire, udp_packet, unwrap
 
 _IDLE_CYCLES = 512
 _GAP_BYTES = 12
@@ -96,18 +96,19 @@ class UdpBoard(SimulatedBoard):
         if not select.select([self._socket], [], [], 0)[0]:
             return np.zeros((_IDLE_CYCLES, 2), np.uint8)
         datagram, (_, port) = self._socket.recvfrom(1 << 16)
-        levels = [np.zeros((_GAP_BYTES, 2), np.uint8)]
+        host, gap = HOST._replace(port=port), np.zeros((_GAP_BYTES, 2), np.uint8)
+        levels = [gap[:0]]
         for payload in self.to_board(datagram):
-            packet = np.frombuffer(ethernet.wrap(payload, port), np.uint8)
-            levels += [np.column_stack([packet, np.ones_like(packet)]), levels[0]]
-        return np.concatenate(levels[1:] or levels)
+            packet = np.frombuffer(on_wire(udp_packet(host, BOARD, payload)), np.uint8)
+            levels += [np.column_stack([packet, np.ones_like(packet)]), gap]
+        return np.concatenate(levels)
 
     def _deliver(self, levels: np.ndarray) -> None:
         levels = np.concatenate([self._unfinished, levels])
         edges = np.flatnonzero(np.diff(levels[:, 1], prepend=0))
         self._unfinished = levels[edges[-1] if len(edges) % 2 else len(levels) :]
         for start, end in zip(edges[::2], edges[1::2], strict=False):
-            payload, port = ethernet.unwrap(levels[start:end, 0].tobytes())
+            payload, port = unwrap(levels[start:end, 0].tobytes())
             for datagram in self.to_host(payload):
                 self._socket.sendto(datagram, ("127.0.0.1", port))
 
@@ -124,7 +125,7 @@ class SerialBoard(SimulatedBoard):
         self._terminal, self._device = os.openpty()
         tty.setraw(self._device)
         # A terminal ignores its speed, but the driver's patience follows it.
-        self.url = f"serial://{os.ttyname(self._device)}?baud=115200"
+        self.url = f"serial://{os.ttyname(self._device)}?baud=38400"
         self._unfinished = np.empty(0, np.uint8)
 
     def _levels(self) -> np.ndarray:

@@ -176,7 +176,7 @@ def _read(ports: np.ndarray, memory: _Memory, pins: np.ndarray, address: int) ->
         if ports[pins[_ARREADY]]:
             ports[pins[_ARVALID]] = 0
         if ports[pins[_RVALID]]:
-            return np.int64(ports[pins[_RDATA]])
+            return int(np.int64(ports[pins[_RDATA]]))
     return -1
 
 

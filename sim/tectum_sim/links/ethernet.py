@@ -1,41 +1,54 @@
-"""UDP datagrams as they appear on GMII, between a made-up host and a board with the defaults."""
+"""Packets as they appear on GMII, between a made-up host and a board with the default address."""
 
 import socket
 import struct
 import zlib
 from ipaddress import IPv4Address
+from typing import NamedTuple
 
 from tectum.protocol import DEFAULT_IP, DEFAULT_PORT, mac_address
 
 _PREAMBLE = b"\x55" * 7 + b"\xd5"
 _LEAST_BYTES = 60
-_BOARD_IP = IPv4Address(DEFAULT_IP)
-_BOARD = mac_address(_BOARD_IP).to_bytes(6), _BOARD_IP.packed
-_HOST = bytes.fromhex("020000000001"), (_BOARD_IP + 1).packed
 _PORT_OFFSET, _PAYLOAD_OFFSET = 36, 42
 
-_End = tuple[bytes, bytes, int]
+
+class End(NamedTuple):
+    mac: bytes
+    ip: bytes
+    port: int
 
 
-def wrap(payload: bytes, host_port: int) -> bytes:
-    return _packet((*_HOST, host_port), (*_BOARD, DEFAULT_PORT), payload)
+_BOARD_IP = IPv4Address(DEFAULT_IP)
+BOARD = End(mac_address(_BOARD_IP).to_bytes(6), _BOARD_IP.packed, DEFAULT_PORT)
+HOST = End(bytes.fromhex("021122334455"), IPv4Address("192.168.1.254").packed, 61_001)
 
 
-def unwrap(packet: bytes) -> tuple[bytes, int]:
-    """The payload and the host's port. Every other byte must be right too."""
-    body = packet.removeprefix(_PREAMBLE)
-    port, size = struct.unpack_from("!HH", body, _PORT_OFFSET)
-    payload = body[_PAYLOAD_OFFSET:][: size - 8]
-    if packet != _packet((*_BOARD, DEFAULT_PORT), (*_HOST, port), payload):
-        raise ValueError(f"The board sent a malformed packet: {packet.hex()}")
-    return payload, port
-
-
-def _packet(source: _End, target: _End, payload: bytes) -> bytes:
-    udp = struct.pack("!4H", source[2], target[2], 8 + len(payload), 0) + payload
+def udp_packet(source: End, target: End, payload: bytes) -> bytes:
+    udp = struct.pack("!4H", source.port, target.port, 8 + len(payload), 0) + payload
     head = struct.pack("!BxH2xHBB", 0x45, 20 + len(udp), 0x4000, 64, socket.IPPROTO_UDP)
-    addresses = source[1] + target[1]
+    addresses = source.ip + target.ip
     checksum = (-int.from_bytes(head + addresses) % 0xFFFF).to_bytes(2)
-    body = target[0] + source[0] + b"\x08\x00" + head + checksum + addresses + udp
-    body = body.ljust(_LEAST_BYTES, b"\0")
-    return _PREAMBLE + body + zlib.crc32(body).to_bytes(4, "little")
+    return target.mac + source.mac + b"\x08\x00" + head + checksum + addresses + udp
+
+
+def arp_packet(source: End, target: End, *, is_reply: bool) -> bytes:
+    head = struct.pack("!3H2BH", 0x0806, 1, 0x0800, 6, 4, 1 + is_reply)
+    to, wanted = (target.mac, target.mac) if is_reply else (b"\xff" * 6, bytes(6))
+    return to + source.mac + head + source.mac + source.ip + wanted + target.ip
+
+
+def on_wire(packet: bytes) -> bytes:
+    """With its preamble, padding and check sequence."""
+    packet = packet.ljust(_LEAST_BYTES, b"\0")
+    return _PREAMBLE + packet + zlib.crc32(packet).to_bytes(4, "little")
+
+
+def unwrap(seen: bytes) -> tuple[bytes, int]:
+    """The payload and the host's port in what the board sent. Every other byte must be right."""
+    packet = seen.removeprefix(_PREAMBLE)
+    port, size = struct.unpack_from("!HH", packet, _PORT_OFFSET)
+    payload = packet[_PAYLOAD_OFFSET:][: size - 8]
+    if seen != on_wire(udp_packet(BOARD, HOST._replace(port=port), payload)):
+        raise ValueError(f"The board sent a malformed packet: {seen.hex()}")
+    return payload, port

@@ -1,14 +1,7 @@
-"""Short ways to write a pipeline."""
+"""Joins components by their streams."""
 
-from amaranth import Module, Signal, Value
+from amaranth import Module
 from amaranth.lib import wiring
-
-
-def delayed(m: Module, value: Value) -> Signal:
-    """`value` a clock later, from a register that has no reset."""
-    register = Signal(len(value), reset_less=True)
-    m.d.sync += register.eq(value)
-    return register
 
 
 def chain(m: Module, source: wiring.PureInterface, *rest: wiring.Component) -> None:

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+from tectum.video.convnet import params
+from tectum_firmware.connect import connect
+from tectum_firmware.errors import DeviceError, DeviceTimeout
+from tectum_sim.convnet.networks import TINY, as_model, extreme_chips, random_network
+from tectum_sim.device import make_bundle
+from tectum_sim.links.simulated import SimulatedZynqLink
+
+
+@pytest.fixture(scope="module")
+def networks():
+    """Two networks, each with its bundle for a tiny grid."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(params.PRESETS, "xc7", TINY)
+        networks = [random_network(TINY, seed) for seed in (1, 2)]
+        return [(network, make_bundle(as_model(network))) for network in networks]
+
+
+@pytest.fixture
+def driver(networks):
+    bundle = networks[0][1]
+    with connect(bundle, SimulatedZynqLink(bundle.manifest)) as driver:
+        yield driver
+
+
+def assert_exact(driver, network, count):
+    chips = extreme_chips(network.input_shape, count, seed=count)
+    outputs = driver.classify(chips)
+    assert outputs.shape == (count, network.outputs)
+    np.testing.assert_array_equal(outputs, network.run(chips))
+
+
+def test_batches_of_any_size(driver, networks):
+    for count in (0, 1, 7, driver.manifest["memory"]["max_chips"] + 1):
+        assert_exact(driver, networks[0][0], count)
+        assert (driver.cycles > 0) == (count > 0)
+
+
+def test_a_then_b_then_a(driver, networks):
+    for network, bundle in (*networks, networks[0]):
+        driver.load(bundle)
+        assert_exact(driver, network, 3)
+
+
+def test_after_a_time_out_in_mid_job_the_next_batch_works(driver, networks):
+    network, patient_s = networks[0][0], driver.link.timeout_s
+    driver.link.timeout_s, driver.clock_hz = 1e-7, 1e18
+    with pytest.raises(DeviceTimeout, match="a job of 9 chips"):
+        driver.classify(extreme_chips(network.input_shape, 9, seed=0))
+    driver.link.timeout_s = patient_s
+    assert_exact(driver, network, 5)
+
+
+def test_wrong_chips_and_too_little_memory_are_refused(driver, networks):
+    network, bundle = networks[0]
+    with pytest.raises(DeviceError, match="the network takes int8"):
+        driver.classify(np.zeros((1, *network.input_shape), np.uint8))
+    with pytest.raises(DeviceError, match="bytes of memory, and zynq:// has 512"):
+        connect(bundle, SimulatedZynqLink(bundle.manifest, memory_bytes=512))

@@ -1,0 +1,127 @@
+"""The on-board program, as a process of its own, against the UDP system's RTL."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tectum_firmware
+from tectum.events.exact import ExactEngine
+from tectum.events.stream import EVENT, make_events
+from tectum.export import export, read_manifest
+from tectum_firmware import event_driver, event_input
+from tectum_firmware.errors import DeviceError
+
+PROGRAM = [sys.executable, "-m", "tectum_firmware"]
+
+
+@pytest.fixture(scope="module")
+def model(small_model):
+    return small_model(4, expiry_us=300_000)
+
+
+@pytest.fixture(scope="module")
+def folder(model, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("roms")
+    export(model.to_file(), folder)
+    return folder
+
+
+@pytest.fixture
+def command(folder, simulated):
+    with simulated("udp", read_manifest(folder)) as (url, _):
+        yield [*PROGRAM, folder, "--link", url]
+
+
+@pytest.fixture(scope="module")
+def events():
+    x, y = np.random.default_rng(0).normal((50, 12), 2, (1500, 2)).T
+    return make_events(10**10 + 200 * np.arange(1500), x, y, 1)
+
+
+def as_csv(events):
+    return "".join(",".join(map(str, row)) + "\n" for row in events.tolist())
+
+
+def test_a_file_gives_the_cpus_reports_and_mavlink(command, model, events, autopilot, tmp_path):
+    np.save(tmp_path / "events.npy", events)
+    expected = ExactEngine(model)(events).reports
+    options = ["--events", tmp_path / "events.npy", "--mavlink", autopilot.address, "--fov", "60"]
+    options += ["--target", model.classes[expected["label"][0]]]
+    done = subprocess.run([*command, *options], capture_output=True, text=True, check=True)
+    lines = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [(line["t_us"], line["x"], line["y"]) for line in lines] == [
+        *expected[["t_us", "x", "y"]].tolist()
+    ]
+    assert json.loads(done.stderr.splitlines()[-1])["received"] == len(events)
+    messages = autopilot.messages()
+    assert len(messages) > 2 and all(m.angle_x > 0 > m.angle_y for m in messages)
+
+
+def test_a_quiet_pipe_lets_the_answer_expire(command, events):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*command, "--events", "-"], **pipes) as program:
+        program.stdin.write(as_csv(events))
+        program.stdin.flush()
+        lines = map(json.loads, program.stdout)
+        assert next(lines)["found"]
+        assert next(line for line in lines if not line["found"])["expired"]
+    assert program.returncode == 0
+
+
+def test_the_sensor_is_the_default_and_sigterm_ends_it_cleanly(command):
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as program:
+        assert any("Running" in line for line in program.stderr)
+        time.sleep(0.5)
+        program.send_signal(signal.SIGTERM)
+        assert json.loads(program.stderr.read())["received"] == 0
+    assert program.returncode == 0
+
+
+def test_the_firmware_needs_only_numpy(folder, command, tmp_path):
+    for package in (np, tectum_firmware):
+        source = Path(package.__file__).parent
+        for path in source.parent.glob(f"{source.name}*"):
+            (tmp_path / path.name).symlink_to(path)
+    bare = [sys.executable, "-S", "-E", *command[1:], "--check"]
+    done = subprocess.run(bare, cwd=tmp_path, capture_output=True, text=True)
+    assert json.loads(done.stdout)["self_test"] == "passed", done.stderr
+    mavlink = ["--mavlink", "udpout:127.0.0.1:0", "--fov", "60", "--target", "0"]
+    done = subprocess.run([*bare, *mavlink], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stderr.startswith("tectum_firmware: MAVLink needs pymavlink")
+
+
+def test_a_damaged_folder_is_refused(model, tmp_path):
+    export(model.to_file(), tmp_path)
+    np.save(tmp_path / "writes.npy", np.load(tmp_path / "writes.npy")[:-1])
+    done = subprocess.run([*PROGRAM, tmp_path, "--link", "none"], capture_output=True, text=True)
+    assert done.returncode == 1 and "differs from its checksum" in done.stderr
+
+
+def read(path, **options):
+    return [
+        row for batch in event_input.read_events(str(path), **options) for row in batch.tolist()
+    ]
+
+
+def test_every_form_of_input_gives_the_same_events(events, tmp_path):
+    events = np.tile(events, 50)
+    events["p"][::3] = 0
+    text = as_csv(events).replace(",0\n", ",-1\n").replace("\n", "\r\n").strip()
+    (tmp_path / "saved.csv").write_text("t_us,x,y,p\r\n" + text, "utf-8-sig")
+    events.tofile(tmp_path / "records")
+    assert event_driver.EVENT == EVENT
+    assert read(tmp_path / "saved.csv") == events.tolist()
+    assert read(tmp_path / "records", binary=True) == events.tolist()
+
+
+@pytest.mark.parametrize("bad", ["3,1,1,2", "0.5,1,1,1", "3,1,1", "x" * 3000])
+def test_a_bad_line_is_named(bad, tmp_path):
+    (tmp_path / "bad.csv").write_text(f"t_us,x,y,p\n1,1,1,1\n\n{bad}\n4,1,1,0\n")
+    with pytest.raises(DeviceError, match=r"bad\.csv, line 4: "):
+        read(tmp_path / "bad.csv")
