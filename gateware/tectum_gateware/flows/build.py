@@ -13,9 +13,10 @@ from tectum.model_file import ModelFile
 from tectum.output import atomic_folder
 from tectum.progress import say
 from tectum.protocol import DEFAULT_IP
+from tectum.resources import excess
 from tectum_gateware.boards.clocks import clock_mhz
 from tectum_gateware.flows import ecp5, fpga_manager
-from tectum_gateware.flows.estimate import estimate, excess
+from tectum_gateware.flows.estimate import estimate
 from tectum_gateware.flows.synthesis import synthesise_folder
 from tectum_gateware.flows.timing import Timing
 from tectum_gateware.flows.toolchain import BITSTREAM, Toolchain

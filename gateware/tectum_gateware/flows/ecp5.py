@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tectum.progress import say
+from tectum.resources import Resources
 from tectum_gateware.flows.constraints import lpf
-from tectum_gateware.flows.synthesis import Resources, synthesise, working_folder
+from tectum_gateware.flows.synthesis import synthesise, working_folder
 from tectum_gateware.flows.timing import Timing, read_nextpnr_report
 from tectum_gateware.flows.toolchain import BITSTREAM, Toolchain
 from tectum_gateware.flows.tools import run_tool

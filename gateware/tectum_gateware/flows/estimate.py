@@ -8,22 +8,12 @@ from tectum import protocol
 from tectum.boards import Board
 from tectum.errors import TectumError
 from tectum.events.words import INPUT
+from tectum.link_cost import link_cost
 from tectum.model_file import ModelFile
 from tectum.registers import RING_MEMORY_BYTES
+from tectum.resources import Resources, excess
 from tectum_gateware.boards.clocks import clock_mhz
-from tectum_gateware.flows.synthesis import Resources
 
-# What the registers, the host link, the AER receiver and the board add to an engine, besides the
-# link's AXI memory. `python -m benchmarks links_area` synthesises these anew.
-_OVERHEAD = {
-    ("xc7", "events"): Resources(1500, 1500, 1, 0, 100),
-    ("xc7", "video"): Resources(500, 600, 0, 0, 0),
-    ("xc6v", "events"): Resources(3000, 3000, 8, 0, 100),
-    ("xc6v", "video"): Resources(2000, 2000, 8, 0, 100),
-    ("ecp5", "events"): Resources(4000, 2500, 6, 0, 100),
-    ("ecp5", "video"): Resources(3000, 1500, 4, 0, 100),
-}
-_BLOCK_RAM_BYTES = {"xc6v": 4096, "ecp5": 2048}
 # Line rates. A serial byte has a start bit and a stop bit.
 _LINK_BYTES_PER_S = {"xc6v": 125e6, "ecp5": protocol.DEFAULT_BAUD / 10}
 
@@ -44,27 +34,12 @@ def estimate(model: ModelFile, board: Board, core_only: bool = False) -> Estimat
     resources = Resources(cost.luts, cost.ffs, cost.brams, cost.dsps, cost.memory_luts)
     speed = engine.speed
     if not core_only:
-        link = _OVERHEAD[board.family, model.engine]
-        if board.family in _BLOCK_RAM_BYTES:
-            blocks = -(-engine.memory_bytes // _BLOCK_RAM_BYTES[board.family])
-            link = link._replace(brams=link.brams + blocks)
+        link = link_cost(board.family, model.engine, engine.memory_bytes)
         memories["host link"] = link.brams
         resources = Resources._make(map(operator.add, resources, link))
         bytes_per_s = _LINK_BYTES_PER_S.get(board.family, 8e6 * mhz)
         speed[f"link_{engine.unit}_per_s"] = round(bytes_per_s / engine.unit_bytes, 1)
     return Estimate(resources, memories, speed, engine.shortfall or excess(resources, board))
-
-
-def excess(resources: Resources, board: Board) -> str | None:
-    """What a design needs more of than `board` has."""
-    names = ("LUTs", "flip-flops", "block RAMs", "multipliers", "LUTs as memory")
-    over = [
-        f"{needed:g} {name} of {getattr(board, field):g}"
-        for (field, needed), name in zip(resources._asdict().items(), names, strict=True)
-        if needed > getattr(board, field)
-    ]
-    remedy = "Train a smaller model, or choose a larger board."
-    return f"On {board.name} the design needs {' and '.join(over)}. {remedy}" if over else None
 
 
 class _Engine(NamedTuple):

@@ -1,0 +1,22 @@
+"""What a whole system adds to an engine: registers, host link, AER receiver and clocks."""
+
+from tectum.registers import RING_MEMORY_BYTES
+from tectum.resources import Resources
+
+# Yosys's counts with the engine as a black box, less the blocks of the link's AXI memory.
+_LOGIC = {
+    ("xc7", "events"): Resources(1500, 1500, 2, 0, 100),
+    ("xc7", "video"): Resources(500, 600, 0, 0, 0),
+    ("xc6v", "events"): Resources(3000, 3000, 7, 0, 100),
+    ("xc6v", "video"): Resources(2000, 2000, 5, 0, 100),
+    ("ecp5", "events"): Resources(4000, 2500, 8, 0, 100),
+    ("ecp5", "video"): Resources(3000, 1500, 2, 0, 100),
+}
+_BLOCK_RAM_BYTES = {"xc6v": 4096, "ecp5": 2048}
+
+
+def link_cost(family: str, engine: str, memory_bytes: int = RING_MEMORY_BYTES) -> Resources:
+    """`memory_bytes` is the AXI memory, which is block RAM on all but the Zynq."""
+    logic = _LOGIC[family, engine]
+    blocks = -(-memory_bytes // _BLOCK_RAM_BYTES[family]) if family in _BLOCK_RAM_BYTES else 0
+    return logic._replace(brams=logic.brams + blocks)

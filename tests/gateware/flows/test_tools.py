@@ -1,0 +1,79 @@
+"""The real Yosys and nextpnr. Their first call compiles for over a minute."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from amaranth import Module
+from amaranth.lib import memory, wiring
+from amaranth.lib.wiring import In, Out
+
+from tectum.errors import TectumError
+from tectum_gateware.flows.build import build
+from tectum_gateware.flows.ecp5 import route_core, route_out_of_context
+from tectum_gateware.flows.synthesis import count_resources, synthesise
+
+
+class Accumulator(wiring.Component):
+    address: In(10)
+    word: In(16)
+    write: In(1)
+    total: Out(32)
+
+    def elaborate(self, platform):
+        m = Module()
+        m.submodules.table = table = memory.Memory(shape=16, depth=1024, init=[1, 2, 3])
+        read, write = table.read_port(), table.write_port()
+        m.d.comb += [read.addr.eq(self.address), write.addr.eq(self.total)]
+        m.d.comb += [write.data.eq(self.word), write.en.eq(self.write)]
+        m.d.sync += self.total.eq(self.total + read.data * self.word)
+        return m
+
+
+def test_luts_used_as_memory_count_and_a_small_block_ram_is_half():
+    cells = {"LUT6": 1, "INV": 1, "RAM64M": 2, "SRL16E": 1, "FDRE": 3, "RAMB18E1": 3, "CARRY4": 9}
+    assert count_resources(cells) == (11, 3, 1.5, 0, 9)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family", ["xc7", "xc6v"])
+def test_memories_and_multipliers_are_inferred(family):
+    used = synthesise(Accumulator(), family)
+    assert (used.brams, used.dsps) == (0.5, 1)
+
+
+@pytest.mark.slow
+def test_routing_finds_the_slow_path(tmp_path):
+    routed = route_core(Accumulator(), tmp_path)
+    assert (routed.resources.brams, routed.resources.dsps) == (1, 1)
+    assert "MULT18X18D" in routed.critical_path
+    assert route_out_of_context(tmp_path, 25).met
+    assert not route_out_of_context(tmp_path, 200).met
+
+
+@pytest.mark.slow
+def test_an_error_of_yosys_is_quoted():
+    with pytest.raises(TectumError, match="syntax error"):
+        synthesise("module top(", "xc7")
+
+
+@pytest.mark.slow
+def test_the_zynq_netlist_has_what_nextpnr_looks_for(tiny_model, tmp_path):
+    build(tiny_model, "pynq-z2", tmp_path, until="synth")
+    top = json.loads((tmp_path / "top.json").read_text())["modules"]["top"]
+    (buffer,) = (cell for cell in top["cells"].values() if cell["type"] == "BUFG")
+    assert buffer["connections"]["O"] == top["netnames"]["clk"]["bits"]
+    kinds = {cell["type"] for cell in top["cells"].values()}
+    assert "PS7" in kinds
+    assert not [kind for kind in kinds if kind.startswith("$")]
+
+
+@pytest.mark.slow
+def test_the_ulx3s_gets_a_bitstream_that_unpacks(tiny_model, tmp_path):
+    report = build(tiny_model, "ulx3s", tmp_path)
+    assert report["fmax_mhz"] >= 100
+    unpack = Path(sys.executable).with_name("yowasp-ecpunpack")
+    subprocess.run([unpack, Path(report["bitstream"]).name, "again"], cwd=tmp_path, check=True)
+    assert (tmp_path / "again").read_text().startswith(".device LFE5U-85F")
