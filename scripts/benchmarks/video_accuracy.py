@@ -1,0 +1,113 @@
+"""The video models on their test clips, on scenes that they never saw, and at other sizes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import islice
+
+import cv2
+import numpy as np
+
+from benchmarks.harness import Figure, data_folder
+from benchmarks.video_speed import LARGE
+from benchmarks.video_training import trained
+from tectum.video.dataset import Clip, find_clips
+from tectum.video.detector import StillDetector
+from tectum.video.evaluation import evaluate
+from tectum.video.labels import Boxes
+from tectum.video.model import VideoModel
+from tectum.video.overlap import sizes
+from tectum.video.recogniser import Recogniser
+from tectum.video.run import as_boxes
+from tectum.video.scoring import Trial, score
+from tectum.video.settings import Viewing
+
+_ABLATIONS = (("motion",), ("form",), ("motion", "form"))
+
+
+def measure() -> Iterator[Figure]:
+    for kind in ("fixed", "moving", "stills"):
+        yield from on_test_data(kind)
+    yield from ablation("fixed")
+    yield from ablation("moving")
+    yield from form_on_stills()
+    yield from unseen_scenes()
+    yield from other_sizes()
+
+
+def on_test_data(kind: str) -> Iterator[Figure]:
+    clips = _clips(kind)
+    figures = evaluate(VideoModel.load(trained(kind)), clips).figures
+    for clip, row in zip(clips, figures["clips"].values(), strict=True):
+        yield from (Figure(f"{clip.folder.name}: {key}", row[key], "") for key in row)
+    for key in ("wnmotda", "class_blind", "accuracy", "float_accuracy"):
+        yield Figure(f"{kind}/test: {key}", figures[key], "")
+
+
+def ablation(kind: str) -> Iterator[Figure]:
+    model, key = VideoModel.load(trained(kind)), "nmotda" if kind == "fixed" else "pd"
+    for pathways in _ABLATIONS:
+        for clip in _clips(kind):
+            figures = score([_trial(model, clip, Viewing(pathways=pathways))])
+            yield Figure(f"{clip.folder.name}, {'+'.join(pathways)} only: {key}", figures[key], "")
+
+
+def form_on_stills() -> Iterator[Figure]:
+    """The saliency's own boxes, before the network sees them."""
+    detector = StillDetector(VideoModel.load(trained("stills")).settings)
+    for clip in _clips("stills"):
+        found = [Boxes(f.index, detector.push(f.image)[0].candidates, "") for f in clip.frames]
+        trial = Trial(replace(clip.boxes, label=""), Boxes.concatenate(found), len(found))
+        name = f"{clip.folder.name}: form pathway"
+        yield Figure(f"{name}, objects with a candidate", score([trial])["pd"], "")
+        yield Figure(f"{name}, candidates an image", len(trial.found) / trial.frames, "")
+
+
+def unseen_scenes() -> Iterator[Figure]:
+    """The drone model on the fixed clips, treated as if their camera moved."""
+    model = VideoModel.load(trained("moving"))
+    for clip, label in zip(_clips("fixed"), ("person", "car"), strict=True):
+        relabelled = replace(clip, boxes=replace(clip.boxes, label=label))
+        figures = score([_trial(model, relabelled, Viewing("moving"))])
+        for key in ("pd", "fppi"):
+            yield Figure(f"drone model on {clip.folder.name}: {key}", figures[key], "")
+
+
+def other_sizes() -> Iterator[Figure]:
+    model, campus = VideoModel.load(trained("fixed")), _clips("fixed")[0]
+    whole = _enlarged(model, campus, LARGE[0] / 768, frames=None)
+    yield Figure("campus at 2736x2052: nmotda", score([whole])["nmotda"], "")
+    for scale in (1.5, 1, 0.75):
+        part = _enlarged(model, campus, scale, frames=100)
+        name = f"people {np.median(sizes(part.truth.xywh)):.0f} pixels high in 2736x2052: pd"
+        yield Figure(name, score([part])["pd"], "")
+
+
+def _clips(kind: str) -> list[Clip]:
+    return find_clips(data_folder() / "video" / kind / "test")
+
+
+def _enlarged(model: VideoModel, clip: Clip, scale: float, frames: int | None) -> Trial:
+    """The clip at `scale`, in the corner of a large grey frame."""
+
+    def enlarge(image: np.ndarray) -> np.ndarray:
+        image = cv2.resize(image, None, fx=scale, fy=scale)
+        right, below = np.subtract(LARGE, image.shape[1::-1]).tolist()
+        return cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_CONSTANT, value=(110,) * 3)
+
+    scaled = replace(clip, boxes=replace(clip.boxes, xywh=clip.boxes.xywh * scale))
+    return _trial(model, scaled, Viewing(), enlarge, frames)
+
+
+def _trial(
+    model: VideoModel,
+    clip: Clip,
+    viewing: Viewing,
+    change: Callable[[np.ndarray], np.ndarray] = np.asarray,
+    frames: int | None = None,
+) -> Trial:
+    images = (change(frame.image) for frame in islice(clip.frames, frames))
+    found = [
+        as_boxes(number, objects.above(model.settings.threshold), model.classes)
+        for number, (_, objects) in enumerate(Recogniser(model, viewing)(images, clip.frames.fps))
+    ]
+    return Trial(clip.boxes[clip.boxes.frame < len(found)], Boxes.concatenate(found), len(found))

@@ -1,0 +1,49 @@
+import numpy as np
+
+from tectum.video.classifier import one_for_each_object
+from tectum.video.head import Verdicts
+from tectum.video.linking import Linker
+
+
+def verdicts(*rows):
+    table = np.array(rows, float).reshape(-1, 6)
+    return Verdicts(table[:, :4], table[:, 4:], np.ones(len(table)))
+
+
+def linked(frames):
+    linker, answers = Linker(), []
+    for frame in frames:
+        linker.expect(None)
+        answers += linker.update(frame)
+    return [objects.above(0.4) for objects in answers + linker.flush()]
+
+
+def test_a_gap_is_bridged_a_flicker_dropped_and_a_label_kept():
+    frames = [verdicts([3 * n, 0, 10, 20, 0.95, 0]) for n in range(20)]
+    frames[8] = verdicts([200, 0, 10, 20, 0.9, 0])
+    frames[12] = verdicts([36, 0, 10, 20, 0.3, 0.65])
+    answers = linked(frames)
+    assert [objects.boxes.tolist() for objects in answers] == [
+        [[3 * n, 0, 10, 20]] for n in range(20)
+    ]
+    assert {(objects.labels[0], objects.tracks[0]) for objects in answers} == {(0, 0)}
+
+
+def test_a_clip_of_one_frame_keeps_its_objects():
+    assert linked([verdicts([0, 0, 10, 20, 0.6, 0])])[0].scores.tolist() == [0.6]
+
+
+def test_tracks_move_with_the_camera_and_end_when_unseen():
+    linker = Linker()
+    linker.update(verdicts([10, 10, 10, 20, 0.9, 0]))
+    pan = np.array([[1, 0, 30], [0, 1, 0], [0, 0, 1.0]])
+    assert linker.expect(pan).tolist() == [[40, 10, 10, 20]]
+    for _ in range(10):
+        linker.update(verdicts())
+    assert not len(linker.expect(None))
+
+
+def test_parts_of_an_object_go_but_a_person_before_a_bus_stays():
+    bus, part, person = [0, 0, 100, 50, 0.9, 0], [0, 0, 30, 30, 0.8, 0], [50, 9, 9, 30, 0, 0.7]
+    kept = one_for_each_object(verdicts(part, person, bus), 0.4)
+    assert kept.boxes.tolist() == [bus[:4], person[:4]]

@@ -1,0 +1,79 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tectum.errors import TectumError
+from tectum.video.chips import Framing
+from tectum.video.classifier import Classifier
+from tectum.video.convnet.from_torch import graph_from_torch
+from tectum.video.dataset import find_clips
+from tectum.video.head import Head
+from tectum.video.network import build_network
+from tectum.video.overlap import ious
+from tectum.video.simulator import write_scene
+from tectum.video.training.examples import add_candidates, class_names, collect_examples
+from tectum.video.training.mining import mine
+from tectum.video.training.priors import choose_settings
+from tectum.video.training.sampler import Sampler
+
+CLASSES = ("car", "person")
+
+
+@pytest.fixture(scope="module")
+def clip(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scene")
+    write_scene(folder, frames=16)
+    return find_clips(folder)[0]
+
+
+def prepared(clip):
+    examples = collect_examples([clip], CLASSES, limit=2)
+    settings = choose_settings(examples)
+    add_candidates(examples, [clip], settings)
+    return examples, settings
+
+
+def test_the_neovus_preset_has_the_designs_multiply_adds():
+    macs = 80 * 80 * 8 * 147 + 14 * 14 * 32 * 392 + 128 * 1568 + 128 * 8
+    assert graph_from_torch(build_network("neovus", 8).eval()).macs == macs
+    with pytest.raises(TectumError, match="compact, neovus"):
+        build_network("vgg", 8)
+
+
+def test_long_data_is_thinned_evenly(clip):
+    assert [example.index for example in collect_examples([clip], CLASSES, 4)] == [0, 4, 8, 12]
+
+
+def test_movers_in_a_partial_clip_are_not_taken_for_background(clip):
+    cars = replace(clip, boxes=clip.boxes[clip.boxes.label == "car"], partial=True)
+    example = prepared(cars)[0][1]
+    truth = clip.boxes[(clip.boxes.frame == example.index) & ~clip.boxes.ignore]
+    assert (ious(truth[truth.label == "person"].xywh, example.unsure).max(axis=1) > 0.5).sum() >= 4
+
+
+def test_mining_keeps_false_alarms_and_not_hits(clip):
+    examples, _ = prepared(clip)
+
+    def credulous(chips):
+        return np.tile([0.0, 5, 0], (len(chips), 1))
+
+    classify = Classifier(credulous, Head(3, refines=False), Framing())
+    mine(examples, classify, 1000, np.random.default_rng(0))
+    for example in examples:
+        assert (ious(example.mistakes, example.boxes).max(axis=1) < 0.2).sum() > 5
+
+
+def test_a_seed_decides_the_lessons(clip):
+    examples, settings = prepared(clip)
+    first, again, other = (Sampler(examples, settings, Framing(), s).lesson(99) for s in (1, 1, 2))
+    assert np.array_equal(first.chips, again.chips) and not np.array_equal(first.chips, other.chips)
+    assert set(first.labels) == {-1, 0, 1, 2}
+
+
+def test_boxes_that_teach_nothing_are_refused(clip):
+    with pytest.raises(TectumError, match="has a class"):
+        class_names([replace(clip, boxes=replace(clip.boxes, label="background"))])
+    outside = replace(clip.boxes, xywh=clip.boxes.xywh + np.array([999, 0, 0, 0]))
+    with pytest.raises(TectumError, match="inside its frame"):
+        prepared(replace(clip, boxes=outside))
