@@ -15,6 +15,8 @@ from tectum.tables.dialect import CELL_ERROR, Dialect, lines_of
 
 BLOCK_CHARACTERS = 1 << 20
 _REMARK = re.compile(rf"[#%](?<!\S.)(?!{CELL_ERROR}).*")
+_BLANK_ROW = re.compile(r"\n[ \t,;|]+(?=\n)")
+_DECIMAL_COMMA = re.compile(r"\b0,\d|,(\d\d?|\d{4,})\s")
 _FLAG_WORDS = {
     value: [
         case(word)
@@ -41,7 +43,11 @@ class Block:
 
     def columns(self) -> dict[str, np.ndarray]:
         """Arrow reads regular lines fast. Any other block is read, or refused, line by line."""
-        return self._by_arrow() or self._by_line()
+        return (
+            self._by_arrow(self.text)
+            or self._by_arrow(_BLANK_ROW.sub("", self.text))
+            or self._by_line()
+        )
 
     def place(self, row: int) -> str:
         return f"{self.dialect.path}, line {self._rows[row][0]}"
@@ -63,9 +69,9 @@ class Block:
             columns[name] = numbers_of(cells, name, self.place, self.dialect.separator)
         return columns
 
-    def _by_arrow(self) -> dict[str, np.ndarray] | None:
-        separator, content = self.dialect.separator, self.text.encode()
-        if any(x in self.text and "0" + x in self.text for x in "xX"):
+    def _by_arrow(self, text: str) -> dict[str, np.ndarray] | None:
+        separator, content = self.dialect.separator, text.encode()
+        if any(x in text and "0" + x in text for x in "xX"):
             return None  # Arrow would read 0x10 as a number.
         if separator == " ":
             content = _single_spaced(content)
@@ -77,7 +83,7 @@ class Block:
                 ),
                 csv.ParseOptions(delimiter=separator),
                 csv.ConvertOptions(
-                    decimal_point="," if separator == ";" and "." not in self.text else ".",
+                    decimal_point="," if _has_decimal_commas(text, separator) else ".",
                     null_values=[""],
                     true_values=_FLAG_WORDS[1],
                     false_values=_FLAG_WORDS[0],
@@ -127,6 +133,12 @@ def _is_cut(dialect: Dialect, last: str, number: int) -> bool:
         is_short = len(cells) < dialect.width or cells[dialect.width - 1].strip() in ("", "-")
         return is_short and (is_number(cells[0]) or not cells[0])
     return False
+
+
+def _has_decimal_commas(text: str, separator: str) -> bool:
+    if separator == "," or "." in text or "," not in text:
+        return False
+    return separator == ";" or bool(_DECIMAL_COMMA.search(text))
 
 
 def _single_spaced(content: bytes) -> bytes:

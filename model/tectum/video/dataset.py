@@ -57,20 +57,24 @@ def _labelled(folder: Path, files: list[Path]) -> Iterator[tuple[Path, Path | No
         if labels and labels.is_file():
             yield labels, None
             return
-    for video in _videos(files):  # Neovision2 has 001.csv beside 001.mpg.
-        if labels := by_name.get(f"{video.stem.lower()}.csv"):
-            yield labels, video
-    yield from ((path, None) for path in files if _is_coco(path))
+    for path in files:
+        if _mentions(path, ".csv", b"boundingbox_x1"):  # Neovision2's 001.csv has 001.mpg or 001/.
+            named = [video for video in _videos(files) if video.stem == path.stem]
+            named += [folder / path.stem] if (folder / path.stem).is_dir() else []
+            yield path, next(iter(named), None)
+        elif _mentions(path, ".json", b'"file_name"', b'"category_id"'):
+            yield path, None
     if pictures := yolo.pictures_folder(folder):
         yield folder, pictures
 
 
-def _is_coco(path: Path) -> bool:
-    if path.suffix.lower() != ".json":
+def _mentions(path: Path, suffix: str, *words: bytes) -> bool:
+    """Whether a file has `suffix`, and one of `words` near its start."""
+    if path.suffix.lower() != suffix:
         return False
     with path.open("rb") as file:
-        start = file.read(1 << 16)
-    return any(key in start for key in (b'"file_name"', b'"category_id"'))
+        start = file.read(1 << 16).lower()
+    return any(word in start for word in words)
 
 
 def _videos(files: list[Path]) -> list[Path]:

@@ -6,6 +6,7 @@ import pytest
 
 from tectum.errors import TectumError
 from tectum.video.dataset import find_clips
+from tectum.video.labels.neovision2 import CORNERS
 from tectum.video.writer import write_video
 
 BY_FRAME = "frame,x,y,w,h,label\n1,4,4,8,8,person\n"
@@ -17,6 +18,7 @@ COCO = json.dumps(
         "annotations": [{"image_id": 1, "category_id": 1, "bbox": [4, 4, 8, 8]}],
     }
 )
+NEOVISION2 = f"Frame,{','.join(CORNERS)},ObjectType\n1,4,4,12,4,12,12,4,12,person\n"
 YOLO = "0 0.5 0.5 0.5 0.5"
 
 
@@ -46,7 +48,8 @@ def lay_out(root, files):
         ({"images/": "", "boxes.csv": BY_IMAGE}, True),
         ({"images/": "", "boxes.csv": BY_IMAGE, "labels/9.txt": YOLO}, True),
         ({"s/img1/": "", "s/gt/gt.txt": "2,1,5,5,8,8,1,1,1\n"}, False),
-        ({"001.mp4": "", "001.csv": BY_FRAME}, False),
+        ({"001.mp4": "", "001.csv": NEOVISION2, "log.csv": BY_FRAME}, False),
+        ({"001/": "", "001.csv": NEOVISION2}, False),
         ({"images/": "", "labels.json": COCO, "other.json": "{}"}, True),
         ({"val2017/": "", "annotations/instances_val2017.json": COCO}, True),
         ({"images/val/": "", "labels/val/10.txt": YOLO, "classes.txt": "person"}, True),

@@ -73,4 +73,10 @@ def _decode(
     dialect: Dialect, roles: Mapping[str, int], unit: columns.TimeUnit, sensor: Sensor | None
 ) -> Iterator[np.ndarray]:
     for block in _blocks(dialect, roles):
-        yield columns.to_events(block.columns(), unit, block.place)
+        events = columns.to_events(block.columns(), unit, block.place)
+        # Where the time comes last, a row that is cut inside it still has all its columns.
+        may_be_cut = roles["t"] == dialect.width - 1 and not block.text.endswith("\n")
+        if may_be_cut and len(events) > 1 and events["t_us"][-1] < events["t_us"][-2]:
+            say_cut(dialect.path, "its last line, in mid-row")
+            events = events[:-1]
+        yield events

@@ -109,7 +109,8 @@ class Boxes:
         """The same boxes, with `frame` as an index into `names`. Folders in a name are optional."""
         if self.images is None:
             return Boxes(**{name: getattr(self, name) for name in _TYPES}, images=names)
-        index_of = {_plain(name): index for index, name in enumerate(names)}
+        index_of = {PureWindowsPath(_plain(name)).name: index for index, name in enumerate(names)}
+        index_of |= {_plain(name): index for index, name in enumerate(names)}
         renumbered = np.zeros(len(self.images), np.int64)
         for used in np.unique(self.frame):
             name = _plain(self.images[used])

@@ -132,5 +132,11 @@ def test_gzipped_table(tmp_path):
             open_recording(path).read()
 
 
+def test_row_cut_inside_its_time_is_left_out(opened, capsys):
+    assert len(opened("x,y,p,t\n1,2,1,1500\n1,2,1,1600").read()) == 2
+    assert len(opened("x,y,p,t\n1,2,1,1500\n1,2,1,16").read()) == 1
+    assert "cut short" in capsys.readouterr().err
+
+
 def test_large_whole_times_stay_exact(opened):
     assert opened(f"{2**53 + 1} 1 2 1\n").read()["t_us"].tolist() == [2**53 + 1]
