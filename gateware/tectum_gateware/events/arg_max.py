@@ -1,7 +1,7 @@
 """The class with the highest score."""
 
 from functools import reduce
-from operator import or_, xor
+from operator import xor
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from tectum.events.params import EventParams
 from tectum_gateware.delay import delay
 from tectum_gateware.events import payloads
 from tectum_gateware.events.loaded import loaded_settings
-from tectum_gateware.events.pipeline import Pipeline, bits_for, wire
+from tectum_gateware.events.pipeline import Pipeline, any_of, bits_for, wire
 
 
 class _Contender(NamedTuple):
@@ -58,7 +58,7 @@ class ArgMax(Pipeline):
             labels.append(
                 Mux(wins.all(), label if isinstance(label, Const) else delay(m, label), 0)
             )
-        self.answer(m, label=delay(m, reduce(or_, labels)), check=check)
+        self.answer(m, label=delay(m, any_of(labels)), check=check)
 
     def _check(self, m: Module, field: list[_Contender]) -> Value:
         bits, width = self.params.term_bits, len(self.o.payload.check)

@@ -16,8 +16,9 @@ from tectum_gateware.events.forwarded_memory import ForwardedMemory
 from tectum_gateware.events.loaded import loaded_settings
 from tectum_gateware.events.pipeline import Pipeline, bits_for, flags, wire
 
+_READ = ForwardedMemory.latency
 # The clock of a scan's step on which its count arrives, the peak is known, and the sums grow.
-_COUNT, _PEAK, _SUM = 3, 5, 10
+_COUNT, _PEAK, _SUM = _READ + 1, _READ + 3, _READ + 8
 
 
 class _Scan(NamedTuple):
@@ -76,13 +77,13 @@ class BoxFinder(Pipeline):
         """The scanned cell's count, on clock `_COUNT`."""
         event, (columns, rows) = self.i.payload, self.params.heat_grid
         low, shift = bits_for(columns), exact_log2(self.params.heat_cell)
-        heated = taps(m, Cat((event.x[shift:] + (1 << low))[:low], event.y[shift:]), 2)
-        heats = flags(m, self.taken & event.landmark, 2)[-1]
+        heated = taps(m, Cat((event.x[shift:] + (1 << low))[:low], event.y[shift:]), _READ)
+        heats = flags(m, self.taken & event.landmark, _READ)[-1]
         scanned = [Cat(x[:low], y) for x, y in zip(scan.column, scan.row, strict=True)]
-        exists = delay(m, (scan.column[1] != columns) & (scan.row[1] != rows))
+        exists = delay(m, (scan.column[0] != columns) & (scan.row[0] != rows), _READ)
         odd = Signal()
         m.d.sync += odd.eq(odd ^ ends)
-        late_odd = flags(m, odd, 2)[-1]
+        late_odd = flags(m, odd, _READ)[-1]
 
         maps = [ForwardedMemory(len(self.o.payload.mass), rows << low) for _ in range(2)]
         m.submodules += maps
@@ -90,13 +91,13 @@ class BoxFinder(Pipeline):
             fills = wire(m, late_odd == parity)
             m.d.comb += [
                 heat.address[0].eq(Mux(odd == parity, heated[0], scanned[0])),
-                heat.write.en.eq(Mux(fills, heats, scan.summing[2] & exists)),
-                heat.write.address.eq(Mux(fills, heated[2], scanned[2])),
+                heat.write.en.eq(Mux(fills, heats, scan.summing[_READ] & exists)),
+                heat.write.address.eq(Mux(fills, heated[_READ], scanned[_READ])),
                 heat.write.data.eq(Mux(fills, heat.data[0] + 1, 0)),
             ]
         m.d.comb += self.swept.eq(maps[0].swept)
         count = Mux(late_odd, maps[0].data[0], maps[1].data[0])
-        return delay(m, Mux((scan.seeking[2] | scan.summing[2]) & exists, count, 0))
+        return delay(m, Mux((scan.seeking[_READ] | scan.summing[_READ]) & exists, count, 0))
 
     def _peak(self, m: Module, scan: _Scan, count: Signal) -> tuple[Signal, Signal, Signal]:
         """The highest 3x3 sum and its cell. A sum is complete a row and a column past its cell."""

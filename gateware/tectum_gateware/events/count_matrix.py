@@ -17,6 +17,9 @@ from tectum_gateware.events.pipeline import Pipeline, flags, wire
 from tectum_gateware.events.subsampler import subsample
 from tectum_gateware.events.window_fifo import WindowFifo
 
+# The clock on which a move's exact count is known. The view takes it on the next.
+_COUNTED = 1 + ForwardedMemory.latency
+
 
 class _Move(NamedTuple):
     """An event entering or leaving, on each clock from its first."""
@@ -32,9 +35,10 @@ class CountMatrix(Pipeline):
     Patches come from a view in 8x8 banks of LUT RAM. A bank takes one write a clock, so when two
     different cells of one bank change, the event is held for a clock. Exact counts are arrivals
     less departures, which costs three block RAMs of a count a cell, and the window's FIFOs.
+    `o.payload.patch` comes straight from the LUT RAM, for the next block to register.
     """
 
-    latency = 6
+    latency = _COUNTED + 2
     takes = staticmethod(payloads.event)
     gives = staticmethod(payloads.patched)
 
@@ -63,12 +67,16 @@ class CountMatrix(Pipeline):
         m.d.comb += self.hold.eq(due & same_bank & (entering.address != leaving.address))
         m.d.sync += has_left.eq(self.hold)
 
-        enter = _Move(flags(m, self.kept, 3), taps(m, entering, 4))
-        leave = _Move(flags(m, due, 3), taps(m, leaving, 4))
+        enter = _Move(flags(m, self.kept, _COUNTED), taps(m, entering, _COUNTED))
+        leave = _Move(flags(m, due, _COUNTED), taps(m, leaving, _COUNTED))
         counts = self._exact_counts(m, enter, leave)
         # Two moves share a bank only if they share a cell, and then its count stands.
-        cancel = delay(m, enter.happens[1] & leave.happens[1] & delay(m, same_bank), 2)
-        self.answer(m, patch=self._view(m, enter, leave, counts, cancel))
+        changes = ~(enter.happens[1] & leave.happens[1] & delay(m, same_bank))
+        enters, leaves = (
+            delay(m, move.happens[1] & changes, _COUNTED - 1) for move in (enter, leave)
+        )
+        banks = self._write_view(m, enter.cell, leave.cell, enters, leaves, counts)
+        self.answer(m, patch=self._read_view(m, banks))
 
     def _address(self, block_column: Value, block_row: Value) -> Value:
         low, high = (
@@ -77,7 +85,7 @@ class CountMatrix(Pipeline):
         return Cat((low + (1 << self._banks.low_bits))[: self._banks.low_bits], high)
 
     def _exact_counts(self, m: Module, enter: _Move, leave: _Move) -> tuple[Signal, Signal]:
-        """The new saturated counts of the entering and the leaving cell, on clock 4.
+        """The saturated counts of the entering and the leaving cell, a clock after `_COUNTED`.
 
         Events leave in order, so the departures from a cell are the rank that its latest leaver
         had on arrival. That spares a read. Departures are stored negated, and all sums wrap.
@@ -92,13 +100,13 @@ class CountMatrix(Pipeline):
             arrivals.address[0].eq(enter.cell[1]),
             arrivals.address[1].eq(leave.cell[1]),
             departures.address[0].eq(enter.cell[1]),
-            arrivals.write.en.eq(enter.happens[3]),
-            arrivals.write.address.eq(enter.cell[3]),
+            arrivals.write.en.eq(enter.happens[-1]),
+            arrivals.write.address.eq(enter.cell[-1]),
             arrivals.write.data.eq(arrivals.data[0] + 1),
-            ranks.push.eq(enter.happens[3]),
+            ranks.push.eq(enter.happens[-1]),
             ranks.entering.eq(~arrivals.data[0]),
-            departures.write.en.eq(leave.happens[3]),
-            departures.write.address.eq(leave.cell[3]),
+            departures.write.en.eq(leave.happens[-1]),
+            departures.write.address.eq(leave.cell[-1]),
             departures.write.data.eq(ranks.leaving),
         ]
 
@@ -112,45 +120,56 @@ class CountMatrix(Pipeline):
             saturated(arrivals.data[1] + ranks.leaving),
         )
 
-    def _view(
-        self, m: Module, enter: _Move, leave: _Move, counts: tuple[Signal, Signal], cancel: Signal
-    ) -> Value:
-        """Writes both counts on clock 4, and reads the patch on clock 5."""
-        params = self.params
+    def _write_view(
+        self,
+        m: Module,
+        entering: list[data.View],
+        leaving: list[data.View],
+        enters: Signal,
+        leaves: Signal,
+        counts: tuple[Signal, Signal],
+    ) -> list[memory.Memory]:
         sweeping = ~self.swept
-        swept_address = Signal(len(enter.cell[0].address))
+        swept_address = Signal(len(entering[0].address))
         with m.If(sweeping):
             m.d.sync += swept_address.eq(swept_address + 1)
-        enter_address = delay(m, Mux(sweeping, swept_address, enter.cell[3].address))
-        enters, leaves = (wire(m, move.happens[3] & ~cancel) for move in (enter, leave))
-
-        column, row = (delay(m, at, 4) for at in subsample(self.i.payload, params))
-        columns = _blocks(m, column, self._banks.columns)
-        rows = _blocks(m, row, self._banks.rows)
-        patch = []
-        for bank in range(params.planes * BANKS**2):
-            (block_column, column_exists) = columns[bank % BANKS]
-            (block_row, row_exists) = rows[bank // BANKS % BANKS]
-            left = wire(m, leaves & (leave.cell[3].bank == bank))
-            written = left | enters & (enter.cell[3].bank == bank) | sweeping
-            left = delay(m, left)
-            # An asynchronous read: the next event's write must not show in this patch.
-            block = memory.Memory(
-                shape=params.count_bits,
+        address = delay(m, Mux(sweeping, swept_address, entering[-2].address))
+        entered_bank, left_bank = entering[-1].bank, leaving[-1].bank
+        banks = []
+        for index in range(self.params.planes * BANKS**2):
+            left = wire(m, leaves & (left_bank == index))
+            bank = memory.Memory(
+                shape=self.params.count_bits,
                 depth=self._banks.depth,
                 init=[],
                 attrs={"ram_style": "distributed"},
             )
-            m.submodules += block
-            write, read = block.write_port(), block.read_port(domain="comb")
+            m.submodules += bank
+            write = bank.write_port()
             m.d.comb += [
-                write.en.eq(delay(m, written)),
-                write.addr.eq(Mux(left, leave.cell[4].address, enter_address)),
-                write.data.eq(Mux(left, counts[1], counts[0])),
-                read.addr.eq(self._address(block_column, block_row)),
+                write.en.eq(delay(m, left | enters & (entered_bank == index) | sweeping)),
+                write.addr.eq(delay(m, Mux(left, leaving[-1].address, address))),
+                write.data.eq(Mux(delay(m, left), counts[1], counts[0])),
             ]
-            patch.append(delay(m, Mux(column_exists & row_exists, read.data, 0)))
-        return Cat(count[bit] for bit in range(params.count_bits) for count in patch)
+            banks.append(bank)
+        return banks
+
+    def _read_view(self, m: Module, banks: list[memory.Memory]) -> Value:
+        """The reads are asynchronous, so that the next event's write does not show in a patch."""
+        column, row = (delay(m, at, _COUNTED) for at in subsample(self.i.payload, self.params))
+        columns = _blocks(m, column, self._banks.columns)
+        rows = _blocks(m, row, self._banks.rows)
+        patch = []
+        for index, bank in enumerate(banks):
+            block_column, column_exists = columns[index % BANKS]
+            block_row, row_exists = rows[index // BANKS % BANKS]
+            absent = wire(m, ~(column_exists & row_exists))
+            read = bank.read_port(domain="comb")
+            # Zeroing keeps synthesis from sharing one slow address register among many banks.
+            address = Mux(absent, 0, self._address(block_column, block_row))
+            m.d.comb += read.addr.eq(delay(m, address))
+            patch.append(Mux(delay(m, absent), 0, read.data))
+        return Cat(count[bit] for bit in range(self.params.count_bits) for count in patch)
 
 
 def _blocks(m: Module, at: Value, blocks: int) -> list[tuple[Signal, Signal]]:

@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 from amaranth import Cat, Elaboratable, Module, Mux, ResetInserter, Signal, Value
-from amaranth.lib import data, fifo, stream, wiring
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from tectum.events.params import EventParams
 from tectum.events.words import RESULT, Fate
-from tectum_gateware.delay import delay
+from tectum_gateware.delay import delay, taps
 from tectum_gateware.events.arg_max import ArgMax
 from tectum_gateware.events.box_finder import BoxFinder
 from tectum_gateware.events.count_matrix import CountMatrix
@@ -23,14 +23,14 @@ from tectum_gateware.events.kd_tree import KdTrees
 from tectum_gateware.events.landmarks import Landmarks
 from tectum_gateware.events.mean import Mean
 from tectum_gateware.events.pipeline import Pipeline, flags
+from tectum_gateware.events.queue import Queue
 from tectum_gateware.events.svm import FreeRunningSvm
 from tectum_gateware.load_port import LoadPort
 
 COUNTED = data.StructLayout({"received": 1, "filtered": 1, "dropped": 1, "processed": 1})
 
-_FIFO_LATENCY = 2
 # Reports owed at once: one being written, and those of the words in flight behind it.
-_CAUSES = 8
+_CAUSES = 7
 
 
 class EventEngine(wiring.Component):
@@ -79,7 +79,7 @@ class EventEngine(wiring.Component):
         (self._heat_map,) = make(BoxFinder if params.detector == "box" else HeatMap)
         self._mean = Mean(params, writes)
         self.class_latency = _latency(self._classifier)
-        self.latency = _latency(self._front + self._back) + 2 * _FIFO_LATENCY + 1
+        self.latency = _latency(self._front + self._back) + 2 * Queue.latency + 1
         super().__init__()
 
     def elaborate(self, platform: object) -> Elaboratable:
@@ -88,16 +88,21 @@ class EventEngine(wiring.Component):
         load_valid, load_address, load_data = (
             delay(m, member) for member in (self.load.valid, self.load.address, self.load.data)
         )
+        clearing = taps(m, self.clear | self.load.valid, 2)[1:]
         loaded: list[wiring.Component] = [*blocks, self._mean]
         for block in loaded:
-            m.submodules[type(block).__name__] = block
+            m.submodules[type(block).__name__] = _cleared(m, clearing)(block)
             m.d.comb += [
                 block.load.valid.eq(load_valid),
                 block.load.address.eq(load_address),
                 block.load.data.eq(load_data),
             ]
-        clearing = delay(m, self.clear | self.load.valid)
-        swept = flags(m, Cat(block.swept for block in blocks).all(), 1)[-1]
+        m.submodules.flow = _cleared(m, clearing)(self._flow(blocks, Cat(clearing).any()))
+        return m
+
+    def _flow(self, blocks: list[Pipeline], clearing: Value) -> Module:
+        m = Module()
+        swept = flags(m, flags(m, Cat(block.swept for block in blocks), 1)[-1].all(), 1)[-1]
         m.d.comb += self.ready.eq(swept & ~clearing)
 
         first, windowed = self._front[0].i, self._back[-1].o
@@ -118,7 +123,7 @@ class EventEngine(wiring.Component):
         self._detect(m, windowed)
         self._merge(m, results)
         self._count(m, windowed)
-        return ResetInserter(clearing)(m)
+        return m
 
     def _detect(self, m: Module, windowed: stream.Interface) -> None:
         heat_map, mean = self._heat_map, self._mean
@@ -130,7 +135,7 @@ class EventEngine(wiring.Component):
             (mean.cause, windowed.valid & windowed.payload.reports, cause),
             (mean.moments, heat_map.o.valid, heat_map.o.payload),
         ):
-            queued = _queue(m, valid, payload, _CAUSES).r_stream
+            queued = _queue(m, valid, payload, _CAUSES).o
             m.d.comb += [
                 sink.valid.eq(queued.valid),
                 sink.payload.eq(queued.payload),
@@ -165,6 +170,13 @@ class EventEngine(wiring.Component):
             m.d.sync += self.latency_cycles.eq(self.latency_cycles + 1)
 
 
+def _cleared(m: Module, clearing: list[Signal]) -> ResetInserter:
+    """A reset with a register of its own. The feedback keeps synthesis from merging them all."""
+    reset = Signal(reset_less=True)
+    m.d.sync += reset.eq(clearing[0] | reset & clearing[1])
+    return ResetInserter(reset)
+
+
 def _latency(blocks: Sequence[Pipeline]) -> int:
     return sum(block.latency for block in blocks)
 
@@ -176,17 +188,15 @@ def _run(m: Module, blocks: Sequence[Pipeline], output: Value) -> tuple[stream.I
     m.d.comb += [block.o.ready.eq(1) for block in blocks]
     # The FIFO keeps room for all that is in flight, and holds as much again so as not to run dry
     # while a pause passes through. The level and the admission each add a register.
-    in_flight = _latency(blocks) + 3
-    queue = _queue(m, blocks[-1].o.valid, output, 2 * in_flight + _FIFO_LATENCY)
-    return queue.r_stream, queue.level < queue.depth - in_flight
+    in_flight = _latency(blocks) + 4
+    queue = _queue(m, blocks[-1].o.valid, output, 2 * in_flight + Queue.latency)
+    return queue.o, queue.level < queue.depth - in_flight
 
 
-def _queue(m: Module, valid: Value, payload: Value, depth: int) -> fifo.SyncFIFOBuffered:
-    """A FIFO that cannot overflow. Its RAM's depth is a power of two, which keeps it quick."""
-    width = len(Value.cast(payload))
-    queue = fifo.SyncFIFOBuffered(width=width, depth=(1 << (depth - 2).bit_length()) + 1)
+def _queue(m: Module, valid: Value, payload: Value, words: int) -> Queue:
+    queue = Queue(len(Value.cast(payload)), words)
     m.submodules += queue
-    m.d.comb += [queue.w_en.eq(valid), queue.w_data.eq(payload)]
+    m.d.comb += [queue.i.valid.eq(valid), queue.i.payload.eq(payload)]
     return queue
 
 

@@ -9,6 +9,8 @@ from tectum_gateware.delay import delay, taps
 from tectum_gateware.events.forwarded_memory import ForwardedMemory
 from tectum_gateware.events.pipeline import bits_for, flags, wire
 
+_READ = ForwardedMemory.latency
+
 
 class EpochCounter(wiring.Component):
     """`count` is how often `index` was `counted` before in this epoch, up to all ones.
@@ -18,7 +20,7 @@ class EpochCounter(wiring.Component):
     swept for the next. Costs `depth` counts, and two bits for each.
     """
 
-    latency = 4
+    latency = _READ + 2
 
     def __init__(self, width: int, depth: int, epoch: int) -> None:
         self._depth = depth
@@ -35,26 +37,26 @@ class EpochCounter(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        index, counted = taps(m, self.index, 3), flags(m, self.counted, 3)
-        touched = self._touch(m, index, counted[2])
+        index, counted = taps(m, self.index, _READ + 1), flags(m, self.counted, _READ + 1)
+        touched = self._touch(m, index, counted[_READ])
 
         m.submodules.counts = counts = ForwardedMemory(len(self.count), self._depth, zeroed=False)
         stored = counts.data[0]
         m.d.comb += [
             counts.address[0].eq(index[1]),
-            counts.write.en.eq(counted[3]),
-            counts.write.address.eq(index[3]),
+            counts.write.en.eq(counted[-1]),
+            counts.write.address.eq(index[-1]),
             counts.write.data.eq(Mux(touched, Mux(stored.all(), stored, stored + 1), 1)),
             self.count.eq(delay(m, Mux(touched, stored, 0))),
         ]
         return m
 
     def _touch(self, m: Module, index: list[Signal], counted: Signal) -> Signal:
-        """Sets the index's bit, and says on clock 3 whether it was set already."""
+        """Sets the index's bit, and says a clock later whether it was set already."""
         low = self._row_width.bit_length() - 1
         odd = Signal()
-        m.d.sync += odd.eq(odd ^ flags(m, self.ends, 2)[-1])
-        bit = delay(m, (Const(1) << index[1][:low])[: self._row_width])
+        m.d.sync += odd.eq(odd ^ flags(m, self.ends, _READ)[-1])
+        bit = delay(m, (Const(1) << index[_READ - 1][:low])[: self._row_width])
         idle_row = Signal(range(self._rows))
         m.d.sync += idle_row.eq(Mux(idle_row == self._rows - 1, 0, idle_row + 1))
 
@@ -65,7 +67,7 @@ class EpochCounter(wiring.Component):
             m.d.comb += [
                 bitmap.address[0].eq(index[0][low:]),
                 bitmap.write.en.eq(counted | ~in_use),
-                bitmap.write.address.eq(Mux(in_use, index[2][low:], idle_row)),
+                bitmap.write.address.eq(Mux(in_use, index[_READ][low:], idle_row)),
                 bitmap.write.data.eq(Mux(in_use, bitmap.data[0] | bit, 0)),
             ]
         m.d.comb += self.swept.eq(bitmaps[0].swept)

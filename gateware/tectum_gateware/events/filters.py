@@ -12,11 +12,11 @@ from tectum_gateware.delay import delay, taps
 from tectum_gateware.events import payloads
 from tectum_gateware.events.loaded import loaded_settings
 from tectum_gateware.events.pipeline import Pipeline, bits_for, flags, sweep, times, wire
-from tectum_gateware.ram import ram
+from tectum_gateware.events.tiled_ram import TiledRam
 
 _BANKS = 4
 # The clocks on which an event reads the map, is judged, and writes the map.
-_READ, _JUDGE, _WRITE = 3, 7, 8
+_READ, _JUDGE, _WRITE = 3, 8, 9
 
 
 class _Age(NamedTuple):
@@ -58,7 +58,9 @@ class NoiseFilters(Pipeline):
         passed = flags(m, passes, 1 + _WRITE - _READ)  # `passed[k]` is of the event k ahead
 
         stored, is_neighbour = self._map(m, events, delay(m, Mux(passes, own, 0)))
-        ages = [_judge(m, events[_READ + 2].t_us, word[:32], settings, word[32]) for word in stored]
+        ages = [
+            _judge(m, events[_JUDGE - 2].t_us, word[:32], settings, word[32]) for word in stored
+        ]
         ahead = {k: _compare(m, events, k, settings) for k in range(_WRITE - _READ, 0, -1)}
 
         rested = (Cat(age.rested for age in ages) & own).any()
@@ -81,7 +83,7 @@ class NoiseFilters(Pipeline):
         self.answer(m, fate=delay(m, Mux((fate == Fate.KEPT) & ~keeps, Fate.FILTERED, fate)))
 
     def _map(self, m: Module, events: list[data.View], write: Value) -> tuple[list[Signal], Value]:
-        """Each bank's word on clock `_READ + 2`, and on `_WRITE` which of them are neighbours."""
+        """Each bank's word on clock `_JUDGE - 2`, and on `_WRITE` which of them are neighbours."""
         depth = self._columns * self._rows
         width = bits_for(depth)
         swept_address, swept = sweep(m, depth)
@@ -99,15 +101,11 @@ class NoiseFilters(Pipeline):
         is_neighbour = []
         for row, start in zip(rows, starts, strict=True):
             for column, offset in zip(columns, offsets, strict=True):
-                block = ram(m, 33, depth)
-                write_port, read_port = block.write_port(), block.read_port()
-                m.d.comb += [
-                    write_port.en.eq(write[len(stored)] | ~filling),
-                    write_port.addr.eq(address),
-                    write_port.data.eq(Cat(events[_WRITE].t_us, filling)),
-                    read_port.addr.eq(delay(m, (start + offset)[:width])),
-                ]
-                stored.append(delay(m, read_port.data))
+                bank = TiledRam(m, 33, depth)
+                bank.write(
+                    write[len(stored)] | ~filling, address, Cat(events[_WRITE].t_us, filling)
+                )
+                stored.append(delay(m, bank.read(delay(m, (start + offset)[:width]))))
                 is_neighbour.append(row.near & column.near & ~(row.own & column.own))
         return stored, Cat(is_neighbour)
 

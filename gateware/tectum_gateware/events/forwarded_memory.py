@@ -4,18 +4,20 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from tectum_gateware.delay import delay
-from tectum_gateware.events.pipeline import bits_for, sweep
-from tectum_gateware.ram import ram
+from tectum_gateware.delay import delay, taps
+from tectum_gateware.events.pipeline import bits_for, sweep, wire
+from tectum_gateware.events.tiled_ram import TiledRam
 
 
 class ForwardedMemory(wiring.Component):
-    """`data[k]` is the word at the `address[k]` of two clocks ago, after every earlier write.
+    """`data[k]` is the word at the `address[k]` of `latency` clocks ago, after every earlier write.
 
     So a word can be changed and written back on the clock that it appears. Recent writes are
     forwarded from registers, and what the RAM returns during a write is never used. If `zeroed`,
     a reset starts a sweep of `depth` clocks. Costs a copy of the RAM for each of `reads`.
     """
+
+    latency = 3
 
     def __init__(self, width: int, depth: int, *, reads: int = 1, zeroed: bool = True) -> None:
         self._width, self._depth, self._zeroed = width, depth, zeroed
@@ -31,7 +33,7 @@ class ForwardedMemory(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        block = ram(m, self._width, self._depth)
+        block = TiledRam(m, self._width, self._depth)
         now, late = self.write, Signal.like(self.write, reset_less=True)
         m.d.sync += late.eq(now)
         if self._zeroed:
@@ -39,17 +41,14 @@ class ForwardedMemory(wiring.Component):
             m.d.comb += self.swept.eq(done)
             with m.If(~done):
                 m.d.sync += [late.en.eq(1), late.address.eq(address), late.data.eq(0)]
-        port = block.write_port()
-        m.d.comb += [port.en.eq(late.en), port.addr.eq(late.address), port.data.eq(late.data)]
+        block.write(late.en, late.address, late.data)
 
         for address, word in zip(self.address, self.data, strict=True):
-            port = block.read_port()
-            m.d.comb += port.addr.eq(address)
-            # The two older writes are merged a clock early, to keep the RAM's own path short.
-            hits = [write.en & (write.address == address) for write in (now, late)]
-            missed = delay(m, hits[0] | hits[1])
-            missed_data = delay(m, Mux(hits[0], now.data, late.data))
-            newest = now.en & (now.address == delay(m, address))
-            forwarded = Mux(newest, now.data, missed_data)
-            m.d.comb += word.eq(delay(m, Mux(newest | missed, forwarded, port.data)))
+            missed, missed_word = late.en & (late.address == address), late.data
+            for asked in taps(m, address, self.latency - 1):
+                if asked is not address:
+                    missed, missed_word = delay(m, missed), delay(m, missed_word)
+                hit = wire(m, now.en & (now.address == asked))
+                missed, missed_word = missed | hit, Mux(hit, now.data, missed_word)
+            m.d.comb += word.eq(delay(m, Mux(missed, missed_word, block.read(address))))
         return m

@@ -8,10 +8,10 @@ from amaranth.utils import exact_log2
 from tectum.events.memory_map import BITMAP_ROW, SETTINGS, SETTINGS_REGION
 from tectum.rom import Region
 from tectum_gateware.delay import delay
+from tectum_gateware.events.tiled_ram import TiledRam
 from tectum_gateware.load_port import decode_writes
-from tectum_gateware.ram import read_word
 
-BITMAP_LATENCY = 3
+BITMAP_LATENCY = 4
 
 
 def loaded_register(
@@ -28,20 +28,12 @@ def loaded_settings(m: Module, load: wiring.PureInterface, writes: np.ndarray | 
     return data.StructLayout(SETTINGS.widths)(loaded_register(m, load, SETTINGS_REGION, writes))
 
 
-def loaded_word(
-    m: Module, load: wiring.PureInterface, region: Region, writes: np.ndarray | None, index: Value
-) -> Signal:
-    """The word at `index`, a clock later."""
-    if region.depth == 1:
-        return loaded_register(m, load, region, writes)
-    write = decode_writes(m, load, region)
-    return read_word(m, region.depth, write, index, region.contents(writes))
-
-
 def loaded_bit(
     m: Module, load: wiring.PureInterface, region: Region, writes: np.ndarray | None, index: Value
 ) -> Signal:
     """The bit at `index` of a bitmap, `BITMAP_LATENCY` clocks later."""
     low = exact_log2(BITMAP_ROW)
-    row = delay(m, loaded_word(m, load, region, writes, index[low:]))
-    return delay(m, row.bit_select(delay(m, index[:low], 2), 1))
+    rows = TiledRam(m, region.width, region.depth, region.contents(writes))
+    rows.write(*decode_writes(m, load, region))
+    row = delay(m, rows.read(index[low:]))
+    return delay(m, row.bit_select(delay(m, index[:low], BITMAP_LATENCY - 1), 1))

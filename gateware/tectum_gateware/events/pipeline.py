@@ -1,6 +1,8 @@
 """What the engine's blocks share: one way to stall, and registers that follow the stream."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import or_
 
 import numpy as np
 from amaranth import Elaboratable, EnableInserter, Module, Mux, Signal, Value
@@ -77,6 +79,11 @@ def wire(m: Module, value: ValueLike) -> Signal:
     signal = Signal(Value.cast(value).shape(), name="w")
     m.d.comb += signal.eq(value)
     return signal
+
+
+def any_of(words: Sequence[Value]) -> Value:
+    """The bitwise or: a multiplexer, where all words but one are 0."""
+    return reduce(or_, words)
 
 
 def times(value: Value, constant: int) -> Value:

@@ -5,14 +5,15 @@ from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data
 
 from tectum.events import memory_map
+from tectum.events.cost import RamTiles
 from tectum.events.params import EventParams
 from tectum_gateware.delay import delay
 from tectum_gateware.events import payloads
 from tectum_gateware.events.loaded import loaded_register
-from tectum_gateware.events.pipeline import Pipeline, flags, pipelined_sum, sweep
+from tectum_gateware.events.pipeline import Pipeline, flags, pipelined_sum, sweep, wire
+from tectum_gateware.events.tiled_ram import TiledRam
 from tectum_gateware.events.window_fifo import WindowFifo
 from tectum_gateware.load_port import decode_writes
-from tectum_gateware.ram import ram
 
 
 class FreeRunningSvm(Pipeline):
@@ -30,7 +31,8 @@ class FreeRunningSvm(Pipeline):
         # One tree's plain weights go straight into the score, which saves a clock.
         self._direct = params.trees == 1 and not params.square_root
         summing = 0 if self._direct else 1 + (params.trees - 1).bit_length()
-        self.latency = 3 + 2 * params.square_root + summing
+        self._tiled = RamTiles.of(params.bins, params.weight_bits, two_reads=True).count > 1
+        self.latency = 3 + self._tiled + 2 * params.square_root + summing
 
     def build(self, m: Module) -> None:
         event, params = self.i.payload, self.params
@@ -41,7 +43,7 @@ class FreeRunningSvm(Pipeline):
             window.push.eq(self.kept),
             window.entering.eq(Cat(event[name] for name in terms.members)),
         ]
-        leaving, leaves = terms(window.leaving), delay(m, window.full)
+        leaving, reading = terms(window.leaving), 2 + self._tiled
         counts = flags(m, self.kept, self.latency - 1)[-1]
 
         # A few clocks, for a bias that was loaded just before.
@@ -51,11 +53,11 @@ class FreeRunningSvm(Pipeline):
         for label, score in enumerate(scores):
             changes = []
             for tree in range(params.trees):
-                new, old = self._weights(m, tree, label, event.bins[tree], leaving.bins[tree])
-                new, old = delay(m, new), delay(m, Mux(leaves, old, 0).as_signed())
+                bins = event.bins[tree], leaving.bins[tree]
+                new, old = self._weights(m, tree, label, *bins, window.full)
                 if params.square_root:
-                    new = delay(m, new * delay(m, event.gains[tree], 2), 2)
-                    old = delay(m, old * delay(m, leaving.gains[tree], 2), 2)
+                    new = delay(m, new * delay(m, event.gains[tree], reading), 2)
+                    old = delay(m, old * delay(m, leaving.gains[tree], reading), 2)
                 changes.append(new - old if self._direct else delay(m, new - old))
             change = pipelined_sum(m, changes)
             bias = loaded_register(m, self.load, memory_map.bias(params, label), self.writes)
@@ -66,20 +68,14 @@ class FreeRunningSvm(Pipeline):
         self.answer(m, scores=Cat(scores))
 
     def _weights(
-        self, m: Module, tree: int, label: int, entering: Value, leaving: Value
-    ) -> tuple[Value, Value]:
-        """Both bins' weights, a clock later. The load port borrows the second port."""
+        self, m: Module, tree: int, label: int, entering: Value, leaving: Value, leaves: Value
+    ) -> list[Value]:
+        """Both bins' weights, from registers. The load port borrows the second port."""
         region = memory_map.weights(self.params, tree, label)
-        block = ram(m, region.width, region.depth, region.contents(self.writes))
+        contents = region.contents(self.writes)
+        weights = TiledRam(m, region.width, region.depth, contents, two_reads=True)
         write = decode_writes(m, self.load, region)
-        first, second, write_port = block.read_port(), block.read_port(), block.write_port()
-        shared = Signal.like(second.addr)
-        m.d.comb += [
-            first.addr.eq(entering),
-            shared.eq(Mux(delay(m, self.load.valid), write.index, leaving)),
-            second.addr.eq(shared),
-            write_port.addr.eq(shared),
-            write_port.en.eq(write.en),
-            write_port.data.eq(write.word),
-        ]
-        return first.data.as_signed(), second.data.as_signed()
+        shared = wire(m, Mux(delay(m, self.load.valid), write.index, leaving))
+        weights.write(write.en, shared, write.word)
+        pair = weights.read(entering), weights.read(shared, leaves)
+        return [delay(m, weight, int(self._tiled)).as_signed() for weight in pair]

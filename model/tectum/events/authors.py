@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.events.kd_tree import NODE, tree_depth
+from tectum.events.kd_tree import MAX_THRESHOLD, NODE, tree_depth
 from tectum.events.model import EventModel, signed_bits
 from tectum.events.params import MAX_DEPTH, EventParams
 from tectum.events.stream import Sensor
@@ -37,6 +37,7 @@ def import_roms(folder: str | Path, sensor: Sensor = DAVIS240) -> EventModel:
             len(bias),
             refractory_us=0,
             neighbour_us=0,
+            count_bits=6 if NODE.field(nodes, "threshold").max(initial=0) < MAX_THRESHOLD else 7,
             depth=max(tree_depth(nodes, MAX_DEPTH), (words - 1).bit_length()),
             words=words,
             # A bias may be as large as a full window of 2^13 weights or more.

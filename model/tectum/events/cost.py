@@ -13,6 +13,7 @@ ALL_PAIRS = 10
 
 # The shapes of an 18 Kb block RAM, as depth and width. With two read ports the last is lost.
 _SHAPES = ((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512, 36))
+_MOST_TILES = 12
 # The share of a device's logic that still routes, and the RAM left for a host link.
 _USABLE = 0.7
 _LINK_BRAMS = {"xc7": 4, "xc6v": 24, "ecp5": 24}
@@ -50,6 +51,24 @@ class ViewBanks(NamedTuple):
         return self.depth * 64 * self.planes
 
 
+class RamTiles(NamedTuple):
+    """A memory as `count` tiles of `depth` words, which take `blocks` of 18 Kb in all."""
+
+    blocks: int
+    count: int
+    depth: int
+
+    @classmethod
+    def of(cls, words: int, width: int, *, two_reads: bool = False) -> "RamTiles":
+        """The fewest blocks, and then the fewest tiles."""
+        choices = []
+        for depth, bits in _SHAPES[:-1] if two_reads else _SHAPES:
+            count = -(-words // depth)
+            if count <= _MOST_TILES or not choices:
+                choices.append(cls(count * -(-width // bits), count, depth))
+        return min(choices)
+
+
 def touched_rows(counters: int, epoch: int) -> tuple[int, int]:
     """The rows and row width of a bitmap of `counters` that is swept within `epoch` clocks."""
     width = max(1 << _bits(-(-counters // epoch)), 2)
@@ -84,8 +103,9 @@ def cost(params: EventParams, family: str, filters: bool = True) -> Cost:
 def latency_cycles(params: EventParams) -> int:
     """From filtered event to class."""
     summing = 1 + _bits(params.trees) if params.trees > 1 or params.square_root else 0
-    extensions = 3 * (params.slots > 1) + 8 * params.square_root + summing
-    return 11 + 2 * params.depth + extensions + _bits(-(-params.classes // ALL_PAIRS))
+    extensions = 3 * (params.slots > 1) + 9 * params.square_root + summing
+    extensions += RamTiles.of(params.bins, params.weight_bits, two_reads=True).count > 1
+    return 12 + 2 * params.depth + extensions + _bits(-(-params.classes // ALL_PAIRS))
 
 
 def shortfall(params: EventParams, board: Board, filters: bool = True) -> str | None:
@@ -142,8 +162,7 @@ def _blocks(depth: int, width: int, *, two_reads: bool = False) -> int:
     """18 Kb blocks. Synthesis puts a small memory in LUTs instead."""
     if depth <= 128 and not two_reads:
         return 0
-    shapes = _SHAPES[:-1] if two_reads else _SHAPES
-    return min(-(-depth // rows) * -(-width // bits) for rows, bits in shapes)
+    return RamTiles.of(depth, width, two_reads=two_reads).blocks
 
 
 def _epoch_counter(counters: int, width: int, epoch: int) -> int:

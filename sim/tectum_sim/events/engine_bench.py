@@ -46,7 +46,7 @@ async def _clear(dut: Any, sink: Sink) -> None:
     dut.clear.value = 1
     await RisingEdge(dut.clk)
     dut.clear.value = 0
-    await ClockCycles(dut.clk, 2)
+    await ClockCycles(dut.clk, 3)
 
 
 @cocotb.test()
@@ -102,7 +102,7 @@ async def reloaded_and_loaded_back(dut: Any) -> None:
         for dut.load__address.value, dut.load__data.value in run.writes:
             await RisingEdge(dut.clk)
         dut.load__valid.value = 0
-        await ClockCycles(dut.clk, 2)
+        await ClockCycles(dut.clk, 3)
         sink = Sink(dut, "o")
         await _whole(dut, run, Source(dut, "i"), sink)
         sink.stop()

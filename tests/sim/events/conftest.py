@@ -41,7 +41,7 @@ SHAPES = {
         heat_cell=4,
         radius=2,
         floor_shift=3,
-        min_mass=30,
+        min_mass=36,
     ),
 }
 

@@ -10,6 +10,7 @@ from tectum.events.patterns import busy_stream
 from tectum.events.recording import open_recording
 from tectum.events.stream import Sensor
 from tectum.events.words import Fate
+from tectum.model_file import ModelFile
 from tectum_gateware.events.arg_max import ArgMax
 from tectum_gateware.events.box_finder import BoxFinder
 from tectum_gateware.events.count_matrix import CountMatrix
@@ -49,13 +50,14 @@ def case(block, shape, slow=True, **changes):
         case(CountMatrix, "extended"),
         case(CountMatrix, "paper", **TINY),
         case(KdTrees, "paper"),
-        case(KdTrees, "extended"),
+        case(KdTrees, "extended", depth=8, words=200),
         case(SpatialCells, "extended"),
         case(Gains, "extended"),
         case(Gains, "extended", cells=(1, 1), words=2, class_window=1000),
         case(FreeRunningSvm, "paper"),
         case(FreeRunningSvm, "paper", trees=2, weight_bits=40),
         case(FreeRunningSvm, "extended"),
+        case(FreeRunningSvm, "extended", depth=8, words=200, trees=1, votes=1, class_window=1100),
         case(ArgMax, "paper", classes=10),
         case(ArgMax, "paper", slow=False, classes=23, weight_bits=2),
         case(Landmarks, "paper"),
@@ -97,7 +99,10 @@ def test_engine(shapes, shape):
 @pytest.mark.skipif(not os.environ.get("MODEL"), reason="`make sim MODEL=...` names one")
 def test_the_users_own_model():
     """The first 40,000 events. `tectum verify` runs whole recordings."""
-    model = EventModel.load(os.environ["MODEL"])
+    model_file = ModelFile.load(os.environ["MODEL"])
+    if model_file.engine != "events":
+        pytest.skip("MODEL is for video")
+    model = EventModel.from_file(model_file)
     events = busy_stream(model.params, 40_000)
     if path := os.environ.get("INPUT"):
         recording = open_recording(path).for_model(model.params.sensor, model.files_sensor)

@@ -1,0 +1,58 @@
+"""A large memory as tiles of block RAM."""
+
+from collections.abc import Sequence
+
+from amaranth import Module, Mux, Signal, Value
+from amaranth.utils import exact_log2
+
+from tectum.events.cost import RamTiles
+from tectum_gateware.delay import delay
+from tectum_gateware.events.pipeline import any_of
+from tectum_gateware.ram import ram
+
+
+class TiledRam:
+    """Left alone, synthesis would put a multiplexer between the blocks and the first register.
+
+    On an ECP5 a block takes most of a clock to answer, so here each tile has its own register.
+    """
+
+    def __init__(
+        self,
+        m: Module,
+        width: int,
+        depth: int,
+        init: Sequence[int] = (),
+        *,
+        two_reads: bool = False,
+    ) -> None:
+        self._m, tiles = m, RamTiles.of(depth, width, two_reads=two_reads)
+        self._low = exact_log2(tiles.depth)
+        size = depth if tiles.count == 1 else tiles.depth
+        self._tiles = [ram(m, width, size, init[k * size :][:size]) for k in range(tiles.count)]
+
+    def write(self, en: Value | int, address: Value, word: Value) -> None:
+        for index, tile in enumerate(self._tiles):
+            port = tile.write_port()
+            self._m.d.comb += [
+                port.en.eq(self._holds(index, address) & en),
+                port.addr.eq(address[: self._low]),
+                port.data.eq(word),
+            ]
+
+    def read(self, address: Value, wanted: Value | int = 1) -> Value:
+        """Two clocks later the word, or 0 if not `wanted`. With one tile it is a register."""
+        m, words = self._m, []
+        for index, tile in enumerate(self._tiles):
+            port = tile.read_port()
+            m.d.comb += port.addr.eq(address[: self._low])
+            words.append(Signal.like(port.data, reset_less=True))
+            if len(self._tiles) == 1 and isinstance(wanted, int):
+                m.d.sync += words[-1].eq(port.data)
+            else:
+                passed_over = delay(m, ~(self._holds(index, address) & wanted))
+                m.d.sync += words[-1].eq(Mux(passed_over, 0, port.data))
+        return any_of(words)
+
+    def _holds(self, index: int, address: Value) -> Value:
+        return address[self._low :] == index if len(self._tiles) > 1 else Value.cast(1)
