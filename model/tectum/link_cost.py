@@ -5,12 +5,12 @@ from tectum.resources import Resources
 
 # Yosys's counts with the engine as a black box, less the blocks of the link's AXI memory.
 _LOGIC = {
-    ("xc7", "events"): Resources(1500, 1500, 2, 0, 100),
-    ("xc7", "video"): Resources(500, 600, 0, 0, 0),
-    ("xc6v", "events"): Resources(3000, 3000, 7, 0, 100),
-    ("xc6v", "video"): Resources(2000, 2000, 5, 0, 100),
-    ("ecp5", "events"): Resources(4000, 2500, 8, 0, 100),
-    ("ecp5", "video"): Resources(3000, 1500, 2, 0, 100),
+    ("xc7", "events"): Resources(1240, 2030, 2, 0, 140),
+    ("xc7", "video"): Resources(250, 520, 0, 0, 0),
+    ("xc6v", "events"): Resources(2810, 4220, 7, 0, 190),
+    ("xc6v", "video"): Resources(2070, 3150, 5, 0, 100),
+    ("ecp5", "events"): Resources(2950, 2790, 8, 0, 210),
+    ("ecp5", "video"): Resources(1650, 1450, 2, 0, 100),
 }
 _BLOCK_RAM_BYTES = {"xc6v": 4096, "ecp5": 2048}
 
