@@ -56,7 +56,7 @@ def form_on_stills() -> Iterator[Figure]:
     detector = StillDetector(VideoModel.load(trained("stills")).settings)
     for clip in _clips("stills"):
         found = [Boxes(f.index, detector.push(f.image)[0].candidates, "") for f in clip.frames]
-        trial = Trial(replace(clip.boxes, label=""), Boxes.concatenate(found), len(found))
+        trial = Trial(_relabelled(clip.boxes, ""), Boxes.concatenate(found), len(found))
         name = f"{clip.folder.name}: form pathway"
         yield Figure(f"{name}, objects with a candidate", score([trial])["pd"], "")
         yield Figure(f"{name}, candidates an image", len(trial.found) / trial.frames, "")
@@ -66,7 +66,7 @@ def unseen_scenes() -> Iterator[Figure]:
     """The drone model on the fixed clips, treated as if their camera moved."""
     model = VideoModel.load(trained("moving"))
     for clip, label in zip(_clips("fixed"), ("person", "car"), strict=True):
-        relabelled = replace(clip, boxes=replace(clip.boxes, label=label))
+        relabelled = replace(clip, boxes=_relabelled(clip.boxes, label))
         figures = score([_trial(model, relabelled, Viewing("moving"))])
         for key in ("pd", "fppi"):
             yield Figure(f"drone model on {clip.folder.name}: {key}", figures[key], "")
@@ -84,6 +84,10 @@ def other_sizes() -> Iterator[Figure]:
 
 def _clips(kind: str) -> list[Clip]:
     return find_clips(data_folder() / "video" / kind / "test")
+
+
+def _relabelled(boxes: Boxes, label: str) -> Boxes:
+    return replace(boxes, label=np.array(label, object))
 
 
 def _enlarged(model: VideoModel, clip: Clip, scale: float, frames: int | None) -> Trial:

@@ -44,7 +44,7 @@ class Classifier:
             outputs = self._forward(chips)
         verdicts = self._head.verdicts(outputs, boxes, self._framing)
         inside = clipped(verdicts.boxes, pyramid.width, pyramid.height)
-        return verdicts._replace(boxes=inside).take((inside[:, 2:] >= 1).all(axis=1))
+        return verdicts._replace(boxes=inside).take(inside[:, 2:].min(axis=1) >= 1)
 
 
 def one_for_each_object(verdicts: Verdicts, max_overlap: float) -> Verdicts:

@@ -29,11 +29,11 @@ def curve(trials: Sequence[Trial], iou: float, label: str | None = None) -> Curv
     rows, objects = [], 0
     for truth, found, _ in trials:
         if label is None:
-            truth = replace(truth, label="")
+            truth = replace(truth, label=np.array("", object))
         else:
             truth, found = truth[(truth.label == label) | truth.ignore], found[found.label == label]
         rows.append(np.column_stack([found.score, *match(truth, found, iou)]))
-        objects += np.count_nonzero(~truth.ignore)
+        objects += int((~truth.ignore).sum())
     table = np.vstack(rows)
     scores, hit, false = table[np.argsort(-table[:, 0], kind="stable")].T
     last = np.diff(scores, append=-np.inf) != 0

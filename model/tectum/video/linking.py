@@ -78,8 +78,8 @@ class Linker:
         gains = np.where(overlaps > _MIN_OVERLAP, overlaps * (0.3 + scores), 0)
         pairs = zip(*linear_sum_assignment(gains, maximize=True), strict=True)
         owners = {column: live[row] for row, column in pairs if gains[row, column]}
-        for track in self._tracks:
-            track.unseen += 1
+        for older in self._tracks:
+            older.unseen += 1
         for column, (box, votes, score) in enumerate(zip(*verdicts[:2], scores, strict=True)):
             track = owners.get(column)
             if track is None and score >= _STARTS_A_TRACK:

@@ -67,7 +67,10 @@ class SiftMatcher:
         return pairs[:, 0], pairs[:, 1]
 
 
-MATCHERS = {"corners": CornerMatcher, "sift": SiftMatcher}
+MATCHERS: dict[str, type[CornerMatcher | SiftMatcher]] = {
+    "corners": CornerMatcher,
+    "sift": SiftMatcher,
+}
 
 
 def estimate_step(before: np.ndarray, after: np.ndarray) -> Step:

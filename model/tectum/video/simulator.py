@@ -116,7 +116,7 @@ def _actors(rng: np.random.Generator) -> list[_Actor]:
     for number, (label, y, speed, size) in enumerate(lanes):
         start, speed = rng.uniform(0, _WORLD[0]), speed * rng.uniform(0.7, 1.3) * (-1) ** number
         for x in (start, start + rng.uniform(0.15, 0.5) * _WORLD[0]):
-            colours = [rng.permutation([20, rng.integers(256), rng.integers(256)]) for _ in "ab"]
+            colours = [rng.permutation(np.append(rng.integers(256, size=2), 20)) for _ in range(2)]
             scale = rng.uniform(0.85, 1.15)
             actors.append(_Actor(label, x, y, speed, size * scale, np.array(colours).tolist()))
     return actors

@@ -34,7 +34,8 @@ def cut_out(examples: Sequence[Example], rng: np.random.Generator) -> list[Cutou
     cutouts = []
     for label, objects in alone.items():
         for chosen in rng.permutation(len(objects))[: min(_PER_CLASS, _AT_MOST // len(alone))]:
-            if cutout := _segment(*objects[chosen], label):
+            example, box = objects[chosen]
+            if cutout := _segment(example, box, label):
                 cutouts.append(cutout)
     return cutouts
 

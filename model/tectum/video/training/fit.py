@@ -45,12 +45,12 @@ def fit(
     rng, threads = np.random.default_rng(seed), torch.get_num_threads()
     torch.set_num_threads(max(threads - 1, 1))  # One core cuts the next lesson's chips.
     with ThreadPoolExecutor(1) as cutter:
-        coming = cutter.submit(sampler.lesson, _LESSON_STEPS * BATCH)
+        lesson, coming = None, cutter.submit(sampler.lesson, _LESSON_STEPS * BATCH)
         for number in track(range(lessons), "Training", lessons):
-            lesson = coming.result()
+            spent, lesson = lesson, coming.result()
             if number in mining:
                 mine(examples, classify, int(_MINED_SHARE * steps * BATCH), rng)
-            coming = cutter.submit(sampler.lesson, _LESSON_STEPS * BATCH)
+            coming = cutter.submit(sampler.lesson, _LESSON_STEPS * BATCH, spent)
             module.train()
             for batch in zip(*(np.split(column, _LESSON_STEPS) for column in lesson), strict=True):
                 optimiser.zero_grad()

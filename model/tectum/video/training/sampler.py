@@ -36,10 +36,10 @@ class Sampler:
         counts = np.bincount(np.concatenate([example.labels for example in examples]))
         self._class_weights = np.maximum(counts, 1) ** -0.5
 
-    def lesson(self, count: int) -> Lesson:
-        """`count` chips from many frames, shuffled."""
+    def lesson(self, count: int, spent: Lesson | None = None) -> Lesson:
+        """`count` chips from many frames, shuffled. A `spent` lesson's memory is used again."""
         side, rng = self._framing.side, self._rng
-        whole = Lesson(
+        whole = spent or Lesson(
             np.empty((count, side, side, 3), np.int8),
             np.empty(count, np.int64),
             np.empty((count, 4), np.float32),
@@ -75,8 +75,8 @@ class Sampler:
     ) -> np.ndarray:
         rng, weights = self._rng, self._class_weights[labels]
         weights[len(example.boxes) :] /= 2  # A pasted object's surroundings are not its own.
-        reach = np.log([self._settings.min_size, min(self._settings.max_size, 1)])
-        sides = np.exp(rng.uniform(*np.sort(reach), (4, 1))).repeat(2, axis=1) * example.side
+        low, high = np.log([self._settings.min_size, self._settings.max_size])
+        sides = np.exp(rng.uniform(low, high, (4, 1))).repeat(2, axis=1) * example.side
         mistakes = example.mistakes
         if example.fixed_camera:  # What deceives in one frame is there in the others too.
             others = rng.choice(np.flatnonzero(self._clips == example.clip), 4)
