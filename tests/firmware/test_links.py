@@ -37,12 +37,12 @@ def test_batches_of_any_size_give_the_cpus_answers(kind, simulated, model, bundl
     assert counters["dropped"] == np.count_nonzero(expected.fates == Fate.DROPPED) > 0
 
 
-def unreliable(seed, share):
+def unreliable(seed, share_of):
     """Loses, damages or repeats a share of what passes, and sometimes brings it again later."""
     random, late = np.random.default_rng(seed), []
 
     def fault(frame):
-        if random.random() > share:
+        if random.random() > share_of(frame):
             return [frame]
         late.append(frame)
         damaged = frame[:2] + bytes([frame[2 % len(frame)] ^ 4]) + frame[3:]
@@ -52,7 +52,11 @@ def unreliable(seed, share):
 
 
 @pytest.mark.parametrize(
-    ("kind", "share"), [("udp", 0.15), pytest.param("serial", 0.05, marks=pytest.mark.slow)]
+    ("kind", "share"),
+    [
+        ("udp", lambda packet: 0.15),
+        pytest.param("serial", lambda run: len(run) / 6000, marks=pytest.mark.slow),
+    ],
 )
 def test_a_bad_wire_changes_no_answer(kind, share, simulated, model, bundle, assert_exact):
     events = busy_stream(model.params, 1500, seed=1)

@@ -29,9 +29,43 @@ class Wire(Protocol):
     def close(self) -> None: ...
 
 
-class _Request(NamedTuple):
+class Request(NamedTuple):
     commands: bytes
     reply_words: int
+
+
+def _commands(accesses: Sequence[Write | Read], protocol: Mapping[str, Any]) -> Iterator[Request]:
+    most = protocol["frame_words"] - 2
+    for access in accesses:
+        reads = isinstance(access, Read)
+        name = f"{'READ' if reads else 'WRITE'}_{'MEMORY' if access.in_memory else 'REGISTER'}"
+        total = access.length if isinstance(access, Read) else len(access.words)
+        for start in range(0, total, most):
+            count = min(total - start, most)
+            command = pack(
+                protocol["command"],
+                operation=protocol["operations"][name],
+                address=access.address // 4 + start * access.in_memory,
+                count=count,
+            ).to_bytes(4, "little")
+            if isinstance(access, Write):
+                command += access.words[start : start + count].astype("<u4").tobytes()
+            yield Request(command, count * reads)
+
+
+def pack_requests(
+    accesses: Sequence[Write | Read], protocol: Mapping[str, Any]
+) -> Iterator[Request]:
+    """As few requests as hold the accesses and their answers."""
+    room = protocol["frame_words"] - 1
+    commands, reply_words = b"", 0
+    for more, words in _commands(accesses, protocol):
+        if len(commands) + len(more) > 4 * room or reply_words + words > room:
+            yield Request(commands, reply_words)
+            commands, reply_words = b"", 0
+        commands, reply_words = commands + more, reply_words + words
+    if commands:
+        yield Request(commands, reply_words)
 
 
 class FramedLink(Link):
@@ -49,7 +83,7 @@ class FramedLink(Link):
 
     def transact(self, accesses: Sequence[Write | Read]) -> list[np.ndarray]:
         first = self._join() if self._sequence is None else self._sequence
-        requests = list(self._requests(accesses))
+        requests = list(pack_requests(accesses, self._protocol))
         # After a failure, nobody knows how far the board has come.
         self._sequence = None
         words = np.frombuffer(self._deliver(requests, first), "<u4")
@@ -59,35 +93,6 @@ class FramedLink(Link):
 
     def close(self) -> None:
         self.wire.close()
-
-    def _commands(self, accesses: Sequence[Write | Read]) -> Iterator[_Request]:
-        most = self._protocol["frame_words"] - 2
-        for access in accesses:
-            reads = isinstance(access, Read)
-            name = f"{'READ' if reads else 'WRITE'}_{'MEMORY' if access.in_memory else 'REGISTER'}"
-            total = access.length if isinstance(access, Read) else len(access.words)
-            for start in range(0, total, most):
-                count = min(total - start, most)
-                command = pack(
-                    self._protocol["command"],
-                    operation=self._protocol["operations"][name],
-                    address=access.address // 4 + start * access.in_memory,
-                    count=count,
-                ).to_bytes(4, "little")
-                if isinstance(access, Write):
-                    command += access.words[start : start + count].astype("<u4").tobytes()
-                yield _Request(command, count * reads)
-
-    def _requests(self, accesses: Sequence[Write | Read]) -> Iterator[_Request]:
-        room = self._protocol["frame_words"] - 1
-        commands, reply_words = b"", 0
-        for more, words in self._commands(accesses):
-            if len(commands) + len(more) > 4 * room or reply_words + words > room:
-                yield _Request(commands, reply_words)
-                commands, reply_words = b"", 0
-            commands, reply_words = commands + more, reply_words + words
-        if commands:
-            yield _Request(commands, reply_words)
 
     def _join(self) -> int:
         """Begin a session with empty requests, and return the number that the board expects."""
@@ -105,7 +110,7 @@ class FramedLink(Link):
                     break
         raise self._silence()
 
-    def _deliver(self, requests: list[_Request], first: int) -> bytes:
+    def _deliver(self, requests: list[Request], first: int) -> bytes:
         replies, answered, sent = [], 0, 0
         answered_at = time.monotonic()
         while answered < len(requests):

@@ -1,6 +1,7 @@
 """What the benches of the framed links share: the firmware's own link, on cocotb's wires."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
+from typing import Any
 
 import numpy as np
 from cocotb.task import bridge, resume
@@ -21,8 +22,8 @@ class BenchWire:
 
     def __init__(
         self,
-        send: Callable[[bytes], Awaitable[None]],
-        receive: Callable[[], Awaitable[bytes | None]],
+        send: Callable[[bytes], Coroutine[Any, Any, None]],
+        receive: Callable[[], Coroutine[Any, Any, bytes | None]],
     ) -> None:
         self._send, self._receive = resume(send), resume(receive)
 

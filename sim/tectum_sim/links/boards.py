@@ -16,10 +16,9 @@ import numpy as np
 from numba import njit
 
 from tectum_sim.batch import BatchModel, tick
-from tectum_sim.links.ethernet import BOARD, HOST, on_wire, udp_packet, unwrap
+from tectum_sim.links.ethernet import BOARD, GAP_BYTES, HOST, on_wire, udp_packet, unwrap
 
-_IDLE_CYCLES = 512
-_GAP_BYTES = 12
+_IDLE_CYCLES = 1024
 
 # What becomes of a frame on its way: a fault gives none, several, or a damaged one.
 Fault = Callable[[bytes], Iterable[bytes]]
@@ -96,7 +95,7 @@ class UdpBoard(SimulatedBoard):
         if not select.select([self._socket], [], [], 0)[0]:
             return np.zeros((_IDLE_CYCLES, 2), np.uint8)
         datagram, (_, port) = self._socket.recvfrom(1 << 16)
-        host, gap = HOST._replace(port=port), np.zeros((_GAP_BYTES, 2), np.uint8)
+        host, gap = HOST._replace(port=port), np.zeros((GAP_BYTES, 2), np.uint8)
         levels = [gap[:0]]
         for payload in self.to_board(datagram):
             packet = np.frombuffer(on_wire(udp_packet(host, BOARD, payload)), np.uint8)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tectum.protocol import DEFAULT_IP, DEFAULT_PORT, mac_address
 
+GAP_BYTES = 12
 _PREAMBLE = b"\x55" * 7 + b"\xd5"
 _LEAST_BYTES = 60
 _PORT_OFFSET, _PAYLOAD_OFFSET = 36, 42

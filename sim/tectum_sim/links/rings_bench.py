@@ -38,7 +38,8 @@ async def _run_both_ways(dut: Any, memory: AxiRam, count: int, *, finish: bool =
     inward, outward = ([random.getrandbits(64) for _ in range(count)] for _ in "io")
     sink = Sink(dut, "o", stall=0.3)
     sending = cocotb.start_soon(Source(dut, "i", stall=0.1).send(outward))
-    head, taken = 0, []
+    head = 0
+    taken: list[int] = []
     while min(len(sink.words), len(taken)) < (count if finish else count // 2):
         await ClockCycles(dut.clk, random.choice([1, 5, 20, 150]))
         room = _SIZE - (head - int(dut.in_tail.value))
