@@ -16,3 +16,8 @@ def taps(m: Module, value: ValueLike, clocks: int, *, reset: bool = False) -> li
 def delay(m: Module, value: ValueLike, clocks: int = 1) -> Signal:
     """`value` some clocks later, from registers that have no reset."""
     return taps(m, value, clocks)[-1]
+
+
+def crisp_delay(m: Module, value: ValueLike, clocks: int) -> Signal:
+    """`delay` that ends in a flip-flop. Its reset keeps it out of a slow shift-register LUT."""
+    return taps(m, delay(m, value, clocks - 1), 1, reset=True)[-1]

@@ -15,7 +15,7 @@ _LOW_BITS = 17
 class Alu(wiring.Component):
     """`total` and `level` of `tectum.video.convnet.arithmetic`, one a clock. Two multipliers."""
 
-    latency = 11
+    latency = 12
 
     sum: In(signed(TOTAL_BITS))
     channel: In(CHANNEL)
@@ -27,13 +27,14 @@ class Alu(wiring.Component):
         total = delay(m, (self.sum + self.channel.bias)[:TOTAL_BITS].as_signed())
         m.d.comb += self.total.eq(delay(m, total, self.latency - 1))
 
-        operand, multiplier = delay(m, total), delay(m, self.channel.multiplier, 2)
+        # A DSP48E1 swallows two registers, and one must stay behind the adder.
+        operand, multiplier = delay(m, total, 2), delay(m, self.channel.multiplier, 3)
         low = delay(m, operand[:_LOW_BITS] * multiplier, 2)
         high = delay(m, operand[_LOW_BITS:].as_signed() * multiplier, 2)
         product = delay(m, Cat(low[:_LOW_BITS], high + low[_LOW_BITS:]))
         product = product[: TOTAL_BITS + MULTIPLIER_BITS].as_signed()
 
-        doubled, overflows = _shift(m, product, delay(m, self.channel.shift_less_one, 5))
+        doubled, overflows = _shift(m, product, delay(m, self.channel.shift_less_one, 6))
         rounded = delay(m, (doubled + 1)[1:].as_signed())
         negative = delay(m, product[-1], 5)
         clipped = delay(m, overflows) | (rounded[-1] != rounded[-2])

@@ -11,7 +11,7 @@ from tectum_gateware.convnet import payloads
 from tectum_gateware.convnet.alu import Alu
 from tectum_gateware.convnet.loop import Loop
 from tectum_gateware.convnet.mapper import Mapper
-from tectum_gateware.delay import delay
+from tectum_gateware.delay import crisp_delay, delay
 from tectum_gateware.load_port import LoadPort, RegionWrite, decode_writes
 from tectum_gateware.ram import read_word
 
@@ -80,7 +80,7 @@ class Collector(wiring.Component):
             channel = read_word(m, region.depth // ALUS, own, index, channels[lane::ALUS])
             wiring.connect(m, wiring.flipped(self.load), mapper.load)
             m.d.comb += [
-                alu.sum.eq(delay(m, pooled, _ROM_LATENCY)),
+                alu.sum.eq(crisp_delay(m, pooled, _ROM_LATENCY)),
                 alu.channel.eq(delay(m, channel, _ROM_LATENCY - 1)),
                 mapper.table.eq(delay(m, self.instruction.table)),
                 mapper.level.eq(alu.level),

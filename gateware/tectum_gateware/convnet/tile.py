@@ -9,7 +9,7 @@ from tectum_gateware.convnet import payloads
 from tectum_gateware.convnet.convolver import Convolver
 from tectum_gateware.convnet.line_buffer import LineBuffer
 from tectum_gateware.convnet.pooler import Pooler
-from tectum_gateware.delay import delay
+from tectum_gateware.delay import crisp_delay, delay
 
 
 class Tile(wiring.Component):
@@ -49,7 +49,7 @@ class Tile(wiring.Component):
             m.d.comb += payloads.assign(operands, weights)
         m.d.comb += payloads.assign(pooler.sums, convolver.sums)
         control = self.i.step.control
-        m.d.comb += pooler.control.eq(delay(m, control, lines.latency + convolver.latency))
+        m.d.comb += pooler.control.eq(crisp_delay(m, control, lines.latency + convolver.latency))
 
         low = delay(m, control.emit & origin.valid, self.latency - 1)
         high = delay(m, low)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -59,9 +60,9 @@ class _Builder:
         spread = np.prod(shape[1:]) ** -0.5
         return self.random.normal(0, spread, shape), self.random.normal(0, 0.1, shape[0])
 
-    def convolve(self, outputs: int, kernel: Sequence[int], **options: tuple) -> None:
+    def convolve(self, outputs: int, kernel: Sequence[int], **options: Any) -> None:
         weights = self._weights(outputs, self.shape[2], *kernel)
-        self.layers.append(Convolution(self.name, *weights, **options))  # type: ignore[arg-type]
+        self.layers.append(Convolution(self.name, *weights, **options))
 
     def connect(self, outputs: int) -> None:
         self.layers.append(Linear(self.name, *self._weights(outputs, int(np.prod(self.shape)))))
@@ -160,7 +161,7 @@ def _add_random_layers(net: _Builder) -> None:
     kernel = net.pick(1, MAX_KERNEL)
     padding = net.pick(0, np.tile(kernel, 2) - 1, 4) if net.random.random() < 0.6 else (0,) * 4
     stride = net.pick(1, 3) if net.random.random() < 0.4 else (1, 1)
-    net.convolve(*net.pick(1, 34, 1), kernel, stride=stride, padding=padding)
+    net.convolve(net.pick(1, 34, 1)[0], kernel, stride=stride, padding=padding)
     net.activate(str(net.random.choice(["identity", "relu", "tanh", "sigmoid", "silu"])))
     if net.random.random() < 0.6:
         size = net.pick(1, 4)

@@ -140,9 +140,9 @@ class _Reader:
                 bias = 0.0 if second is None else options.get("beta", 1.0) * second.ravel()
                 return layers.Linear(name, weights, np.broadcast_to(bias, len(weights)))
             case "BatchNormalization":
-                mean, variance = operands[2:]
+                gain, offset, mean, variance = operands
                 epsilon = options.get("epsilon", 1e-5)
-                return layers.batch_norm(name, first, second, mean, variance, epsilon)
+                return layers.batch_norm(name, gain, offset, mean, variance, epsilon)
             case "Sub" | "Div":
                 inverse = ("Add", -first) if operator == "Sub" else ("Mul", 1 / first)
                 return self._affine(name, *inverse)

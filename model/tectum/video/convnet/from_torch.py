@@ -52,7 +52,7 @@ def graph_from_torch(module: nn.Module, input_shape: Shape = CHIP_SHAPE) -> Grap
         raise TectumError(f"The module's forward is no fixed chain of layers: {error}.") from error
     current, *nodes = traced.graph.nodes
     found: list[Layer] = []
-    sizes = set()
+    sizes: set[fx.Node] = set()
     for node in nodes:
         call = getattr(node.target, "__name__", node.target)
         inputs = set(node.all_input_nodes) - sizes

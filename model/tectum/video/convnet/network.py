@@ -103,7 +103,7 @@ class Network:
         return {"input_scale": self.input_scale, "stages": stages}
 
     def tensors(self) -> dict[str, np.ndarray]:
-        tensors = {}
+        tensors: dict[str, np.ndarray] = {}
         for index, (stage, integer) in enumerate(zip(self.graph.stages, self.stages, strict=True)):
             named = {name: getattr(integer, name) for name in _INTEGER_TENSORS}
             named |= {"float_weights": stage.weights, "float_bias": stage.bias}

@@ -19,7 +19,7 @@ _REQUEST_CYCLES = 3
 # From data, room or an answer to whatever waited for it.
 _NOTICE_CYCLES = 4
 # From a round's last step to its last word in the output buffer, beyond two clocks a pixel.
-_PIPELINE_CYCLES = 41
+_PIPELINE_CYCLES = 42
 # What a write burst takes beyond its words.
 _WRITE_CYCLES = 4
 
