@@ -1,6 +1,5 @@
 """Outputs that appear whole or not at all."""
 
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,13 +40,17 @@ def atomic_folder(path: str | Path) -> Iterator[Path]:
         staged.mkdir()
         yield staged
         if path.exists():
-            shutil.copytree(staged, path, dirs_exist_ok=True, copy_function=_move)
+            _merge(staged, path)
         else:
             staged.rename(path)
 
 
-def _move(source: str, target: str) -> None:
-    Path(source).replace(target)
+def _merge(source: Path, target: Path) -> None:
+    for entry in list(source.iterdir()):
+        if entry.is_dir() and (target / entry.name).is_dir():
+            _merge(entry, target / entry.name)
+        else:
+            entry.replace(target / entry.name)
 
 
 def refuse_overwrite(output: str | Path | None, *inputs: str | Path) -> None:

@@ -73,7 +73,7 @@ class CountMatrix(Pipeline):
         # Two moves share a bank only if they share a cell, and then its count stands.
         changes = ~(enter.happens[1] & leave.happens[1] & delay(m, same_bank))
         enters, leaves = (
-            delay(m, move.happens[1] & changes, _COUNTED - 1) for move in (enter, leave)
+            delay(m, move.happens[1] & changes, _COUNTED - 2) for move in (enter, leave)
         )
         banks = self._write_view(m, enter.cell, leave.cell, enters, leaves, counts)
         self.answer(m, patch=self._read_view(m, banks))
@@ -129,15 +129,17 @@ class CountMatrix(Pipeline):
         leaves: Signal,
         counts: tuple[Signal, Signal],
     ) -> list[memory.Memory]:
-        sweeping = ~self.swept
+        sweeping = delay(m, ~self.swept)
         swept_address = Signal(len(entering[0].address))
         with m.If(sweeping):
             m.d.sync += swept_address.eq(swept_address + 1)
         address = delay(m, Mux(sweeping, swept_address, entering[-2].address))
-        entered_bank, left_bank = entering[-1].bank, leaving[-1].bank
+        entered, left_banks = (
+            _one_hot(m, enters, entering[-2].bank),
+            _one_hot(m, leaves, leaving[-2].bank),
+        )
         banks = []
-        for index in range(self.params.planes * BANKS**2):
-            left = wire(m, leaves & (left_bank == index))
+        for enters_here, left in zip(entered, left_banks, strict=True):
             bank = memory.Memory(
                 shape=self.params.count_bits,
                 depth=self._banks.depth,
@@ -147,7 +149,7 @@ class CountMatrix(Pipeline):
             m.submodules += bank
             write = bank.write_port()
             m.d.comb += [
-                write.en.eq(delay(m, left | enters & (entered_bank == index) | sweeping)),
+                write.en.eq(delay(m, left | enters_here | sweeping)),
                 write.addr.eq(delay(m, Mux(left, leaving[-1].address, address))),
                 write.data.eq(Mux(delay(m, left), counts[1], counts[0])),
             ]
@@ -170,6 +172,13 @@ class CountMatrix(Pipeline):
             m.d.comb += read.addr.eq(delay(m, address))
             patch.append(Mux(delay(m, absent), 0, read.data))
         return Cat(count[bit] for bit in range(self.params.count_bits) for count in patch)
+
+
+def _one_hot(m: Module, happens: Value, bank: Value) -> list[Value]:
+    """A clock later, whether it happens in each bank. Rows and columns are decoded apart."""
+    columns = [delay(m, happens & (bank[:3] == column)) for column in range(BANKS)]
+    rows = [delay(m, bank[3:] == row) for row in range(1 << len(bank) - 3)]
+    return [row & column for row in rows for column in columns]
 
 
 def _blocks(m: Module, at: Value, blocks: int) -> list[tuple[Signal, Signal]]:

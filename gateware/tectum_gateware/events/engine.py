@@ -114,7 +114,7 @@ class EventEngine(wiring.Component):
         ]
         results, has_room = _run(m, self._back, _result_word(m, windowed.payload))
         report_waits = self._mean.o.valid & ~self._mean.o.ready
-        admits, counts = flags(m, has_room & ~report_waits, 1)[-1], self._back[0].i
+        admits, counts = flags(m, has_room & ~report_waits, 2)[-1], self._back[0].i
         m.d.comb += [
             counts.valid.eq(filtered.valid & admits),
             counts.payload.eq(filtered.payload),
@@ -187,8 +187,8 @@ def _run(m: Module, blocks: Sequence[Pipeline], output: Value) -> tuple[stream.I
         m.d.comb += [sink.i.valid.eq(source.o.valid), sink.i.payload.eq(source.o.payload)]
     m.d.comb += [block.o.ready.eq(1) for block in blocks]
     # The FIFO keeps room for all that is in flight, and holds as much again so as not to run dry
-    # while a pause passes through. The level and the admission each add a register.
-    in_flight = _latency(blocks) + 4
+    # while a pause passes through. The level and the admission add registers of their own.
+    in_flight = _latency(blocks) + 5
     queue = _queue(m, blocks[-1].o.valid, output, 2 * in_flight + Queue.latency)
     return queue.o, queue.level < queue.depth - in_flight
 

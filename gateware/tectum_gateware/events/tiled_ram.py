@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Module, Mux, Value
 from amaranth.utils import exact_log2
 
 from tectum.events.cost import RamTiles
@@ -40,18 +40,17 @@ class TiledRam:
                 port.data.eq(word),
             ]
 
-    def read(self, address: Value, wanted: Value | int = 1) -> Value:
+    def read(self, address: Value, wanted: Value | None = None) -> Value:
         """Two clocks later the word, or 0 if not `wanted`. With one tile it is a register."""
         m, words = self._m, []
         for index, tile in enumerate(self._tiles):
             port = tile.read_port()
             m.d.comb += port.addr.eq(address[: self._low])
-            words.append(Signal.like(port.data, reset_less=True))
-            if len(self._tiles) == 1 and isinstance(wanted, int):
-                m.d.sync += words[-1].eq(port.data)
-            else:
-                passed_over = delay(m, ~(self._holds(index, address) & wanted))
-                m.d.sync += words[-1].eq(Mux(passed_over, 0, port.data))
+            if len(self._tiles) == 1:
+                word = port.data if wanted is None else Mux(delay(m, wanted), port.data, 0)
+                return delay(m, word)
+            chosen = self._holds(index, address) & (1 if wanted is None else wanted)
+            words.append(Mux(delay(m, chosen, 2), delay(m, port.data), 0))
         return any_of(words)
 
     def _holds(self, index: int, address: Value) -> Value:
