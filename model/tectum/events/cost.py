@@ -1,5 +1,6 @@
 """What the event engine takes of an FPGA, estimated from its parameters alone."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -7,6 +8,8 @@ from tectum.boards import Board
 from tectum.errors import TectumError
 from tectum.events import memory_map
 from tectum.events.params import GAIN_BITS, EventParams
+from tectum.link_cost import link_cost
+from tectum.resources import Resources
 
 # The arg-max compares this many classes with each other at once.
 ALL_PAIRS = 10
@@ -14,9 +17,8 @@ ALL_PAIRS = 10
 # The shapes of an 18 Kb block RAM, as depth and width. With two read ports the last is lost.
 _SHAPES = ((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512, 36))
 _MOST_TILES = 12
-# The share of a device's logic that still routes, and the RAM left for a host link.
-_USABLE = 0.7
-_LINK_BRAMS = {"xc7": 4, "xc6v": 24, "ecp5": 24}
+# The share of a device's logic that training fills. Routing an ECP5 any fuller misses 100 MHz.
+_ROOMY = {"xc7": 0.65, "xc6v": 0.5, "ecp5": 0.28}
 
 
 class ViewBanks(NamedTuple):
@@ -104,42 +106,49 @@ def latency_cycles(params: EventParams) -> int:
     """From filtered event to class."""
     summing = 1 + _bits(params.trees) if params.trees > 1 or params.square_root else 0
     extensions = 3 * (params.slots > 1) + 9 * params.square_root + summing
-    extensions += RamTiles.of(params.bins, params.weight_bits, two_reads=True).count > 1
+    extensions += _weight_tiles(params) > 1
     return 12 + 2 * params.depth + extensions + _bits(-(-params.classes // ALL_PAIRS))
 
 
+def is_roomy(params: EventParams, board: Board) -> bool:
+    """Whether the whole system fits `board`, with the room that routing it at full speed needs."""
+    return _lacking(params, board, True, _ROOMY[board.family]) is None
+
+
 def shortfall(params: EventParams, board: Board, filters: bool = True) -> str | None:
-    """Why the engine does not fit `board` beside a host link, and what would. None if it fits."""
+    """Why the design does not fit `board`, and what would. None if it fits.
+
+    Without `filters` there is no host link either.
+    """
     reason = _lacking(params, board, filters)
     if reason is None:
         return None
     for change in _smaller(params):
-        try:
+        with suppress(TectumError):
             if _lacking(replace(params, **change), board, filters) is None:
                 settings = " and ".join(f"{name} = {value}" for name, value in change.items())
                 return f"{reason} It would fit with {settings}."
-        except TectumError:
-            continue
     return f"{reason} `tectum events train --board {board.name}` picks settings that fit."
 
 
-def _lacking(params: EventParams, board: Board, filters: bool) -> str | None:
+def _lacking(params: EventParams, board: Board, filters: bool, share: float = 1) -> str | None:
     needs = cost(params, board.family, filters)
-    brams = needs.brams + _LINK_BRAMS[board.family]
-    if brams > board.brams:
+    link = link_cost(board.family, "events") if filters else Resources(0, 0, 0, 0, 0)
+    if (brams := needs.brams + link.brams) > board.brams:
         name, size = max(needs.memories.items(), key=lambda memory: memory[1])
         return (
             f"The design needs {brams:g} block RAMs and {board.name} has {board.brams:g}; "
             f"the {name} takes {size:g}."
         )
+    memory_luts = needs.memory_luts + link.memory_luts
     for name, needed, available in (
-        ("LUTs as memory, for the count matrix,", needs.memory_luts, board.memory_luts * 0.85),
-        ("LUTs", needs.luts, board.luts * _USABLE),
-        ("flip-flops", needs.ffs, board.ffs * _USABLE),
+        ("LUTs as memory, most for the count matrix,", memory_luts, board.memory_luts * share**0.5),
+        ("LUTs", needs.luts + link.luts, board.luts * share),
+        ("flip-flops", needs.ffs + link.ffs, board.ffs * share),
         ("multipliers", needs.dsps, board.dsps),
     ):
         if needed > available:
-            return f"The design needs {needed} {name} and {board.name} can route {available:.0f}."
+            return f"The design needs {needed} {name} and {board.name} has {available:.0f}."
     return None
 
 
@@ -189,7 +198,7 @@ def _block_rams(params: EventParams, filters: bool) -> dict[str, int]:
         "count window's FIFO": sum(
             _blocks(params.count_window - 1, bits) for bits in (_bits(cells), count_bits)
         ),
-        "k-d tree": trees * sum(_blocks(level.depth, level.width) for level in levels),
+        "k-d tree": trees * sum(2 * _blocks(level.depth // 2, level.width) for level in levels),
         "square root's histogram": params.square_root
         * trees
         * _epoch_counter(params.bins, GAIN_BITS, params.class_window),
@@ -203,30 +212,46 @@ def _block_rams(params: EventParams, filters: bool) -> dict[str, int]:
 
 
 def _luts(params: EventParams, family: str, filters: bool) -> tuple[int, int]:
-    banks, bits = ViewBanks.of(params), params.count_bits
-    count = 64 * banks.planes
-    view = count * -(-banks.depth // 64) * -(-bits // 3) * 4
+    """All LUTs, and those used as memory. The constants are fitted to Yosys's counts."""
+    ecp5, view, bits = family == "ecp5", ViewBanks.of(params), params.count_bits
+    banks, levels = 64 * view.planes, params.trees * params.depth
+    # The words, the width and the LUTs of one cell of LUT RAM, and a multiplexer's LUTs an input.
+    words, width, size, per_input = (16, 4, 6, 0.85) if ecp5 else (64, 3, 4, 0.36)
+    rows = -(-view.depth // words)
+    memory = banks * rows * -(-bits // width) * size + 520 + levels * (45 if ecp5 else 14)
     contenders = min(params.classes, ALL_PAIRS)
+    terms = params.classes * params.trees * params.term_bits
     logic = (
-        1500
-        + count * (2 * bits + 14)
-        + params.trees * params.depth * (count * bits // 3 + 50)
-        + params.classes * (3 * params.score_bits + params.trees * 4 * params.term_bits)
-        + contenders * contenders * params.score_bits // 3
-        + params.square_root * params.trees * 300
-        + (filters and params.filtered) * 2500
+        banks * (bits * (1 + rows * per_input) + _bits(view.depth) + rows + 3)
+        + levels * (banks * bits * per_input + 45)
+        + params.classes * params.score_bits * (2.5 + (params.classes > ALL_PAIRS))
+        + terms * (2 + _weight_tiles(params) * per_input / (1 + params.square_root))
+        + contenders * (contenders - 1) * params.score_bits * (0.5 if ecp5 else 0.25)
     )
-    if family == "ecp5":
-        view = count * -(-banks.depth // 16) * -(-bits // 4) * 6
-        logic = 2 * logic + count * bits * banks.depth // 32
-    return view + logic, view + 500
+    fixed = (
+        1100
+        + 450 * (params.detector == "box")
+        + 190 * params.trees * params.square_root
+        + 1700 * (filters and params.filtered)
+    )
+    return round(memory + logic + fixed * (1.7 if ecp5 else 1)), memory
 
 
 def _ffs(params: EventParams, family: str, filters: bool) -> int:
-    patch = 64 * params.planes * params.count_bits
+    view, ecp5 = ViewBanks.of(params), family == "ecp5"
+    banks = 64 * view.planes
+    # Xilinx keeps what only waits, such as the time, in shift registers.
+    waiting = (latency_cycles(params) + 8) * (55 if ecp5 else 10)
     return (
-        2000
-        + patch * (2 * params.depth - 1)
-        + params.classes * (2 * params.score_bits + params.trees * 4 * params.term_bits)
-        + (filters and params.filtered) * 2000
+        1900
+        + waiting
+        + banks * (params.count_bits * (2 * params.depth - 1) + 2 * _bits(view.depth) + 3)
+        + params.trees * (params.depth * 70 + 250 * params.square_root)
+        + params.classes * 2 * params.score_bits
+        + params.classes * params.trees * params.term_bits * (2 + params.square_root)
+        + 2600 * (filters and params.filtered)
     )
+
+
+def _weight_tiles(params: EventParams) -> int:
+    return RamTiles.of(params.bins, params.weight_bits, two_reads=True).count
