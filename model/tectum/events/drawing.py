@@ -99,7 +99,7 @@ def draw(
             _mark(panel, report, scale)
     else:
         place = "expired" if report["expired"] else "nothing here"
-    return _captioned(scene, f"class: {name}"), _captioned(heat, place)
+    return captioned(scene, f"class: {name}"), captioned(heat, place)
 
 
 def outline(panel: np.ndarray, box: np.ndarray, sensor: Sensor) -> None:
@@ -117,7 +117,7 @@ def _mark(panel: np.ndarray, report: np.void, scale: float) -> None:
         cv2.rectangle(panel, box, _GREEN, 2)
 
 
-def _captioned(panel: np.ndarray, caption: str) -> np.ndarray:
+def captioned(panel: np.ndarray, caption: str) -> np.ndarray:
     bar = np.zeros((_CAPTION_PX, panel.shape[1], 3), np.uint8)
     cv2.putText(bar, caption.encode(errors="replace").decode(), (8, 21), _WHITE, _FONT, 17)
     return np.vstack([bar, panel])

@@ -12,7 +12,7 @@ _GROUND_TEXELS = 800
 _SPRITE_TEXELS = 128
 _CENTRE = _SPRITE_TEXELS // 2
 _CLEAR = 0.0
-_DARK, _GREY, _LIGHT = 0.2, 0.35, 0.92
+_DARK, _LIGHT = 0.2, 0.92
 
 
 def _landing_pad(sprite: np.ndarray) -> None:
@@ -24,12 +24,14 @@ def _landing_pad(sprite: np.ndarray) -> None:
 
 def _ground_robot(sprite: np.ndarray) -> None:
     _rectangle(sprite, (-42, -17, 42, 17), _LIGHT)
-    for x in range(-32, 33, 16):
-        for y in (-8, 8):
-            cv2.circle(sprite, (_CENTRE + x, _CENTRE + y), 3, _GREY, cv2.FILLED)
+    for x in range(-35, 36, 10):
+        for y in (-10, 0, 10):
+            cv2.circle(sprite, (_CENTRE + x, _CENTRE + y), 3, _DARK, cv2.FILLED)
     for x in (-30, 0, 30):
         for y in (-27, 27):
             _rectangle(sprite, (x - 11, y - 8, x + 11, y + 8), _DARK)
+            for tread in (x - 4, x + 4):
+                _rectangle(sprite, (tread - 1, y - 6, tread + 1, y + 6), _LIGHT)
 
 
 def _drone(sprite: np.ndarray) -> None:

@@ -20,7 +20,7 @@ from tectum.events.stream import Sensor
 
 FOLDS = 3
 _BATCH_EVENTS = 1_000_000
-_HELD_EVENTS = 12_000_000
+_HELD_EVENTS = 20_000_000
 _MAX_STREAM_CLIPS = 6_000
 # Clips as long as a test sample alternate with ones in which every window has long been full.
 _CLIP_EVENTS = (SAMPLE_EVENTS, 17_000, SAMPLE_EVENTS, 24_000)

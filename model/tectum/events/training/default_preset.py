@@ -12,8 +12,8 @@ from tectum.events.training.histograms import describe_within_memory
 from tectum.events.training.hot_pixels import find_hot_pixels
 from tectum.events.training.linear_svm import fit_svm
 from tectum.events.training.search import Bench, Search
-from tectum.events.training.settings import Settings, engine_examples
-from tectum.events.training.variations import VARIATIONS
+from tectum.events.training.settings import Settings, engine_examples, engine_part
+from tectum.events.training.variations import ERASE, VARIATIONS
 from tectum.progress import say
 
 SETTINGS = engine_examples(
@@ -21,14 +21,15 @@ SETTINGS = engine_examples(
     *("count_window", "count_bits", "polarity", "trees", "depth", "cells", "class_window"),
     *("square_root", "weight_bits", "detect_window", "votes", "expiry_us", "radius"),
     *("floor_shift", "min_mass"),
-) | {"variations": VARIATIONS, "svm_cost": 4.0}
+) | {"variations": VARIATIONS, "svm_cost": 8.0}
 
 
 def train_default(
     corpus: Corpus, boards: Sequence[Board], pinned: Settings, seed: int
 ) -> EventModel:
-    if unknown := set(pinned.get("variations", ())) - set(VARIATIONS):
-        raise TectumError(f"{unknown.pop()!r} is no variation. Use {', '.join(VARIATIONS)}.")
+    known = (*VARIATIONS, ERASE)
+    if unknown := set(pinned.get("variations", ())) - set(known):
+        raise TectumError(f"{unknown.pop()!r} is no variation. Use {', '.join(known)}.")
     bench = Bench(corpus.held(), find_hot_pixels(corpus), seed)
     if not bench.validated_folds:
         say("There is too little data to validate on, so the usual settings are taken untried.")
@@ -43,8 +44,9 @@ def train_default(
     )
     validation = search.tried.get(recipe)
     learnt = {"variations": list(recipe.variations), "svm_cost": recipe.svm_cost}
+    engine = [*engine_part(SETTINGS), "heat_cell"]
     notes = {
-        "picked": {name: getattr(params, name) for name in SETTINGS if name not in learnt} | learnt,
+        "picked": {name: getattr(params, name) for name in engine} | learnt,
         "hot_pixels": len(bench.hot) if params.hot_pixel_mask else 0,
         "trials": len(search.tried),
         "validation_accuracy": validation.accuracy if validation else None,

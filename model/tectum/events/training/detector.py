@@ -16,13 +16,14 @@ from tectum.events.training.histograms import FrontEnd
 from tectum.events.training.settings import Settings
 from tectum.events.training.variations import with_copies
 
-_LONGEST_WINDOW = 5_000
+LONGEST_WINDOW = 10_000
 _USUAL_WINDOW_US = 300_000
-_EXPIRY_US = (250_000, 1_500_000)
+_EXPIRY_US = (400_000, 1_500_000)
 _HEAT_CELLS = (1, 2, 4, 8, 16, 32)
 _MOST_HEAT_COLUMNS = 32
+_RADII = (1, 2, 3, 4, 5, 6, 8, 10, 13, 16)
 _TUNING_WINDOWS = 240
-_SHARES = (0.1, 0.2, 0.3, 0.45, 0.6, 0.75)
+_SHARES = (0.04, 0.1, 0.2, 0.3, 0.45, 0.65)
 
 
 class _Window(NamedTuple):
@@ -60,6 +61,8 @@ def train_box_detector(
         "votes": (params.trees + 1) // 2,
         "radius": max(max(params.heat_grid) // 4, 1),
         "floor_shift": 5,
+        "heat_cell": params.heat_cell,
+        "detect_window": params.detect_window,
     }
     choice |= {name: pinned[name] for name in choice if name in pinned}
     boxed = [window for window in windows if window.box is not None]
@@ -120,7 +123,7 @@ def _windows(
     slow_us_an_event = max(np.quantile(durations_us / lengths, 0.95), 1e-3)
 
     # Halving keeps to a few sizes, so that similar models share their hardware.
-    size = _LONGEST_WINDOW
+    size = LONGEST_WINDOW if corpus.boxed else LONGEST_WINDOW // 2
     longest = min(np.quantile(lengths, 0.1), _USUAL_WINDOW_US / slow_us_an_event)
     while size > longest and size // 2 >= MIN_WINDOW:
         size //= 2
@@ -138,16 +141,19 @@ def _windows(
     return windows, params
 
 
-def _landmarks_in(window: _Window, marked: np.ndarray, votes: int) -> tuple[np.ndarray, np.ndarray]:
-    ayes = np.zeros(len(window.x), np.uint8)
-    for tree, marks in enumerate(window.marks.T):
+def _landmarks_in(
+    window: _Window, marked: np.ndarray, params: EventParams
+) -> tuple[np.ndarray, np.ndarray]:
+    last = slice(-params.detect_window, None)
+    ayes = np.zeros(len(window.x[last]), np.uint8)
+    for tree, marks in enumerate(window.marks[last].T):
         ayes += marked[tree, window.label].take(marks)
-    chosen = np.flatnonzero(ayes >= votes)
-    return window.x[chosen], window.y[chosen]
+    chosen = np.flatnonzero(ayes >= params.votes)
+    return window.x[last][chosen], window.y[last][chosen]
 
 
 def _mass(window: _Window, marked: np.ndarray, params: EventParams) -> float:
-    x, y = _landmarks_in(window, marked, params.votes)
+    x, y = _landmarks_in(window, marked, params)
     place = locate(x, y, params)
     return place.confidence * len(x) / 256 if place else 0
 
@@ -156,7 +162,7 @@ def _merit(windows: Sequence[_Window], marked: np.ndarray, params: EventParams) 
     """The share of points in their true box, plus half the mean overlap of the boxes."""
     found, true = np.zeros((len(windows), 6)), np.array([window.box for window in windows])
     for row, window in zip(found, windows, strict=True):
-        place = locate(*_landmarks_in(window, marked, params.votes), params)
+        place = locate(*_landmarks_in(window, marked, params), params)
         row[:] = (place.x, place.y, *place.box) if place and place.box else -1
     found[:, 4:] -= found[:, 2:4]
     hits = ((found[:, :2] >= true[:, :2]) & (found[:, :2] < true[:, :2] + true[:, 2:])).all(axis=1)
@@ -179,11 +185,15 @@ def _tune(
             merits[key] = _merit(windows, marked[candidate["share"]], replace(params, **fields))
         return merits[key]
 
-    # Votes and share pull against each other, so they move together.
+    cells = [cell for cell in _HEAT_CELLS if cell >= params.heat_cell][:2]
+    widest = max(params.field) // 2
+    sizes = params.detect_window, max(params.detect_window // 2, params.min_detect_window)
+    # Settings that pull against each other move together.
     axes: list[list[dict[str, Any]]] = [
         [{"share": s, "votes": v} for s in _SHARES for v in range(1, params.trees + 1)],
+        [{"heat_cell": c, "radius": r} for c in cells for r in _RADII if r * c <= widest],
         [{"floor_shift": shift} for shift in range(3, 8)],
-        [{"radius": radius} for radius in range(1, max(params.heat_grid) // 2 + 1)],
+        [{"detect_window": size} for size in sizes],
     ]
     fixed = {name: choice[name] for name in choice if name in pinned}
     for axis in 2 * axes:

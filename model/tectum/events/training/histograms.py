@@ -83,7 +83,7 @@ def describe_clips(
 ) -> Histograms:
     """A row for each clip and its varied copies. A `task` is shown, and may go to a cluster."""
     jobs = [
-        (batch, describe, variations, copies, (seed, index))
+        (batch, describe, variations, copies, corpus.background, (seed, index))
         for index, batch in enumerate(corpus.batches)
     ]
     # Pages that are never written cost nothing, and filling these saves a copy of everything.
@@ -115,13 +115,14 @@ def _describe(
     describe: Describe,
     variations: Sequence[str],
     copies: int,
+    background: int | None,
     seed: tuple[int, int],
 ) -> list[tuple[np.ndarray, int, int, bool]]:
     random = np.random.default_rng(seed)
     return [
-        (describe(copy.events), clip.label, clip.fold, copy is clip)
+        (describe(copy.events), copy.label, clip.fold, copy is clip)
         for clip in clips
-        for copy in with_copies(clip, variations, copies, random)
+        for copy in with_copies(clip, variations, copies, random, background)
     ]
 
 

@@ -17,6 +17,7 @@ _MAX_EPOCHS = 40
 # Rows this far beyond the margin rest until the others have settled.
 _RESTING_MARGIN = 0.15
 _SHARPNESS = 6
+_SHARED_LEFT = 0.05
 
 
 class Validation(NamedTuple):
@@ -24,6 +25,38 @@ class Validation(NamedTuple):
 
     loss: float
     accuracy: float
+
+
+class _Space(NamedTuple):
+    """The inner product of two rows is that under `metric`, less the product of their `shared`.
+
+    Histograms are much alike. Unless most of what they share is taken out, every step moves all
+    scores at once and the descent takes hundreds of epochs. It folds back into the weights.
+    """
+
+    scales: np.ndarray  # by row
+    metric: np.ndarray  # by column
+    shared: np.ndarray  # by row: its product with `common`
+    common: np.ndarray  # by column
+    lengths: np.ndarray  # by row: its inner product with itself
+
+    @classmethod
+    def of(cls, rows: Histograms, chosen: np.ndarray, whiten: float) -> "_Space":
+        metric = np.ones(rows.columns, np.float32)
+        scales = _unit_scales(rows.starts, rows.entries, metric)
+        sums, energy = _moments(rows.starts, rows.entries, scales, chosen, rows.columns)
+        if whiten:
+            metric[:] = (energy / max(energy.mean(), 1e-12) + 1e-2) ** -whiten
+            scales = _unit_scales(rows.starts, rows.entries, metric)
+        common = (metric * sums / max(np.sqrt(metric @ sums**2), 1e-12)).astype(np.float32)
+        shared = scales * _scores(rows.starts, rows.entries, np.arange(len(scales)), common)
+        alike = max(np.square(shared[chosen]).mean(), 1e-6)
+        apart = max(1 - alike, 1e-3)
+        removed = float(np.sqrt(max(1 - _SHARED_LEFT * apart / alike, 0)))
+        own = np.maximum(1 - np.square(removed * shared), 0)
+        # What is left has unit length on average, so that one cost suits all data.
+        gain = apart**-0.5
+        return cls(gain * scales, metric, gain * removed * shared, removed * common, own / apart)
 
 
 def fit_svm(
@@ -41,14 +74,10 @@ def fit_svm(
     `whiten` from 0 to 1 shrinks the busy columns, which would otherwise drown the rest.
     """
     chosen = np.flatnonzero(rows.folds != without_fold)
-    metric = np.ones(rows.columns, np.float32)
-    if whiten:
-        energy = _energy(rows.starts, rows.entries, chosen, rows.columns)
-        metric[:] = (energy / max(energy.mean(), 1e-12) + 1e-2) ** -whiten
-    scales = _unit_scales(rows.starts, rows.entries, metric)
+    space = _Space.of(rows, chosen, whiten)
     cost *= rows.original.mean()
     jobs = [
-        (rows.starts, rows.entries, scales, metric, rows.labels == label, chosen, cost, seed)
+        (rows.starts, rows.entries, *space, rows.labels == label, chosen, cost, seed)
         for label in (range(classes) if classes > 2 else [1])
     ]
     weights = list(spread(_solve, jobs, task, local=True))
@@ -131,19 +160,18 @@ def _unit_scales(starts: np.ndarray, entries: np.ndarray, metric: np.ndarray) ->
 
 
 @njit(cache=True, nogil=True)
-def _energy(
-    starts: np.ndarray, entries: np.ndarray, chosen: np.ndarray, columns: int
-) -> np.ndarray:
-    """Each column's sum of squares, over rows of unit length."""
-    energy = np.zeros(columns)
+def _moments(
+    starts: np.ndarray, entries: np.ndarray, scales: np.ndarray, chosen: np.ndarray, columns: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's sum, and its sum of squares."""
+    moments = np.zeros((columns, 2), np.float32)
     for row in chosen:
-        own, total = entries[starts[row] : starts[row + 1]], 1e-9
-        for entry in own:
-            total += _split(entry)[1] ** 2
-        for entry in own:
+        for entry in entries[starts[row] : starts[row + 1]]:
             column, value = _split(entry)
-            energy[column] += value**2 / total
-    return energy
+            value *= float32(scales[row])
+            moments[column, 0] += value
+            moments[column, 1] += value * value
+    return moments[:, 0], moments[:, 1]
 
 
 @njit(cache=True, nogil=True)
@@ -152,6 +180,9 @@ def _solve(
     entries: np.ndarray,
     scales: np.ndarray,
     metric: np.ndarray,
+    shared: np.ndarray,
+    common: np.ndarray,
+    lengths: np.ndarray,
     positive: np.ndarray,
     chosen: np.ndarray,
     cost: float,
@@ -159,7 +190,7 @@ def _solve(
 ) -> np.ndarray:
     np.random.seed(seed)  # noqa: NPY002  (Numba's own generator, one for each thread)
     weights, duals = np.zeros(len(metric), np.float32), np.zeros(len(scales))
-    ridge = 0.5 / cost
+    ridge, along_common = 0.5 / cost, 0.0
     order, awake = chosen.copy(), len(chosen)
     for epoch in range(_MAX_EPOCHS):
         everyone, visits = awake == len(order), awake
@@ -169,13 +200,15 @@ def _solve(
             row, order[drawn] = order[drawn], order[visit]
             order[visit] = row
             own = entries[starts[row] : starts[row + 1]]
-            scale = scales[row] if positive[row] else -scales[row]
-            gradient = scale * _dot(own, weights) - 1 + ridge * duals[row]
-            change = max(-gradient / (1 + ridge), -duals[row])
+            sign, curvature = 1 if positive[row] else -1, lengths[row] + ridge
+            score = scales[row] * _dot(own, weights) - shared[row] * along_common
+            gradient = sign * score - 1 + ridge * duals[row]
+            change = max(-gradient / curvature, -duals[row])
             if change:
                 duals[row] += change
-                squares, moved = squares + (change * (1 + ridge)) ** 2, moved + 1
-                step = float32(change * scale)
+                squares, moved = squares + (change * curvature) ** 2, moved + 1
+                along_common += sign * change * shared[row]
+                step = float32(sign * change * scales[row])
                 for i in range(len(own)):
                     column, value = _split(own[i])
                     weights[column] += step * value * metric[column]
@@ -187,4 +220,4 @@ def _solve(
             break
         if settled or epoch % 8 == 2:
             awake = len(order)
-    return weights
+    return weights - float32(along_common) * common

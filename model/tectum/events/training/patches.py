@@ -36,11 +36,15 @@ def draw_patches(
     seed: int,
     folds: Collection[int] = range(FOLDS),
 ) -> Pool:
-    """About `size` patches in random order, equally many from each clip in `folds`."""
+    """About `size` patches in random order, equally many from each clip in `folds`.
+
+    With boxes, most come from inside them, so that most words describe objects and not clutter.
+    """
+    boxed = corpus.boxed
     each = -(-size * FOLDS // (corpus.clips * len(folds)))
     jobs = [
-        ([clip for clip in batch if clip.fold in folds], params, mask, side, each, (seed, index))
-        for index, batch in enumerate(corpus.batches)
+        ([clip for clip in clips if clip.fold in folds], params, mask, side, each, boxed, seed, i)
+        for i, clips in enumerate(corpus.batches)
     ]
     pools = [pool for batch in spread(_draw, jobs, local=True) for pool in batch]
     if sum(len(pool.labels) for pool in pools) < _FEWEST_PATCHES:
@@ -59,14 +63,19 @@ def _draw(
     mask: np.ndarray | None,
     side: int,
     each: int,
-    seed: tuple[int, int],
+    boxed: bool,
+    seed: int,
+    batch: int,
 ) -> list[Pool]:
-    random, pools = np.random.default_rng(seed), []
+    random, pools = np.random.default_rng((seed, batch)), []
     for clip in clips:
         fates, kept = Filters(params, mask)(clip.events)
-        chosen = np.sort(random.choice(len(kept), min(each, len(kept)), replace=False))
-        labels = np.full(len(chosen), clip.label)
-        if clip.inside is not None:
-            labels[~clip.inside[fates == Fate.KEPT][chosen]] = params.classes
-        pools.append(Pool(CountMatrix(params).patches(kept, chosen, side), labels))
+        labels, groups = np.full(len(kept), clip.label), [(np.arange(len(kept)), each)]
+        if boxed and clip.inside is not None:
+            inside = clip.inside[fates == Fate.KEPT]
+            labels[~inside] = params.classes
+            groups = [(np.flatnonzero(inside), each), (np.flatnonzero(~inside), each // 3 + 1)]
+        drawn = [random.choice(own, min(count, len(own)), replace=False) for own, count in groups]
+        chosen = np.sort(np.concatenate(drawn))
+        pools.append(Pool(CountMatrix(params).patches(kept, chosen, side), labels[chosen]))
     return pools

@@ -15,22 +15,22 @@ from tectum.events.parallel import spread
 from tectum.events.params import MAX_TREES, MAX_WINDOW, EventParams
 from tectum.events.training import patch_tree
 from tectum.events.training.corpus import FOLDS, Corpus
-from tectum.events.training.detector import heat_cell_for
+from tectum.events.training.detector import LONGEST_WINDOW, heat_cell_for
 from tectum.events.training.histograms import FrontEnd, describe_clips
 from tectum.events.training.hot_pixels import field_mask
 from tectum.events.training.linear_svm import Validation, cross_validate
 from tectum.events.training.patches import NothingKept, draw_patches
 from tectum.events.training.settings import Settings, engine_part
-from tectum.events.training.variations import VARIATIONS, distinct_copies
+from tectum.events.training.variations import ERASE, VARIATIONS, distinct_copies
 
 _PATCHES = 120_000
 _SHALLOWEST = 6
 _CELLS = (1, 2, 3, 4, 6)
 _WIDEST_FIELD = 352
-_TRIAL_EVENTS = 20_000_000
+_TRIAL_EVENTS = 30_000_000
 # A change must lower the loss by this much, as a share and outright, for less is noise.
 _GAIN_SHARE, _GAIN = 0.03, 0.0003
-_SIZING_WINDOW = 10_000
+_HARM_SHARE = 0.015
 
 
 class Recipe(NamedTuple):
@@ -40,7 +40,7 @@ class Recipe(NamedTuple):
 
     @property
     def whiten(self) -> float:
-        return 0 if self.params.square_root else 0.5
+        return 0.5 if self.params.square_root else 1
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ class Search:
             "neighbour_us": 0,
             "downscale": downscale,
             "subsample": 2 if side > 120 * downscale else 1,
-            "count_window": 5_000,
+            "count_window": 10_000 if corpus.boxed else 5_000,
             "polarity": True,
             "square_root": True,
             "trees": 1,
@@ -128,7 +128,7 @@ class Search:
             "class_window": 10_000,
             "weight_bits": 6,
             "variations": (),
-            "svm_cost": 4.0,
+            "svm_cost": 8.0,
         }
         for saving in ({}, {"cells": (1, 1)}, {"square_root": False}, {"polarity": False}):
             wish |= saving
@@ -146,7 +146,7 @@ class Search:
     def _histogram(self, wish: Settings) -> Iterator[list[Settings]]:
         corpus = self._bench.corpus
         usual = np.quantile([len(clip.events) for clip in corpus], 0.75)
-        yield [{"count_window": n} for n in (600, 2000, 12_000) if min(n, 5000) < usual]
+        yield [{"count_window": n} for n in (600, 2000, 5000, 10_000) if min(n, 5000) < usual]
         # A stream's answer must follow the scene, so its window does not grow.
         longer = [] if corpus.continuous else [n for n in (30_000, MAX_WINDOW) if n < 3 * usual]
         yield [{"class_window": n} for n in (*longer, 4_000) if min(n, 10_000) < usual]
@@ -154,19 +154,26 @@ class Search:
         yield [{"square_root": False}]
 
     def _variations(self, wish: Settings) -> Iterator[list[Settings]]:
-        return ([{"variations": (name,)}] for name in VARIATIONS)
+        corpus = self._bench.corpus
+        names = (
+            (*VARIATIONS, ERASE) if corpus.boxed and corpus.background is not None else VARIATIONS
+        )
+        yield from ([{"variations": (name,)}] for name in names)
+        yield [{"variations": names}]
 
     def _forest(self, wish: Settings) -> Iterator[list[Settings]]:
         # Fewer cells leave room for deeper trees.
         coarser = [{"cells": (side, side)} for side in _CELLS if side < wish["cells"][0]][-2:]
         yield [{"trees": 2, "depth": 11}, {"depth": 8}, *coarser]
-        yield [{"svm_cost": 4 * wish["svm_cost"]}]
+        yield [{"svm_cost": wish["svm_cost"] / 6}]
 
     def _improve(
         self, wish: dict[str, Any], axes: list[list[Settings]], task: str
     ) -> dict[str, Any]:
         self._try([wish, *(wish | dict(change) for axis in axes for change in axis)], task)
-        bar = self._loss(wish) * (1 - _GAIN_SHARE) - _GAIN
+        # More copies follow the search, so a variation need only do no harm.
+        varying = any("variations" in change for axis in axes for change in axis)
+        bar = self._loss(wish) * (1 + _HARM_SHARE if varying else 1 - _GAIN_SHARE) - _GAIN
 
         def loss(change: Settings) -> float:
             return self._loss(wish | dict(change))
@@ -174,10 +181,11 @@ class Search:
         winners = sorted((min(axis, key=loss) for axis in axes if axis), key=loss)
         wishes = [wish]
         for change in (change for change in winners if loss(change) < bar):
-            variations = wishes[-1]["variations"] + change.get("variations", ())
+            variations = tuple(sorted({*wishes[-1]["variations"], *change.get("variations", ())}))
             wishes.append(wishes[-1] | dict(change) | {"variations": variations})
         self._try(wishes, task)
-        return min(wishes, key=self._loss)
+        enough = min(map(self._loss, wishes)) * (1 + _HARM_SHARE)
+        return next(each for each in reversed(wishes) if self._loss(each) <= enough)
 
     def _try(self, wishes: Sequence[Settings], task: str) -> None:
         recipes = dict.fromkeys(map(self._recipe, wishes))
@@ -202,14 +210,16 @@ class Search:
             with suppress(TectumError):
                 params = self._params({**wish, **scales, "depth": depth})
                 if not any(shortfall(params, board) for board in self._boards):
-                    return Recipe(params, tuple(settings["variations"]), settings["svm_cost"])
+                    return Recipe(
+                        params, tuple(sorted(settings["variations"])), settings["svm_cost"]
+                    )
         return None
 
     def _params(self, wish: Settings) -> EventParams:
         corpus, settings = self._bench.corpus, engine_part({**wish, **self._pinned})
         cell_pixels = settings["subsample"] * settings["downscale"]
         settings = {"count_bits": 4 if cell_pixels == 1 else 5, **settings}
-        window = max(settings.pop("detect_window", 0), _SIZING_WINDOW)
+        window = max(settings.pop("detect_window", 0), LONGEST_WINDOW)
         params = EventParams(
             corpus.sensor,
             len(corpus.classes),

@@ -58,7 +58,7 @@ def _train(corpus: Corpus, virtual: bool, pinned: Settings, seed: int) -> Softwa
     descriptor = _descriptor(corpus.held(), params, virtual, settings, seed)
     pyramid = Pyramid(params, descriptor, settings["pyramid"], settings["kernel"])
     rows = describe_within_memory(corpus, partial(_entries, pyramid), pyramid.columns)
-    whiten = KERNELS[pyramid.kernel] - 0.5
+    whiten = KERNELS[pyramid.kernel]
     weights = fit_svm(
         rows, params.classes, settings["svm_cost"], seed, whiten=whiten, task="Fitting the SVM"
     )

@@ -9,6 +9,9 @@ from tectum.events.training.corpus import Clip
 
 # Left for right, top for bottom, ON for OFF, played backwards, and shifted and sheared a little.
 VARIATIONS = ("mirror", "flip", "invert", "reverse", "jitter")
+# The scene without what is boxed, as an example of the background.
+ERASE = "erase"
+_ERASED_SHARE = 0.25
 _MOST_SHIFT = 0.05
 _MOST_SHEAR = 0.2
 _MOST_COPIES = 7
@@ -20,15 +23,19 @@ def distinct_copies(variations: Sequence[str]) -> int:
 
 
 def with_copies(
-    clip: Clip, variations: Sequence[str], copies: int, random: np.random.Generator
+    clip: Clip,
+    variations: Sequence[str],
+    copies: int,
+    random: np.random.Generator,
+    background: int | None = None,
 ) -> Iterator[Clip]:
     """`clip`, then `copies` that take turns through the combinations of `variations`."""
     yield clip
     if not copies:
         return
     jitter = "jitter" in variations
-    switches = [name for name in variations if name != "jitter"]
-    combinations = random.permutation(np.arange(not jitter, 2 ** len(switches)))
+    switches = [name for name in variations if name not in ("jitter", ERASE)]
+    combinations = random.permutation(np.arange(bool(switches) and not jitter, 2 ** len(switches)))
     for combination in np.resize(combinations, copies):
         on = {name for bit, name in enumerate(switches) if combination >> bit & 1}
         order = slice(None, None, -1 if "reverse" in on else 1)
@@ -43,8 +50,11 @@ def with_copies(
             random.uniform(-1, 1, 4) * jitter,
             events,
         )
-        inside = None if clip.inside is None else clip.inside[order]
-        yield Clip(events, clip.label, clip.fold, None, inside)
+        inside, label = None if clip.inside is None else clip.inside[order], clip.label
+        erase = ERASE in variations and random.random() < _ERASED_SHARE
+        if erase and inside is not None and background is not None:
+            events, inside, label = events.compress(~inside), inside[~inside], background
+        yield Clip(events, label, clip.fold, None, inside)
 
 
 @njit(cache=True, nogil=True)
