@@ -14,7 +14,7 @@ from tectum.video.overlap import areas, shares_inside
 _FIT = (0.45, 0.8), (-4.0, 0.0)
 _MOTION_FIXED = (0.0, 0.3, 0.8), (-3.0, 0.0, 1.5)
 _MOTION_FLYING = (0.0, 0.15), (-1.0, 1.0)  # Differences miss slow objects, and plain insides.
-_COVERED = (0.2, 0.8), (0.0, -3.0)
+_COVERED = (0.2, 0.9), (0.0, -4.0)
 
 
 def with_fit_and_motion(verdicts: Verdicts, attention: Attention) -> Verdicts:

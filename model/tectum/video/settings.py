@@ -28,7 +28,7 @@ class DetectorSettings:
     target_colours: tuple[Colour, ...] = ((0.0, 0.0, 0.0),)  # BGR, from 0 to 1.
     budget: int = 64  # Candidates in a frame of video.
     still_budget: int = 600
-    max_overlap: float = 0.4  # Intersection over union at which two boxes are one object.
+    max_overlap: float = 0.3  # Intersection over union at which two boxes are one object.
     threshold: float = 0.4
 
     def __post_init__(self) -> None:
