@@ -20,19 +20,19 @@ from pymavlink.dialects.v20 import common
 
 from tectum.events.simulator import FOV_RAD, Camera, Pose, Scene
 from tectum_firmware.event_driver import EventDriver
-from tectum_firmware.landing_target import LandingTarget
+from tectum_firmware.landing_target import SEND_HZ, LandingTarget
 from tectum_sim.device import open_driver
 
 STEP_S = 0.02
 LONGEST_FLIGHT_S = 20
 PAD_RADIUS_M = 0.5
 # The camera's height when the legs touch, and when the pad outgrows its view.
-TOUCHDOWN_M, LAST_LOOK_M = 0.4, 1.3
+TOUCHDOWN_M, LAST_LOOK_M = 0.4, 1.8
 DESCENT_M_PER_S = 0.9
 RESPONSE_S = 0.3
 GUST_M_PER_S, DRIFT_M_PER_S = 0.2, 0.05
 # A still event camera sees nothing, so the drone keeps circling a little.
-SWAY_M_PER_S, SWAY_RAD_PER_S = 0.6, 6.0
+SWAY_M_PER_S, SWAY_PERIOD_S = 0.7, 1.0
 
 
 class Autopilot:
@@ -44,7 +44,9 @@ class Autopilot:
         self._socket.setblocking(False)
         self.address = "udpout:{}:{}".format(*self._socket.getsockname())
         self._parser = common.MAVLink(None)
-        self._sightings: deque[np.ndarray] = deque(maxlen=9)
+        # From low down, a sighting lies towards the pad's trailing edge. One circle evens that out.
+        self._sightings: deque[np.ndarray] = deque(maxlen=round(SEND_HZ * SWAY_PERIOD_S))
+        self._last_place_m: np.ndarray | None = None
         self.heard_s: list[float] = []
 
     def listen(self, now_s: float, place_m: np.ndarray, height_m: float) -> None:
@@ -61,14 +63,18 @@ class Autopilot:
 
     def steer(self, now_s: float, place_m: np.ndarray, height_m: float) -> np.ndarray:
         """The velocity to fly: towards the pad, and down while the pad is seen below."""
-        turn = SWAY_RAD_PER_S * now_s
+        moved_m = 0 if self._last_place_m is None else place_m - self._last_place_m
+        self._last_place_m = place_m
+        turn = 2 * np.pi * now_s / SWAY_PERIOD_S
         sway = SWAY_M_PER_S * np.array([np.cos(turn), np.sin(turn)]) * (height_m > LAST_LOOK_M)
         if not self._sightings:
             return np.append(sway, 0)
-        error_m = np.median(self._sightings, axis=0) - place_m
+        error_m = np.mean(self._sightings, axis=0) - place_m
         is_below = now_s - self.heard_s[-1] < 0.5 and np.hypot(*error_m) < 0.2 * height_m
         sinks = is_below or height_m <= LAST_LOOK_M
-        return np.append(np.clip(1.5 * error_m, -1.5, 1.5) + sway, -DESCENT_M_PER_S * sinks)
+        wanted = np.clip(2.5 * error_m, -1.5, 1.5) + sway
+        # Asking for more than is wanted, by what is still missing, works against the gusts.
+        return np.append(wanted + 2 * (wanted - moved_m / STEP_S), -DESCENT_M_PER_S * sinks)
 
     def close(self) -> None:
         self._socket.close()

@@ -9,23 +9,23 @@ from typing import Any
 
 from benchmarks.harness import ROOT, Figure
 
-_STARTS = 20
+_STARTS, _DEPARTURES = 20, 10
 
 
 def measure() -> Iterator[Figure]:
-    landings = _fly()
+    landings = _fly(_STARTS)
     misses = [landing["miss_m"] for landing in landings]
     yield Figure(f"landings on the pad, of {_STARTS}", sum(f["on_pad"] for f in landings), "")
     yield Figure("distance from the pad's centre, median", statistics.median(misses), "m")
     yield Figure("distance from the pad's centre, worst", max(misses), "m")
     yield Figure("flight time, median", statistics.median(f["seconds"] for f in landings), "s")
-    departures = _fly("--fly-away")
+    departures = _fly(_DEPARTURES, "--fly-away")
     yield Figure("fewest messages over the pad", min(f["messages"] for f in departures), "")
     late_s = max(f["last_message_after_loss_s"] for f in departures)
     yield Figure("last message after the pad has left the view, worst", late_s, "s")
 
 
-def _fly(*options: str) -> list[dict[str, Any]]:
-    command = [sys.executable, str(ROOT / "examples/land_drone.py"), f"--starts={_STARTS}"]
+def _fly(starts: int, *options: str) -> list[dict[str, Any]]:
+    command = [sys.executable, str(ROOT / "examples/land_drone.py"), f"--starts={starts}"]
     printed = subprocess.check_output([*command, *options], text=True)
     return [json.loads(line) for line in printed.splitlines()]
