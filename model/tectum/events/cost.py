@@ -94,7 +94,7 @@ class Cost:
 
 def cost(params: EventParams, family: str, filters: bool = True) -> Cost:
     scale = 1 if family == "ecp5" else 0.5
-    memories = {name: n * scale for name, n in _block_rams(params, filters).items() if n}
+    memories = {name: n * scale for name, n in _block_rams(params, family, filters).items() if n}
     multipliers = 2 * params.trees * params.classes * params.square_root
     multipliers *= -(-params.weight_bits // (18 if family == "ecp5" else 25))
     luts, memory_luts = _luts(params, family, filters)
@@ -106,7 +106,7 @@ def latency_cycles(params: EventParams) -> int:
     """From filtered event to class."""
     summing = 1 + _bits(params.trees) if params.trees > 1 or params.square_root else 0
     extensions = 3 * (params.slots > 1) + 9 * params.square_root + summing
-    extensions += _weight_tiles(params) > 1
+    extensions += _weight_tiles(params).count > 1
     return 12 + 2 * params.depth + extensions + _bits(-(-params.classes // ALL_PAIRS))
 
 
@@ -167,18 +167,16 @@ def _bits(count: int) -> int:
     return (count - 1).bit_length()
 
 
-def _blocks(depth: int, width: int, *, two_reads: bool = False) -> int:
-    """18 Kb blocks. Synthesis puts a small memory in LUTs instead."""
-    if depth <= 128 and not two_reads:
-        return 0
-    return RamTiles.of(depth, width, two_reads=two_reads).blocks
+def _block_rams(params: EventParams, family: str, filters: bool) -> dict[str, int]:
+    """In 18 Kb blocks."""
 
+    def blocks(depth: int, width: int) -> int:
+        in_luts = depth * width <= (1100 if family == "ecp5" else 2200)
+        return 0 if in_luts else RamTiles.of(depth, width).blocks
 
-def _epoch_counter(counters: int, width: int, epoch: int) -> int:
-    return _blocks(counters, width) + 2 * _blocks(*touched_rows(counters, epoch))
+    def epoch_counter(counters: int, width: int, epoch: int) -> int:
+        return blocks(counters, width) + 2 * blocks(*touched_rows(counters, epoch))
 
-
-def _block_rams(params: EventParams, filters: bool) -> dict[str, int]:
     (width, height), trees = params.field, params.trees
     cells, count_bits = ViewBanks.of(params).cells, params.count_window.bit_length()
     term_bits = _bits(params.bins) + GAIN_BITS * params.square_root
@@ -186,27 +184,25 @@ def _block_rams(params: EventParams, filters: bool) -> dict[str, int]:
     landmarks, mask = memory_map.landmarks(params, 0), memory_map.hot_pixels(params)
     if params.detector == "box":
         grid = params.heat_grid
-        heat = 2 * _blocks(grid.height << _bits(grid.width), params.detect_window.bit_length())
+        heat = 2 * blocks(grid.height << _bits(grid.width), params.detect_window.bit_length())
     else:
-        heat = _epoch_counter(width * height, _bits(params.detect_window), params.detect_window)
+        heat = epoch_counter(width * height, _bits(params.detect_window), params.detect_window)
     return {
-        "hot-pixel mask": (filters and params.hot_pixel_mask) * _blocks(mask.depth, mask.width),
+        "hot-pixel mask": (filters and params.hot_pixel_mask) * blocks(mask.depth, mask.width),
         "filters' map of times": (filters and params.filtered)
         * 16
-        * _blocks(-(-width // 4) * -(-height // 4), 33),
-        "count matrix": 3 * _blocks(cells, count_bits),
+        * blocks(-(-width // 4) * -(-height // 4), 33),
+        "count matrix": 3 * blocks(cells, count_bits),
         "count window's FIFO": sum(
-            _blocks(params.count_window - 1, bits) for bits in (_bits(cells), count_bits)
+            blocks(params.count_window - 1, bits) for bits in (_bits(cells), count_bits)
         ),
-        "k-d tree": trees * sum(2 * _blocks(level.depth // 2, level.width) for level in levels),
+        "k-d tree": trees * sum(2 * blocks(level.depth // 2, level.width) for level in levels),
         "square root's histogram": params.square_root
         * trees
-        * _epoch_counter(params.bins, GAIN_BITS, params.class_window),
-        "SVM's weight memory": trees
-        * params.classes
-        * _blocks(params.bins, params.weight_bits, two_reads=True),
-        "class window's FIFO": _blocks(params.class_window - 1, trees * term_bits),
-        "landmark bitmap": trees * _blocks(landmarks.depth, landmarks.width),
+        * epoch_counter(params.bins, GAIN_BITS, params.class_window),
+        "SVM's weight memory": trees * params.classes * _weight_tiles(params).blocks,
+        "class window's FIFO": blocks(params.class_window - 1, trees * term_bits),
+        "landmark bitmap": trees * blocks(landmarks.depth, landmarks.width),
         "heat map": heat,
     }
 
@@ -225,11 +221,11 @@ def _luts(params: EventParams, family: str, filters: bool) -> tuple[int, int]:
         banks * (bits * (1 + rows * per_input) + _bits(view.depth) + rows + 3)
         + levels * (banks * bits * per_input + 45)
         + params.classes * params.score_bits * (2.5 + (params.classes > ALL_PAIRS))
-        + terms * (2 + _weight_tiles(params) * per_input / (1 + params.square_root))
+        + terms * (2 + _weight_tiles(params).count * per_input / (1 + params.square_root))
         + contenders * (contenders - 1) * params.score_bits * (0.5 if ecp5 else 0.25)
     )
     fixed = (
-        1100
+        1800
         + 450 * (params.detector == "box")
         + 190 * params.trees * params.square_root
         + 1700 * (filters and params.filtered)
@@ -253,5 +249,5 @@ def _ffs(params: EventParams, family: str, filters: bool) -> int:
     )
 
 
-def _weight_tiles(params: EventParams) -> int:
-    return RamTiles.of(params.bins, params.weight_bits, two_reads=True).count
+def _weight_tiles(params: EventParams) -> RamTiles:
+    return RamTiles.of(params.bins, params.weight_bits, two_reads=True)
