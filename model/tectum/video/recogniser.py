@@ -14,6 +14,7 @@ from tectum.video.evidence import with_cover, with_fit_and_motion
 from tectum.video.head import Verdicts
 from tectum.video.linking import Linker, Objects, unlinked
 from tectum.video.model import VideoModel
+from tectum.video.retina import Pyramid
 from tectum.video.settings import Viewing
 
 FAINTEST = 0.05
@@ -49,10 +50,15 @@ class Recogniser:
     ) -> Iterator[tuple[Attention, Objects]]:
         """For each BGR image in order, where the detector looked and what is there."""
         attended = self._attend(images, fps, stills)
+        answers: Iterator[tuple[Attention, Objects]]
         if stills or "links" not in self._viewing.pathways:
-            for attention in attended:
-                yield attention, unlinked(self._judge(attention, attention.candidates))
-            return
+            answers = ((each, unlinked(self._judge(each, each.candidates))) for each in attended)
+        else:
+            answers = self._link(attended)
+        for attention, objects in answers:
+            yield attention, _without_slivers(objects, attention.pyramid, self._settings.min_sliver)
+
+    def _link(self, attended: Iterable[Attention]) -> Iterator[tuple[Attention, Objects]]:
         linker, waiting = Linker(), deque[Attention]()
         for attention in attended:
             waiting.append(attention)
@@ -79,6 +85,13 @@ class Recogniser:
         verdicts = with_fit_and_motion(self.classify(attention.pyramid, candidates), attention)
         verdicts = verdicts.take(verdicts.scores >= FAINTEST)
         return with_cover(one_for_each_object(verdicts, self._settings.max_overlap))
+
+
+def _without_slivers(objects: Objects, frame: Pyramid, least: float) -> Objects:
+    """An object at the edge counts once as much of it shows as of the thinnest in training."""
+    low, sides = objects.boxes[:, :2], objects.boxes[:, 2:]
+    margins = np.minimum(low, (frame.width, frame.height) - low - sides).min(axis=1)
+    return objects.take(np.maximum(sides.min(axis=1), 4 * margins) >= least * frame.side)
 
 
 def _checked(image: np.ndarray) -> np.ndarray:

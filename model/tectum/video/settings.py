@@ -24,6 +24,7 @@ class DetectorSettings:
     min_size: float = 0.02
     max_size: float = 0.6
     max_aspect: float = 8.0  # Longer side over shorter side.
+    min_sliver: float = 0.0  # The shorter side of an object that the frame's edge cuts.
     slimmest: float = 0.4  # The width over height of the slimmest class, for splitting blobs.
     target_colours: tuple[Colour, ...] = ((0.0, 0.0, 0.0),)  # BGR, from 0 to 1.
     budget: int = 64  # Candidates in a frame of video.

@@ -22,6 +22,7 @@ def choose_settings(examples: Sequence[Example]) -> DetectorSettings:
         raise TectumError("No box lies inside its frame. Boxes are x, y, w, h in pixels.")
     labels = np.concatenate([example.labels for example in examples])
     relative = np.concatenate([sizes(example.boxes) / example.side for example in examples])
+    breadths = relative * boxes[:, 2:].min(axis=1) / sizes(boxes)
     aspects = boxes[:, 2] / boxes[:, 3]
     small, smallest, largest = np.percentile(relative, [10, 2, 99.5])
     crowd = np.percentile([len(example.boxes) for example in examples], 95)
@@ -31,6 +32,7 @@ def choose_settings(examples: Sequence[Example]) -> DetectorSettings:
         min_size=float(0.6 * smallest),
         max_size=float(2.5 * largest),
         max_aspect=float(max(usual.max_aspect, 2 * np.percentile([aspects, 1 / aspects], 99))),
+        min_sliver=float(0.9 * np.percentile(breadths, 0.5)),
         slimmest=float(min(np.median(aspects[labels == label]) for label in set(labels))),
         target_colours=(_BLACK, *_telling_colour(examples)),
         budget=int(max(usual.budget, 4 * crowd)),
