@@ -28,7 +28,7 @@ _ORBIT_S = 6
 def measure() -> Iterator[Figure]:
     simulated = work_folder() / "flights"
     write_flights(simulated / "train", range(48), 0.4)
-    write_flights(simulated / "test", range(1000, 1020), 0.6)
+    write_flights(simulated / "test", range(2000, 2020), 0.6)
     yield from _figures("simulated", simulated)
     moved = work_folder() / "moved"
     write_moved_objects(moved / "train", (0, 0.8), (0, 0.7), seed=0)

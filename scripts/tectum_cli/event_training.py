@@ -114,3 +114,25 @@ def evaluate(
         show(evaluation.figures(), as_json)
     else:
         print(report_text(evaluation))
+
+
+@app.command()
+def sweep(
+    data: Data,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The plot: .png, .svg or .pdf.")],
+    holdout: Annotated[
+        float | None, typer.Option(help="Leave out this last share of each recording.")
+    ] = None,
+    jobs: Jobs = None,
+    sensor: SensorOption = None,
+    columns: ColumnsOption = None,
+    time_unit: TimeUnitOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Plot the paper's sweeps of grid, radius, components and codebook size."""
+    from tectum.events.dataset import open_dataset
+    from tectum.events.training.sweeps import write_sweeps
+
+    dataset = open_dataset(data, "train", sensor=sensor, columns=columns, time_unit=time_unit)
+    points = write_sweeps(dataset, output, holdout=holdout, jobs=jobs)
+    show({"points": [point._asdict() for point in points], "plot": output}, as_json)

@@ -9,14 +9,14 @@ from tectum.errors import TectumError
 from tectum.events.evaluation import Evaluation
 from tectum.output import atomic_file
 
-_PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 _TEXTS = (".txt", ".md")
 _MOST_NUMBERED_CLASSES = 20
 
 
 def check_report_name(path: str | Path) -> None:
-    if Path(path).suffix.lower() not in _PICTURES + _TEXTS:
-        raise TectumError(f"{path}: a report's name must end in {', '.join(_PICTURES + _TEXTS)}.")
+    if Path(path).suffix.lower() not in PICTURES + _TEXTS:
+        raise TectumError(f"{path}: a report's name must end in {', '.join(PICTURES + _TEXTS)}.")
 
 
 def report_text(evaluation: Evaluation) -> str:

@@ -13,8 +13,10 @@ import numpy as np
 from tectum.errors import TectumError
 from tectum.events import samples
 from tectum.events.boxes import EventBoxes
+from tectum.events.dataset import Dataset
 from tectum.events.parallel import spread
-from tectum.events.params import MAX_WINDOW
+from tectum.events.params import MAX_WINDOW, EventParams
+from tectum.events.recording import join_events
 from tectum.events.samples import SAMPLE_EVENTS, EventSource
 from tectum.events.stream import Sensor
 
@@ -88,6 +90,16 @@ class Corpus:
     batches: Sequence[Iterable[Clip]]
 
     @classmethod
+    def of_dataset(cls, dataset: Dataset, holdout: float | None = None) -> "Corpus":
+        samples.check_holdout(holdout)
+        sensor = dataset.sensor()
+        takes = [
+            Take(recording, int(dataset.labels[index]), dataset.boxes(index))
+            for index, recording in enumerate(dataset.recordings)
+        ]
+        return cls.of(dataset.classes, sensor, takes, holdout)
+
+    @classmethod
     def of(
         cls,
         classes: Sequence[str],
@@ -100,6 +112,7 @@ class Corpus:
                 f"There is one class, {classes[0]!r}, and training needs two. Add a folder named "
                 f"{samples.BACKGROUND} with recordings of the scene without the object."
             )
+        EventParams(sensor, len(classes))  # refuses what is too large before the long work
         lengths = _usable_lengths(takes, holdout)
         takes = [take._replace(events=n) for take, n in zip(takes, lengths, strict=True)]
         boxes = [take.boxes for take in takes if take.boxes is not None and len(take.boxes)]
@@ -124,6 +137,11 @@ class Corpus:
     @property
     def clips(self) -> int:
         return sum(len(take.spans) for take in self.takes)
+
+    @property
+    def folds(self) -> list[int]:
+        """Those that hold a clip. It takes a pass."""
+        return sorted({clip.fold for clip in self})
 
     @property
     def events(self) -> int:
@@ -165,7 +183,7 @@ class Corpus:
 
 def _read(batch: Iterable[Clip]) -> list[Clip]:
     # A view would keep its whole chunk alive.
-    return [clip._replace(events=samples.join_events([clip.events])) for clip in batch]
+    return [clip._replace(events=join_events([clip.events])) for clip in batch]
 
 
 def _batched(items: Sequence[T], events: Sequence[int]) -> list[Sequence[T]]:

@@ -15,10 +15,11 @@ from tectum.events.training.codebook import build_kd_tree, learn_codebook, used_
 from tectum.events.training.corpus import Corpus
 from tectum.events.training.detector import train_paper_detector
 from tectum.events.training.fpga_model import assemble
-from tectum.events.training.histograms import FrontEnd, describe_within_memory
-from tectum.events.training.linear_svm import fit_svm
+from tectum.events.training.histograms import FrontEnd, describe_clips, describe_within_memory
+from tectum.events.training.linear_svm import cross_validate, fit_svm
 from tectum.events.training.patches import draw_patches
 from tectum.events.training.settings import Settings, engine_examples, engine_part
+from tectum.events.training.variations import distinct_copies
 from tectum.progress import say
 
 SETTINGS = engine_examples(
@@ -32,6 +33,7 @@ _CEILING = (1 << _COUNT_BITS) - 1
 _PATCHES = 100_000
 _FIRST_WORDS = 150
 _WHITEN = 0.5
+_VARIATIONS = ((), ("jitter",), ("mirror", "reverse"), ("jitter", "mirror", "reverse"))
 
 
 def train_paper(corpus: Corpus, boards: Sequence[Board], pinned: Settings, seed: int) -> EventModel:
@@ -53,12 +55,25 @@ def train_paper(corpus: Corpus, boards: Sequence[Board], pinned: Settings, seed:
     )
 
     front = FrontEnd(params, None, Forest.of([nodes], params))
-    rows = describe_within_memory(corpus, front, front.columns)
     cost = pinned.get("svm_cost", SETTINGS["svm_cost"])
+    variations = _best_variations(held, front, cost, seed)
+    rows = describe_within_memory(corpus, front, front.columns, variations, seed)
     weights = fit_svm(rows, params.classes, cost, seed, whiten=_WHITEN, task="Fitting the SVM")
-    notes = {"picked": {"downscale": params.downscale}, "dimensions": len(used)}
+    notes = {
+        "picked": {"downscale": params.downscale, "variations": list(variations)},
+        "dimensions": len(used),
+    }
     landmarks = train_paper_detector(held, front)
     return assemble(params, corpus.classes, [nodes], weights, landmarks, None, notes)
+
+
+def _best_variations(held: Corpus, front: FrontEnd, cost: float, seed: int) -> tuple[str, ...]:
+    def loss(variations: tuple[str, ...]) -> float:
+        copies = min(distinct_copies(variations), 2)
+        rows = describe_clips(held, front, front.columns, variations, copies, seed)
+        return cross_validate(rows, len(held.classes), cost, seed, held.folds, _WHITEN).loss
+
+    return min(_VARIATIONS, key=loss) if len(held.folds) > 1 else ()
 
 
 def _params(corpus: Corpus, boards: Sequence[Board], pinned: Settings) -> EventParams:

@@ -12,9 +12,8 @@ from tectum.events.boxes import EventBoxes
 from tectum.events.dataset import open_dataset
 from tectum.events.model import EventModel
 from tectum.events.parallel import workers
-from tectum.events.params import EventParams
 from tectum.events.recording import as_events
-from tectum.events.samples import InMemory, check_holdout
+from tectum.events.samples import InMemory
 from tectum.events.software import SoftwareModel
 from tectum.events.stream import Sensor
 from tectum.events.training import default_preset, paper_preset, software_presets
@@ -53,19 +52,12 @@ def train(
 
     `parameters["notes"]` says what training picked. `settings` pins any of that.
     """
-    check_holdout(holdout)
     trainer = _trainer(preset, board, settings, seed)
     dataset = open_dataset(
         Path(data).absolute(), "train", sensor=sensor, columns=columns, time_unit=time_unit
     )
-    size = dataset.sensor()
-    takes = [
-        Take(recording, int(dataset.labels[index]), dataset.boxes(index))
-        for index, recording in enumerate(dataset.recordings)
-    ]
     with workers(jobs, cluster):
-        corpus = _corpus(dataset.classes, size, takes, holdout)
-        return trainer(corpus, holdout, dataset.files_sensor)
+        return trainer(Corpus.of_dataset(dataset, holdout), holdout, dataset.files_sensor)
 
 
 def train_arrays(
@@ -92,14 +84,7 @@ def train_arrays(
         for events, label, own in zip(arrays, labels, boxes or [None] * len(arrays), strict=True)
     ]
     with workers(jobs):
-        return trainer(_corpus(classes, Sensor(width, height), takes, None), None, None)
-
-
-def _corpus(
-    classes: Sequence[str], sensor: Sensor, takes: Sequence[Take], holdout: float | None
-) -> Corpus:
-    EventParams(sensor, max(len(classes), 2))  # refuses what is too large before the long work
-    return Corpus.of(classes, sensor, takes, holdout)
+        return trainer(Corpus.of(classes, Sensor(width, height), takes), None, None)
 
 
 def _trainer(

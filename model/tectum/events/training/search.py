@@ -54,7 +54,7 @@ class Bench:
     @property
     def validated_folds(self) -> list[int]:
         """Trees that learn from boxes may not see the fold that judges them."""
-        folds = sorted({clip.fold for clip in self.corpus})
+        folds = self.corpus.folds
         return [] if len(folds) < 2 else folds[-1:] if self.corpus.boxed else folds
 
     def grow(

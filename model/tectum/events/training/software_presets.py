@@ -19,8 +19,8 @@ from tectum.events.software.pyramid import KERNELS, Pyramid
 from tectum.events.training import landmarks
 from tectum.events.training.codebook import build_kd_tree, learn_codebook, used_dimensions
 from tectum.events.training.corpus import Clip, Corpus
-from tectum.events.training.histograms import describe_within_memory, pack
-from tectum.events.training.linear_svm import fit_svm
+from tectum.events.training.histograms import describe_clips, describe_within_memory, pack
+from tectum.events.training.linear_svm import Validation, cross_validate, fit_svm
 from tectum.events.training.patches import draw_patches
 from tectum.events.training.settings import Settings, engine_examples
 
@@ -28,8 +28,9 @@ _FRONT_END = engine_examples(
     *("crop", "downscale", "refractory_us", "neighbour_us", "subsample", "count_window"),
     *("class_window", "detect_window"),
 )
+_COST = 16.0
 _SHARED = {"grid": 9, "words": 3000, "checks": 16, "pyramid": 3, "kernel": "hellinger"}
-_SHARED |= {"svm_cost": 16.0}
+_SHARED |= {"svm_cost": _COST}
 # With 0 components, PCA keeps 95% of the energy.
 PCA_SETTINGS = _FRONT_END | _SHARED | {"components": 0}
 VPCA_SETTINGS = _FRONT_END | _SHARED | {"first_words": 150}
@@ -47,21 +48,30 @@ def train_vpca(corpus: Corpus, _: Sequence[Board], pinned: Settings, seed: int) 
     return _train(corpus, True, pinned, seed)
 
 
-def _train(corpus: Corpus, virtual: bool, pinned: Settings, seed: int) -> SoftwareModel:
+def learn_pyramid(held: Corpus, virtual: bool, pinned: Settings, seed: int) -> Pyramid:
+    """All of a model that comes before its SVM."""
     settings = {**(VPCA_SETTINGS if virtual else PCA_SETTINGS), **pinned}
     _check(settings)
-    params = EventParams(corpus.sensor, len(corpus.classes), background=corpus.background)
-    if not corpus.continuous:
+    params = EventParams(held.sensor, len(held.classes), background=held.background)
+    if not held.continuous:
         params = replace(params, class_window=MAX_WINDOW)
     params = replace(params, **{name: pinned[name] for name in _FRONT_END if name in pinned})
+    descriptor = _descriptor(held, params, virtual, settings, seed)
+    return Pyramid(params, descriptor, settings["pyramid"], settings["kernel"])
 
-    descriptor = _descriptor(corpus.held(), params, virtual, settings, seed)
-    pyramid = Pyramid(params, descriptor, settings["pyramid"], settings["kernel"])
-    rows = describe_within_memory(corpus, partial(_entries, pyramid), pyramid.columns)
+
+def validate(held: Corpus, pyramid: Pyramid, seed: int) -> Validation:
+    rows = describe_clips(held, partial(_entries, pyramid), pyramid.columns)
     whiten = KERNELS[pyramid.kernel]
-    weights = fit_svm(
-        rows, params.classes, settings["svm_cost"], seed, whiten=whiten, task="Fitting the SVM"
-    )
+    return cross_validate(rows, len(held.classes), _COST, seed, held.folds, whiten)
+
+
+def _train(corpus: Corpus, virtual: bool, pinned: Settings, seed: int) -> SoftwareModel:
+    pyramid = learn_pyramid(corpus.held(), virtual, pinned, seed)
+    params, descriptor = pyramid.params, pyramid.descriptor
+    rows = describe_within_memory(corpus, partial(_entries, pyramid), pyramid.columns)
+    cost, whiten = pinned.get("svm_cost", _COST), KERNELS[pyramid.kernel]
+    weights = fit_svm(rows, params.classes, cost, seed, whiten=whiten, task="Fitting the SVM")
     seen = (_seen(clip, pyramid) for clip in corpus.thinned(_LANDMARK_EVENTS / corpus.events))
     matches = landmarks.count_matches(seen, 1, params.classes, pyramid.words)
     notes = {"picked": {"dimensions": descriptor.centres.shape[1], "words": pyramid.words}}

@@ -1,0 +1,41 @@
+import av
+import numpy as np
+
+from tectum.events import drawing
+from tectum.events.exact import Answers
+from tectum.events.stream import TICK, Sensor, make_events
+from tectum.events.words import REPORT, Fate
+
+SENSOR = Sensor(40, 30)
+
+
+def answered(t_us, found_at=None):
+    events = make_events(np.array(t_us), 5, 5, 1)
+    reports = np.zeros(int(found_at is not None), REPORT)
+    reports["found"], reports["x"], reports["y"], reports["label"] = True, 30, 10, 1
+    kept = np.ones(len(events), np.uint8)
+    rows = np.array([found_at] * len(reports), int)
+    return events, Answers(kept * Fate.KEPT, kept[:, None], kept, kept == 1, rows, reports)
+
+
+def test_frames_follow_stream_time_across_chunks_and_hold_the_report():
+    chunks = [answered([1000, 2000, 40_000]), answered([41_000, 30, 140_000], found_at=0)]
+    moments = list(drawing.moments(chunks))
+    assert [len(moment.events) for moment in moments] == [2, 3, 0, 0, 1]
+    assert [moment.report is not None for moment in moments] == [False, True, True, True, True]
+
+
+def test_the_place_is_marked_where_it_was_reported():
+    (moment,) = drawing.moments([answered([0, 1], found_at=1)])
+    scene, _ = drawing.draw(moment, ("a", "$\\frac{ü"), SENSOR, 400)
+    rows, columns = np.nonzero((scene[-300:, :, 1] == 255) & (scene[-300:, :, 0] < 100))
+    assert np.allclose((columns.mean(), rows.mean()), (305, 105), atol=1)
+
+
+def test_a_day_of_silence_and_its_ticks_make_a_short_video(tmp_path):
+    events, answers = answered([0, 86_400_000_000])
+    events["p"][1], answers.fates[1] = TICK, Fate.TICK
+    answers = answers._replace(labels=answers.labels[:1], is_landmark=answers.is_landmark[:1])
+    drawing.write_video(tmp_path / "out.mp4", ("a", "b"), SENSOR, [(events, answers)])
+    with av.open(tmp_path / "out.mp4") as video:
+        assert video.streams.video[0].frames == 3 * drawing.FPS + 1
