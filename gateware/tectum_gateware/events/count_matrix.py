@@ -45,6 +45,7 @@ class CountMatrix(Pipeline):
     def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
         super().__init__(params, writes)
         self._banks = ViewBanks.of(params)
+        self._sweeping = Signal(reset_less=True)
         self._cell = data.StructLayout(
             {"bank": 5 + params.planes, "address": (self._banks.depth - 1).bit_length()}
         )
@@ -65,7 +66,7 @@ class CountMatrix(Pipeline):
         due = wire(m, self.i.valid & (event.fate == Fate.KEPT) & cells.full & ~has_left)
         same_bank = wire(m, entering.bank == leaving.bank)
         m.d.comb += self.hold.eq(due & same_bank & (entering.address != leaving.address))
-        m.d.sync += has_left.eq(self.hold)
+        m.d.sync += [has_left.eq(self.hold), self._sweeping.eq(~self.swept)]
 
         enter = _Move(flags(m, self.kept, _COUNTED), taps(m, entering, _COUNTED))
         leave = _Move(flags(m, due, _COUNTED), taps(m, leaving, _COUNTED))
@@ -113,7 +114,7 @@ class CountMatrix(Pipeline):
         def saturated(exact: Value) -> Signal:
             bits, exact = params.count_bits, wire(m, exact[:width])
             clipped = exact[:bits] | exact[bits:].any().replicate(bits)
-            return delay(m, Mux(self.swept, clipped, 0))
+            return delay(m, Mux(self._sweeping, 0, clipped))
 
         return (
             saturated(arrivals.data[0] - ~departures.data[0]),
@@ -129,7 +130,7 @@ class CountMatrix(Pipeline):
         leaves: Signal,
         counts: tuple[Signal, Signal],
     ) -> list[memory.Memory]:
-        sweeping = delay(m, ~self.swept)
+        sweeping = self._sweeping
         swept_address = Signal(len(entering[0].address))
         with m.If(sweeping):
             m.d.sync += swept_address.eq(swept_address + 1)

@@ -1,11 +1,13 @@
 import os
 from dataclasses import replace
+from random import Random
 
 import numpy as np
 import pytest
 
 from tectum.events.exact import ExactEngine
 from tectum.events.model import EventModel
+from tectum.events.params import EventParams
 from tectum.events.patterns import busy_stream
 from tectum.events.recording import open_recording
 from tectum.events.stream import Sensor
@@ -46,7 +48,7 @@ def case(block, shape, slow=True, **changes):
         case(NoiseFilters, "extended", refractory_us=0),
         case(NoiseFilters, "extended", neighbour_us=0),
         case(NoiseFilters, "paper", **TINY),
-        case(CountMatrix, "paper", slow=False),
+        case(CountMatrix, "paper", slow=False, sensor=Sensor(64, 31)),
         case(CountMatrix, "extended"),
         case(CountMatrix, "paper", **TINY),
         case(KdTrees, "paper"),
@@ -109,3 +111,45 @@ def test_the_users_own_model():
         events = np.array(next(recording.chunks())[:40_000])
     tests = ["on_the_predicted_clock", "under_stalls_and_a_clear"]
     assert bench_engine(model, model, events, tests) == 2
+
+
+def random_shape(seed):
+    random = Random(seed)
+    pick = random.choice
+    sensor = Sensor(*pick([(34, 34), (64, 32), (1280, 720), (304, 240), (7, 90), (128, 9)]))
+    downscale = 16 if sensor.width > 1000 else 4 if sensor.width > 300 else pick([1, 1, 2])
+    depth, trees = pick([1, 2, 5, 7]), pick([1, 2, 4])
+    params = EventParams(
+        sensor,
+        classes=pick([2, 4, 11]),
+        crop=pick([None, (1, 2, sensor.width - 2, sensor.height - 2)]),
+        downscale=downscale,
+        hot_pixel_mask=pick([False, True]),
+        refractory_us=pick([0, 300]),
+        neighbour_us=pick([0, 20_000]),
+        subsample=pick([1, 2, 4]),
+        count_window=pick([128, 256, 260, 700]),
+        count_bits=pick([2, 4, 7]),
+        polarity=pick([False, True]),
+        trees=trees,
+        depth=depth,
+        words=random.randint(2, 1 << depth),
+        cells=pick([(1, 1), (1, 2), (4, 4), (3, 1)]),
+        class_window=pick([128, 512, 516, 1100]),
+        square_root=pick([False, True]),
+        weight_bits=pick([3, 16, 33]),
+        detector=pick(["paper", "box"]),
+        heat_cell=pick([4, 8, 32]),
+        votes=random.randint(1, trees),
+        expiry_us=pick([0, 2_000_000]),
+    )
+    return replace(params, detect_window=max(params.min_detect_window, pick([128, 256, 257])))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(12))
+def test_engine_of_a_random_shape(seed):
+    params = random_shape(seed)
+    model = random_model(params, seed)
+    events = busy_stream(params, EVENTS, seed)
+    assert bench_engine(model, model, events, ["on_the_predicted_clock"]) == 1
