@@ -1,10 +1,29 @@
 """The Verilog of a component: one text for the simulators and for synthesis."""
 
+import itertools
 import re
+from pathlib import Path
 from typing import Any
 
 _BANNER = re.compile(r"\A/\*.*\*/\s*")
-_INITIAL_BLOCK = re.compile(r"^  initial begin\n((?:    .*;\n)*)  end\n", re.MULTILINE)
+# A memory's contents, and the start of its write port if it has one.
+_CONTENTS = re.compile(
+    r"^  initial begin\n(?P<words>(?:    (?P<name>\S+ ?)\[\d+\] = .*;\n)+)  end\n"
+    r"(?=(?P<written>  always .*\n    if .*\n      (?P=name)\[)?)",
+    re.MULTILINE,
+)
+_SPELLED_OUT = re.compile(r"^(?:  initial (?P<name>\S+ ?)\[\d+\] = .*;\n)+", re.MULTILINE)
+_WORD = re.compile(r"'([hd])(\w+);")
+# Yosys spends half a millisecond and kilobytes on each word that is spelled out.
+_FEW_WORDS = 256
+_ZEROED = """\
+`ifndef SYNTHESIS
+  initial begin : zeros_{place}
+    integer i;
+    for (i = 0; i < {depth}; i = i + 1) {name}[i] = 0;
+  end
+`endif
+"""
 
 
 def to_verilog(design: Any, name: str = "top", separator: str = "__") -> str:
@@ -28,6 +47,30 @@ def to_verilog(design: Any, name: str = "top", separator: str = "__") -> str:
         for path, member, value in design.signature.flatten(design)
     }
     text = verilog.convert(design, name, ports=ports, emit_src=False, strip_internal_attrs=True)
-    # Yosys reads one long `initial` block in quadratic time, so each memory word gets its own.
-    text = _INITIAL_BLOCK.sub(lambda block: block[1].replace("    ", "  initial "), text)
-    return _BANNER.sub("", text)
+    return _BANNER.sub("", _CONTENTS.sub(_contents, text))
+
+
+def _contents(memory: re.Match[str]) -> str:
+    lines = memory["words"]
+    depth = lines.count("\n")
+    if depth > _FEW_WORDS and memory["written"] and not re.search(r"'[hd]0*[^0;]", lines):
+        # An FPGA's RAM starts at zero unless told otherwise.
+        return _ZEROED.format(place=memory.start(), depth=depth, name=memory["name"])
+    # Yosys reads one long `initial` block in quadratic time, so each word gets its own.
+    return lines.replace("    ", "  initial ")
+
+
+def write_top(design: Any, folder: Path) -> None:
+    """Write `top.v` for synthesis, with the contents of each large memory in a file beside it."""
+    numbers = itertools.count()
+
+    def move_out(memory: re.Match[str]) -> str:
+        words = _WORD.findall(memory[0])
+        if len(words) <= _FEW_WORDS:
+            return memory[0]
+        file = f"top_{next(numbers)}.hex"
+        digits = (word if base == "h" else f"{int(word):x}" for base, word in words)
+        (folder / file).write_text("\n".join(digits) + "\n")
+        return f'  initial $readmemh("{file}", {memory["name"]}, 0, {len(words) - 1});\n'
+
+    (folder / "top.v").write_text(_SPELLED_OUT.sub(move_out, to_verilog(design)))

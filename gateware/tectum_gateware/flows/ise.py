@@ -21,7 +21,8 @@ class Ise(Toolchain):
         return {
             "top.ucf": ucf(self.pinout),
             "top.prj": "verilog work top.v\n",
-            "top.xst": f"run\n-ifn top.prj\n-ofn top.ngc\n-top top\n-p {self.board.part}\n",
+            "top.xst": "run\n-ifn top.prj\n-ofn top.ngc\n-top top\n-define {SYNTHESIS}\n"
+            f"-p {self.board.part}\n",
         }
 
     def commands(self) -> list[str]:

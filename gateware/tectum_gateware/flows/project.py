@@ -16,7 +16,7 @@ from tectum_gateware.flows.openxc7 import OpenXc7
 from tectum_gateware.flows.toolchain import BITSTREAM, Toolchain
 from tectum_gateware.flows.vivado import Vivado
 from tectum_gateware.links.cores import make_core
-from tectum_gateware.verilog import to_verilog
+from tectum_gateware.verilog import write_top
 
 # In order of preference.
 TOOLCHAINS: dict[str, tuple[type[Toolchain], ...]] = {
@@ -48,7 +48,7 @@ def write_system(model: ModelFile, board: Board, folder: Path, ip: str) -> list[
     for_users, for_board = (make_core(manifest, writes, clock_hz=mhz * 10**6) for _ in range(2))
     (folder / f"{standalone.MODULE}.v").write_text(standalone.standalone_verilog(for_users))
     top = assemble(board, for_board, ip)
-    (folder / "top.v").write_text(to_verilog(top))
+    write_top(top, folder)
     toolchains = [kind(board, top.pinout, mhz) for kind in TOOLCHAINS[board.family]]
     for toolchain in toolchains:
         toolchain.write(folder)
@@ -64,9 +64,8 @@ def write_engine(model: ModelFile, board: Board, folder: Path) -> None:
     if model.engine == "events":
         from tectum_gateware.events.engine import EventEngine
 
-        verilog = to_verilog(EventEngine(params, writes, filters=False))
+        write_top(EventEngine(params, writes, filters=False), folder)
     else:
         from tectum_gateware.convnet.accelerator import Accelerator
 
-        verilog = to_verilog(Accelerator(params, writes))
-    (folder / "top.v").write_text(verilog)
+        write_top(Accelerator(params, writes), folder)

@@ -11,7 +11,7 @@ from typing import Any
 from tectum.resources import Resources
 from tectum_gateware.flows.output_registers import absorb_output_registers
 from tectum_gateware.flows.tools import run_tool
-from tectum_gateware.verilog import to_verilog
+from tectum_gateware.verilog import write_top
 
 _SYNTHESIS = {
     "xc7": "synth_xilinx -flatten -abc9 -family xc7",
@@ -64,7 +64,7 @@ def synthesise(design: Any, family: str, folder: str | Path | None = None) -> Re
     `folder` keeps `top.v`, the script `synth.ys`, the netlist `top.json` and `synth.log`.
     """
     with working_folder(folder) as work:
-        (work / "top.v").write_text(to_verilog(design))
+        write_top(design, work)
         return synthesise_folder(work, family)
 
 
