@@ -20,18 +20,23 @@ from tectum.progress import track
 
 _SCENES_A_CLASS = 40
 _FLIGHT_S = 0.2
-# What the search picks on these scenes, with fewer trees. That keeps the demo and its RTL quick.
+# All that shapes the hardware is pinned, and small, so that the ULX3S routes it quickly.
 _SETTINGS = {
+    "downscale": 1,
+    "hot_pixel_mask": True,
     "refractory_us": 0,
     "neighbour_us": 0,
     "subsample": 4,
-    "count_window": 10_000,
+    "count_window": 2_500,
+    "count_bits": 2,
     "polarity": True,
-    "trees": 3,
+    "trees": 1,
     "depth": 10,
     "cells": (1, 1),
     "class_window": 10_000,
     "square_root": True,
+    "detect_window": 5_000,
+    "heat_cell": 8,
     "variations": ("flip", "invert", "mirror", "reverse"),
     "svm_cost": 8.0,
 }

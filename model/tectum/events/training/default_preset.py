@@ -20,7 +20,7 @@ SETTINGS = engine_examples(
     *("crop", "downscale", "hot_pixel_mask", "refractory_us", "neighbour_us", "subsample"),
     *("count_window", "count_bits", "polarity", "trees", "depth", "cells", "class_window"),
     *("square_root", "weight_bits", "detect_window", "votes", "expiry_us", "radius"),
-    *("floor_shift", "min_mass"),
+    *("floor_shift", "min_mass", "heat_cell"),
 ) | {"variations": VARIATIONS, "svm_cost": 8.0}
 
 
@@ -44,9 +44,8 @@ def train_default(
     )
     validation = search.tried.get(recipe)
     learnt = {"variations": list(recipe.variations), "svm_cost": recipe.svm_cost}
-    engine = [*engine_part(SETTINGS), "heat_cell"]
     notes = {
-        "picked": {name: getattr(params, name) for name in engine} | learnt,
+        "picked": {name: getattr(params, name) for name in engine_part(SETTINGS)} | learnt,
         "hot_pixels": len(bench.hot) if params.hot_pixel_mask else 0,
         "trials": len(search.tried),
         "validation_accuracy": validation.accuracy if validation else None,

@@ -36,13 +36,13 @@ class _Window(NamedTuple):
     box: np.ndarray | None
 
 
-def heat_cell_for(params: EventParams, detect_window: int) -> EventParams:
+def heat_cell_for(params: EventParams, detect_window: int, pinned: Settings) -> EventParams:
     """`params` with the box detector, on the finest grid that this window has time to scan."""
-    for cell in _HEAT_CELLS:
-        if max(params.field) <= _MOST_HEAT_COLUMNS * cell or cell == _HEAT_CELLS[-1]:
-            boxed = replace(params, detector="box", heat_cell=cell, detect_window=MAX_WINDOW)
-            if boxed.min_detect_window <= detect_window:
-                break
+    cells = [cell for cell in _HEAT_CELLS if max(params.field) <= _MOST_HEAT_COLUMNS * cell]
+    for cell in [pinned["heat_cell"]] if "heat_cell" in pinned else cells or _HEAT_CELLS[-1:]:
+        boxed = replace(params, detector="box", heat_cell=cell, detect_window=MAX_WINDOW)
+        if boxed.min_detect_window <= detect_window:
+            break
     return replace(boxed, detect_window=max(detect_window, boxed.min_detect_window))
 
 
@@ -64,7 +64,7 @@ def train_box_detector(
         "heat_cell": params.heat_cell,
         "detect_window": params.detect_window,
     }
-    choice |= {name: pinned[name] for name in choice if name in pinned}
+    choice |= {name: pinned[name] for name in ("votes", "radius", "floor_shift") if name in pinned}
     boxed = [window for window in windows if window.box is not None]
     if boxed:
         matches = by_fold[:-1].sum(axis=0) if by_fold[:-1].any() else by_fold[-1]
@@ -127,7 +127,7 @@ def _windows(
     longest = min(np.quantile(lengths, 0.1), _USUAL_WINDOW_US / slow_us_an_event)
     while size > longest and size // 2 >= MIN_WINDOW:
         size //= 2
-    params = heat_cell_for(front.params, pinned.get("detect_window", size))
+    params = heat_cell_for(front.params, pinned.get("detect_window", size), pinned)
     expiry_us = round(np.clip(4 * params.detect_window * slow_us_an_event, *_EXPIRY_US), -4)
     params = replace(params, expiry_us=pinned.get("expiry_us", int(expiry_us)))
 

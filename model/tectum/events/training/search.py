@@ -9,7 +9,7 @@ import numpy as np
 
 from tectum.boards import Board
 from tectum.errors import TectumError
-from tectum.events.cost import shortfall
+from tectum.events.cost import is_roomy, shortfall
 from tectum.events.count_matrix import Forest
 from tectum.events.parallel import spread
 from tectum.events.params import MAX_TREES, MAX_WINDOW, EventParams
@@ -209,7 +209,7 @@ class Search:
             }
             with suppress(TectumError):
                 params = self._params({**wish, **scales, "depth": depth})
-                if not any(shortfall(params, board) for board in self._boards):
+                if all(is_roomy(params, board) for board in self._boards):
                     return Recipe(
                         params, tuple(sorted(settings["variations"])), settings["svm_cost"]
                     )
@@ -227,9 +227,10 @@ class Search:
             background=corpus.background,
             **settings,
         )
-        return heat_cell_for(params, window)
+        return heat_cell_for(params, window, self._pinned)
 
     def _refuse(self, wish: Settings) -> NoReturn:
         params = self._params(wish)
-        reason = next(filter(None, (shortfall(params, board) for board in self._boards)))
+        tight = "It leaves too little room to route. Pin fewer settings, or use a larger board."
+        reason = next(filter(None, (shortfall(params, board) for board in self._boards)), tight)
         raise TectumError(f"No design with these classes and settings fits. {reason}")
