@@ -1,5 +1,6 @@
 """One stage of the exact integer model. `arithmetic` states what it computes."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,7 +8,13 @@ import numpy as np
 
 from tectum.video.convnet.arithmetic import mapper_outputs
 from tectum.video.convnet.graph import Geometry
-from tectum.video.convnet.kernels import BLOCK_CHANNELS, BLOCK_PIXELS, pooled_dots, scale_and_map
+from tectum.video.convnet.kernels import (
+    BLOCK_CHANNELS,
+    BLOCK_PIXELS,
+    TAP_VALUES,
+    pooled_totals,
+    scale_and_map,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,20 +36,26 @@ class IntegerStage:
 
     def totals(self, maps: np.ndarray) -> np.ndarray:
         """int32 (chips, rows, columns, channels) from int8 `maps`, bias included."""
-        padded = self.geometry.pad(maps)
-        # A kernel row of odd length reads one value too many, against a weight of 0.
-        flat = np.empty(padded.size + 1, np.int16)
-        flat[:-1] = padded.reshape(-1)
-        origins = (np.arange(len(maps))[:, None] * padded[0].size + self._origins).ravel()
+        geometry, (chips, height, width, channels) = self.geometry, maps.shape
+        chip_size = math.prod(geometry.padded) * channels
+        # A row's last tap may read past its end, against weights of 0.
+        flat = (np.zeros if any(geometry.padding) else np.empty)(
+            chips * chip_size + TAP_VALUES, "i2"
+        )
+        top, left, *_ = geometry.padding
+        padded = flat[:-TAP_VALUES].reshape(chips, *geometry.padded, channels)
+        padded[:, top : top + height, left : left + width] = maps
+
+        origins = (np.arange(chips)[:, None] * chip_size + self._origins).ravel()
         blocks = np.zeros((-(-len(origins) // BLOCK_PIXELS), BLOCK_PIXELS), np.int64)
         blocks.ravel()[: len(origins)] = origins
-        sums = pooled_dots(flat, blocks, self._window_taps, self._pairs, self.geometry.average)
-        sums = sums.reshape(blocks.size, -1)[: len(origins), : self.geometry.channels]
-        return (sums + self.bias).reshape(len(maps), *self.geometry.output_shape)
+        totals = pooled_totals(flat, blocks, self._window_taps, *self._groups, geometry.average)
+        totals = totals.reshape(blocks.size, -1)[: len(origins), : geometry.channels]
+        return totals.reshape(chips, *geometry.output_shape)
 
     def activate(self, totals: np.ndarray) -> np.ndarray:
-        rows = totals.reshape(-1, self.geometry.channels)
-        return scale_and_map(rows, self.multiplier, self.shift, self._outputs).reshape(totals.shape)
+        rows = np.ascontiguousarray(totals).reshape(len(totals), -1)
+        return scale_and_map(rows, *self._scaling, self._outputs).reshape(totals.shape)
 
     def _grid(self, counts: tuple[int, ...], steps: tuple[int, ...] | np.ndarray) -> np.ndarray:
         """The places in a flat padded map of `counts` rows and columns, `steps` pixels apart."""
@@ -58,15 +71,25 @@ class IntegerStage:
     @cached_property
     def _window_taps(self) -> np.ndarray:
         rows = self._grid((self.geometry.kernel[0], 1), (1, 1))
-        taps = (rows[:, None] + np.arange(0, self.weights[0, 0].size, 2)).ravel()
+        taps = (rows[:, None] + np.arange(0, self.weights[0, 0].size, TAP_VALUES)).ravel()
         return self._grid(self.geometry.pool, self.geometry.stride)[:, None] + taps
 
     @cached_property
-    def _pairs(self) -> np.ndarray:
-        rows = self.weights.reshape(*self.weights.shape[:2], -1).astype(np.int16)
-        rows = np.pad(rows, ((0, -len(rows) % BLOCK_CHANNELS), (0, 0), (0, rows.shape[2] % 2)))
-        groups = rows.reshape(len(rows) // BLOCK_CHANNELS, BLOCK_CHANNELS, -1, 2)
-        return np.ascontiguousarray(groups.transpose(0, 2, 1, 3))
+    def _groups(self) -> tuple[np.ndarray, np.ndarray]:
+        """The weights and the bias, as `pooled_totals` takes them."""
+        rows = self.weights.reshape(*self.weights.shape[:2], -1).astype(np.int16, order="C")
+        unused = (0, -len(rows) % BLOCK_CHANNELS)
+        rows = np.pad(rows, (unused, (0, 0), (0, -rows.shape[2] % TAP_VALUES)))
+        taps = rows.view(f"i{2 * TAP_VALUES}").reshape(
+            len(rows) // BLOCK_CHANNELS, BLOCK_CHANNELS, -1
+        )
+        bias = np.pad(self.bias, unused).reshape(-1, BLOCK_CHANNELS)
+        return np.ascontiguousarray(taps.transpose(0, 2, 1)), bias
+
+    @cached_property
+    def _scaling(self) -> tuple[np.ndarray, np.ndarray]:
+        """The multiplier and the shift of every value of a chip."""
+        return np.tile(self.multiplier, len(self._origins)), np.tile(self.shift, len(self._origins))
 
     @cached_property
     def _outputs(self) -> np.ndarray:

@@ -16,7 +16,7 @@ from tectum.video.convnet.graph import Geometry, Graph, Stage
 from tectum.video.convnet.layers import Shape
 
 # So many chips and their feature maps stay in a core's cache.
-_CHUNK = 8
+_CHUNK = 16
 _INTEGER_TENSORS = [field.name for field in fields(IntegerStage) if field.name != "geometry"]
 
 

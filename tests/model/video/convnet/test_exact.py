@@ -61,7 +61,8 @@ def plain_outputs(stage, totals):
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_every_stage_equals_plain_arithmetic(seed):
+def test_every_stage_equals_plain_arithmetic(seed, monkeypatch):
+    monkeypatch.setattr("tectum.video.convnet.exact.TAP_VALUES", [2, 4][seed % 2])
     network = random_network(TINY, seed)
     chips = extreme_chips(network.input_shape, 5, seed)
     traced = network.trace(chips)
