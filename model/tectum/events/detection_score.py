@@ -28,12 +28,12 @@ class DetectionScore:
         if boxes is None or not len(boxes):
             return cls(found=len(found))
         right = found[boxes.contains(found["t_us"], found["x"], found["y"])]
-        named = [
-            boxes.contains(*(report[name][None] for name in ("t_us", "x", "y")), name)[0]
-            if (name := classes[report["label"]]) in boxes.label
-            else report["label"] == label
-            for report in right
-        ]
+        named = 0
+        for index in np.unique(right["label"]):
+            own = right[right["label"] == index]
+            # Boxes that name no class are of the folder's.
+            name = classes[index] if index != label or classes[index] in boxes.label else None
+            named += int(boxes.contains(own["t_us"], own["x"], own["y"], name).sum())
         empty = (None, background_of(classes))
         present = sum(
             label_at(t_us, label, boxes, classes) not in empty for t_us in reports["t_us"]
@@ -44,7 +44,7 @@ class DetectionScore:
             max(present, len(right)) if len(reports) else int((boxes.xywh[:, 2] > 0).any()),
             len(found),
             len(right),
-            int(sum(named)),
+            named,
             float(overlap(box, boxes.at(right["t_us"])).sum()),
         )
 

@@ -55,7 +55,7 @@ def moments(chunks: Iterable[tuple[np.ndarray, Answers]]) -> Iterator[Moment]:
         origin_us = events["t_us"][0] if origin_us is None else origin_us
         frames = np.maximum.accumulate(((events["t_us"] - origin_us) // _FRAME_US).clip(shown))
         kept_rows = np.flatnonzero(answers.fates == Fate.KEPT)
-        starts = np.flatnonzero(np.diff(frames, prepend=-1))
+        starts = np.flatnonzero(np.diff(frames, prepend=-1)).tolist()
         for start, stop in zip(starts, [*starts[1:], len(events)], strict=True):
             for _ in range(min(frames[start] - shown, _MOST_STILL_FRAMES)):
                 yield moment

@@ -85,7 +85,7 @@ def evaluate(
     file = model if isinstance(model, ModelFile) else ModelFile.load(model, ENGINE)
     software = file.parameters.get("software_only")
     loaded: Model = (SoftwareModel if software else EventModel).from_file(file)
-    held_out = (loaded.notes or {}).get("holdout", 1) or 0
+    held_out = (file.parameters["notes"] or {}).get("holdout", 1) or 0
     if holdout and holdout > held_out:
         say(f"The model was trained with no --holdout {holdout}, so it may have seen these events.")
     dataset = open_dataset(data, "test", sensor=sensor, columns=columns, time_unit=time_unit)
@@ -159,7 +159,8 @@ class _FloatSvm:
     """The exact engine's histogram, under the weights as they were before rounding."""
 
     def __init__(self, model: EventModel, weights: np.ndarray) -> None:
-        self._params, self._weights, self._bias = model.params, weights, model.float_bias
+        self._params, self._weights = model.params, weights
+        self._bias = model.bias if model.float_bias is None else model.float_bias
         self._filters = Filters(model.params, model.hot_pixels)
         self._root = Gains(model.params) if model.params.square_root else None
         self._window = np.empty((2, 0, model.params.trees), np.uint32)

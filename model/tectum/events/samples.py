@@ -86,7 +86,7 @@ def label_at(t_us: int, label: int, boxes: EventBoxes | None, classes: Sequence[
     """
     if boxes is None or not len(boxes):
         return label
-    latest = boxes.t_us[max(np.searchsorted(boxes.t_us, t_us, "right") - 1, 0)]
+    latest = boxes.t_us[max(int(np.searchsorted(boxes.t_us, t_us, "right")) - 1, 0)]
     rows = slice(*np.searchsorted(boxes.t_us, [latest, latest + 1]))
     shown = boxes.label[rows][(boxes.xywh[rows, 2:] > 0).all(axis=1)].tolist()
     if not shown:

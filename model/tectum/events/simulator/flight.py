@@ -49,7 +49,8 @@ def fly(label: str, seed: int, seconds: float, heights_m: tuple[float, float] = 
     poses = [Pose(*row) for row in zip(place_m.real, place_m.imag, height_m, yaw_rad, strict=True)]
 
     camera = Camera(scene, poses[0], int(random.integers(2**32)))
-    events, boxes = [], []
+    events: list[np.ndarray] = []
+    boxes = []
     for pose in poses:
         events.append(camera.move_to(pose, _BOX_EVERY_US if events else 0))
         boxes.append(camera.box() or (0, 0, 0, 0))

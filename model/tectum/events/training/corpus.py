@@ -1,6 +1,6 @@
 """The training data: recordings cut into clips, each of which runs from reset.
 
-Clips lie in folds for validation. A fold is a run of neighbouring recordings or, where a class
+Clips lie in folds for validation. A fold is runs of neighbouring recordings or, where a class
 has too few, a stretch of time in each. No clip overlaps one of another fold.
 """
 
@@ -21,6 +21,8 @@ from tectum.events.samples import SAMPLE_EVENTS, EventSource
 from tectum.events.stream import Sensor
 
 FOLDS = 3
+# Neighbours are often alike, so they stay together. With one run a fold, too much is left unseen.
+_RUNS = 3 * FOLDS
 _BATCH_EVENTS = 1_000_000
 _HELD_EVENTS = 20_000_000
 _MAX_STREAM_CLIPS = 6_000
@@ -122,7 +124,7 @@ class Corpus:
             or np.median(lengths) > _LONGEST_WHOLE
             or any(np.ptp(each.t_us) > 0 for each in boxes)
         )
-        planned = []
+        planned: list[Take] = []
         for label, name in enumerate(classes):
             own = [take for take in takes if take.label == label and take.events]
             if not own:
@@ -206,7 +208,7 @@ def _plan(takes: Sequence[Take], continuous: bool, most_clips: int) -> Iterator[
     """Lay out the clips of one class."""
     stride = max(samples.SAMPLE_STRIDE, sum(take.events for take in takes) // most_clips)
     for rank, take in enumerate(takes):
-        fold = rank * FOLDS // len(takes)
+        fold = rank * min(_RUNS, len(takes)) // len(takes) % FOLDS
         if not continuous:
             yield take._replace(spans=[(max(take.events - _LONGEST_WHOLE, 0), take.events, fold)])
             continue

@@ -21,7 +21,7 @@ SETTINGS = engine_examples(
     *("count_window", "count_bits", "polarity", "trees", "depth", "cells", "class_window"),
     *("square_root", "weight_bits", "detect_window", "votes", "expiry_us", "radius"),
     *("floor_shift", "min_mass", "heat_cell"),
-) | {"variations": VARIATIONS, "svm_cost": 8.0}
+) | {"variations": VARIATIONS, "svm_cost": 6.0}
 
 
 def train_default(

@@ -112,15 +112,16 @@ def quantise(weights: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
     is the one with the least squared error, which may clip a few.
     """
     centred = weights - (weights.max(-1, keepdims=True) + weights.min(-1, keepdims=True)) / 2
-    top = (1 << bits - 1) - 1
+    top, offset = (1 << bits - 1) - 1, 0.25 * (weights.shape[-1] == 2)
     unclipped = top / max(float(np.abs(centred).max()), 1e-12)
 
     def rounded(scale: float) -> np.ndarray:
-        return np.clip(np.rint(centred * scale), -top, top)
+        # Two classes mirror each other. Rounded off centre, their difference takes every step.
+        return np.clip(np.rint(centred * scale + offset), -top, top) - offset
 
     scales = unclipped * 1.2 ** np.arange(8)
     scale = min(scales, key=lambda scale: np.square(rounded(scale) / scale - centred).sum())
-    return rounded(scale).astype(np.int64), (centred * scale).astype(np.float32)
+    return (rounded(scale) + offset).astype(np.int64), (centred * scale).astype(np.float32)
 
 
 @njit(inline="always")

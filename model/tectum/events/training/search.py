@@ -40,7 +40,7 @@ class Recipe(NamedTuple):
 
     @property
     def whiten(self) -> float:
-        return 0.5 if self.params.square_root else 1
+        return 0.25 if self.params.square_root else 1
 
 
 @dataclass(frozen=True)
@@ -119,16 +119,16 @@ class Search:
             "neighbour_us": 0,
             "downscale": downscale,
             "subsample": 2 if side > 120 * downscale else 1,
-            "count_window": 10_000 if corpus.boxed else 5_000,
+            "count_window": 5_000 if corpus.boxed else 2_000,
             "polarity": True,
             "square_root": True,
             "trees": 1,
             "depth": 10,
             "cells": (1, 1) if corpus.continuous else (4, 4),
             "class_window": 10_000,
-            "weight_bits": 6,
+            "weight_bits": 4 if len(corpus.classes) == 2 else 6,
             "variations": (),
-            "svm_cost": 8.0,
+            "svm_cost": 6.0,
         }
         for saving in ({}, {"cells": (1, 1)}, {"square_root": False}, {"polarity": False}):
             wish |= saving
@@ -158,13 +158,14 @@ class Search:
         names = (
             (*VARIATIONS, ERASE) if corpus.boxed and corpus.background is not None else VARIATIONS
         )
-        yield from ([{"variations": (name,)}] for name in names)
-        yield [{"variations": names}]
+        for chosen in *zip(names), names:
+            yield [{"variations": chosen}]
 
     def _forest(self, wish: Settings) -> Iterator[list[Settings]]:
-        # Fewer cells leave room for deeper trees.
+        # Fewer cells, or a shorter window, leave room for deeper trees.
+        shorter = min(wish["class_window"], 10_000)
         coarser = [{"cells": (side, side)} for side in _CELLS if side < wish["cells"][0]][-2:]
-        yield [{"trees": 2, "depth": 11}, {"depth": 8}, *coarser]
+        yield [{"trees": 2, "depth": 11}, {"depth": 8}, *coarser, {"class_window": shorter}]
         yield [{"svm_cost": wish["svm_cost"] / 6}]
 
     def _improve(

@@ -28,9 +28,9 @@ def test_clips_of_a_stream_never_cross_into_another_fold_or_the_holdout():
 
 
 def test_short_recordings_are_whole_samples_in_folds_of_neighbours():
-    corpus = Corpus.of("ab", SENSOR, [numbered(500 + i, i // 6) for i in range(12)])
-    assert [len(clip.events) for clip in corpus] == list(range(500, 512))
-    assert [clip.fold for clip in corpus] == [0, 0, 1, 1, 2, 2] * 2
+    corpus = Corpus.of("ab", SENSOR, [numbered(500 + i, i // 18) for i in range(36)])
+    assert [len(clip.events) for clip in corpus] == list(range(500, 536))
+    assert [clip.fold for clip in corpus] == [0, 0, 1, 1, 2, 2] * 6
 
 
 def test_thinning_keeps_a_rare_class_in_every_fold():
