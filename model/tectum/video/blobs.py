@@ -38,10 +38,3 @@ def blob_parts(foreground: np.ndarray, blobs: np.ndarray, slimmest: float) -> np
             if s:
                 parts.append((left + u, top + v, s, t))
     return np.array(parts, float).reshape(-1, 4)
-
-
-def moving_share(foreground: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """The share of each box's pixels that move. Boxes are in the map's pixels, and inside it."""
-    low, high = boxes[:, :2].astype(int), np.ceil(boxes[:, :2] + boxes[:, 2:]).astype(int)
-    cuts = [foreground[y:v, x:u] for (x, y), (u, v) in zip(low, high, strict=True)]
-    return np.array([np.count_nonzero(cut) / max(cut.size, 1) for cut in cuts])

@@ -28,6 +28,15 @@ class Attention:
     camera_moves: bool = False
     homography: np.ndarray | None = None  # From the frame before, if the camera moves.
 
+    def moving_shares(self, boxes: np.ndarray) -> np.ndarray:
+        """The share of each box's pixels that move. Boxes lie inside the frame."""
+        if self.foreground is None:
+            return np.zeros(len(boxes))
+        boxes = boxes / self.pyramid.to_frame(np.ones(4), self.foreground)
+        low, high = boxes[:, :2].astype(int), np.ceil(boxes[:, :2] + boxes[:, 2:]).astype(int)
+        cuts = [self.foreground[y:v, x:u] for (x, y), (u, v) in zip(low, high, strict=True)]
+        return np.array([np.count_nonzero(cut) / max(cut.size, 1) for cut in cuts])
+
 
 class StillDetector:
     """The form pathway alone, on pictures that have nothing to do with each other."""

@@ -5,7 +5,6 @@ Each piece of evidence adds to the log odds. The weights were chosen on training
 
 import numpy as np
 
-from tectum.video.blobs import moving_share
 from tectum.video.detector import Attention
 from tectum.video.head import Verdicts
 from tectum.video.overlap import areas, shares_inside
@@ -14,16 +13,16 @@ from tectum.video.overlap import areas, shares_inside
 _FIT = (0.45, 0.8), (-4.0, 0.0)
 _MOTION_FIXED = (0.0, 0.3, 0.8), (-3.0, 0.0, 1.5)
 _MOTION_FLYING = (0.0, 0.15), (-1.0, 1.0)  # Differences miss slow objects, and plain insides.
+_TRAVEL = (0.05, 0.25), (-2.0, 0.5)
 _COVERED = (0.2, 0.9), (0.0, -4.0)
 
 
-def with_fit_and_motion(verdicts: Verdicts, attention: Attention) -> Verdicts:
+def with_fit_and_motion(verdicts: Verdicts, attention: Attention, motion_weight: float) -> Verdicts:
     """The network sees one frame, so whether a box moves is news to it."""
     log_odds = np.interp(verdicts.fits, *_FIT)
     if attention.foreground is not None:
-        boxes = verdicts.boxes / attention.pyramid.to_frame(np.ones(4), attention.foreground)
         weights = _MOTION_FLYING if attention.camera_moves else _MOTION_FIXED
-        log_odds += np.interp(moving_share(attention.foreground, boxes), *weights)
+        log_odds += motion_weight * np.interp(attention.moving_shares(verdicts.boxes), *weights)
     return _shifted(verdicts, log_odds)
 
 
@@ -34,7 +33,16 @@ def with_cover(verdicts: Verdicts) -> Verdicts:
     return _shifted(verdicts, np.interp(np.tril(shares, -1).sum(axis=1), *_COVERED))
 
 
+def with_travel(score: float, travel: float, motion_weight: float) -> float:
+    """`travel` is how many of its own lengths an object has lately moved over the ground."""
+    return float(score * _gains(score, motion_weight * np.interp(travel, *_TRAVEL)))
+
+
 def _shifted(verdicts: Verdicts, log_odds: np.ndarray) -> Verdicts:
+    gains = _gains(verdicts.scores, log_odds)
+    return verdicts._replace(probabilities=verdicts.probabilities * gains[:, None])
+
+
+def _gains(scores: np.ndarray | float, log_odds: np.ndarray) -> np.ndarray:
     odds = np.exp(log_odds)
-    factors = odds / (1 + verdicts.scores * (odds - 1))
-    return verdicts._replace(probabilities=verdicts.probabilities * factors[:, None])
+    return odds / (1 + scores * (odds - 1))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from tectum.video.evidence import with_travel
 from tectum.video.head import Verdicts
 from tectum.video.overlap import around, centres, ious
 
@@ -15,6 +16,7 @@ _STARTS_A_TRACK = 0.25
 _MIN_OVERLAP = 0.1
 _MAX_UNSEEN = 5
 _LABEL_MEMORY = 0.95
+_TRAVEL_MEMORY_S = 2.0
 
 
 class Objects(NamedTuple):
@@ -49,6 +51,7 @@ class _Track:
     box: np.ndarray
     votes: np.ndarray
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
+    travel: np.ndarray = field(default_factory=lambda: np.zeros(2))  # Over the ground, lately.
     sightings: deque[_Sighting] = field(default_factory=lambda: deque(maxlen=2 * LAG_FRAMES + 2))
     unseen: int = 0  # Frames since it was last seen clearly.
 
@@ -56,7 +59,10 @@ class _Track:
 class Linker:
     """Call `expect`, then `update`, for each frame. Frames are answered `LAG_FRAMES` late."""
 
-    def __init__(self) -> None:
+    def __init__(self, fps: float, motion_weight: float) -> None:
+        self._travel_kept = np.exp(-1 / (fps * _TRAVEL_MEMORY_S))
+        self._motion_weight = motion_weight
+        self._registered = False
         self._tracks: list[_Track] = []
         self._made = 0
         self._frames = 0
@@ -64,7 +70,9 @@ class Linker:
 
     def expect(self, homography: np.ndarray | None) -> np.ndarray:
         """Move the tracks on by a frame, with the camera if it moves, and return their boxes."""
+        self._registered = homography is not None
         for track in self._live():
+            track.travel = self._travel_kept * track.travel + track.velocity
             middle, sides = track.box[:2] + track.box[2:] / 2, track.box[2:]
             if homography is not None:
                 x, y, depth = homography @ (*middle, 1)
@@ -103,6 +111,7 @@ class Linker:
     def _see(self, track: _Track, sighting: _Sighting, votes: np.ndarray) -> None:
         surprise = np.diff(centres(np.array([track.box, sighting.box])), axis=0)[0]
         gap = sighting.frame - track.sightings[-1].frame if track.sightings else 1
+        track.travel = track.travel + surprise
         track.velocity = track.velocity + 0.5 * surprise / gap
         track.box, track.votes = sighting.box, _LABEL_MEMORY * track.votes + votes
         track.sightings.append(sighting)
@@ -134,7 +143,12 @@ class Linker:
         after = range(frame + 1, min(frame + 1 + LAG_FRAMES, self._frames))
         sides = [[scores.get(n, 0.0) for n in side] or [0.0] for side in (before, after)]
         support = max(sum(side) / len(side) for side in sides) if self._frames > 1 else own
-        return max(0.4 * own + 0.6 * support, min(map(max, sides)) * support)
+        score = max(0.4 * own + 0.6 * support, min(map(max, sides)) * support)
+        if not self._registered:
+            return score
+        # Differences of frames miss a slow object, but its track does not.
+        travel = np.hypot(*track.travel) / track.box[2:].max()
+        return with_travel(score, travel, self._motion_weight)
 
 
 def _widened(boxes: np.ndarray) -> np.ndarray:

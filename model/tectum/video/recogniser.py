@@ -54,12 +54,14 @@ class Recogniser:
         if stills or "links" not in self._viewing.pathways:
             answers = ((each, unlinked(self._judge(each, each.candidates))) for each in attended)
         else:
-            answers = self._link(attended)
+            answers = self._link(attended, fps)
         for attention, objects in answers:
             yield attention, _without_slivers(objects, attention.pyramid, self._settings.min_sliver)
 
-    def _link(self, attended: Iterable[Attention]) -> Iterator[tuple[Attention, Objects]]:
-        linker, waiting = Linker(), deque[Attention]()
+    def _link(
+        self, attended: Iterable[Attention], fps: float
+    ) -> Iterator[tuple[Attention, Objects]]:
+        linker, waiting = Linker(fps, self._settings.motion_weight), deque[Attention]()
         for attention in attended:
             waiting.append(attention)
             start = time.perf_counter()
@@ -82,7 +84,8 @@ class Recogniser:
             yield from answers
 
     def _judge(self, attention: Attention, candidates: np.ndarray) -> Verdicts:
-        verdicts = with_fit_and_motion(self.classify(attention.pyramid, candidates), attention)
+        verdicts = self.classify(attention.pyramid, candidates)
+        verdicts = with_fit_and_motion(verdicts, attention, self._settings.motion_weight)
         verdicts = verdicts.take(verdicts.scores >= FAINTEST)
         return with_cover(one_for_each_object(verdicts, self._settings.max_overlap))
 

@@ -27,6 +27,7 @@ class DetectorSettings:
     min_sliver: float = 0.0  # The shorter side of an object that the frame's edge cuts.
     slimmest: float = 0.4  # The width over height of the slimmest class, for splitting blobs.
     target_colours: tuple[Colour, ...] = ((0.0, 0.0, 0.0),)  # BGR, from 0 to 1.
+    motion_weight: float = 1.0  # From 0 to 1: how much standing still speaks against an object.
     budget: int = 64  # Candidates in a frame of video.
     still_budget: int = 600
     max_overlap: float = 0.3  # Intersection over union at which two boxes are one object.

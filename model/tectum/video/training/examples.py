@@ -43,6 +43,7 @@ class Example:
     still: bool
     partial: bool
     camera_moves: bool = False
+    movers: int = 0  # How many of the boxes hold moving pixels.
     candidates: np.ndarray = field(default_factory=_no_boxes)
     mistakes: np.ndarray = field(default_factory=_no_boxes)
 
@@ -96,6 +97,8 @@ def add_candidates(
             if example := by_index.get(index):
                 example.candidates = attention.candidates / example.shrink
                 example.camera_moves = attention.camera_moves
+                shares = attention.moving_shares(example.boxes * example.shrink)
+                example.movers = int((shares > 0.02).sum())
                 if clip.partial:
                     movers = example.candidates[: attention.from_motion]
                     example.unsure = np.vstack([example.unsure, movers])

@@ -40,6 +40,13 @@ def choose_settings(examples: Sequence[Example]) -> DetectorSettings:
     )
 
 
+def motion_weight(examples: Sequence[Example]) -> float:
+    """Where most boxed objects are parked, standing still says nothing against one."""
+    objects = sum(len(example.boxes) for example in examples)
+    moving = sum(example.movers for example in examples) / objects
+    return float(np.interp(moving, (0.2, 0.5), (0, 1)))
+
+
 def _telling_colour(examples: Sequence[Example]) -> list[Colour]:
     """The colour besides black that best tells objects from their scenes, if one does."""
     scenes, objects = np.zeros(64), np.zeros(64)

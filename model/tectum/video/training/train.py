@@ -1,6 +1,7 @@
 """From boxed clips and stills to a model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 
@@ -15,7 +16,7 @@ from tectum.video.model import VideoModel
 from tectum.video.network import build_network
 from tectum.video.training.examples import add_candidates, class_names, collect_examples
 from tectum.video.training.fit import fit
-from tectum.video.training.priors import choose_settings
+from tectum.video.training.priors import choose_settings, motion_weight
 from tectum.video.training.sampler import Sampler
 
 _STEPS_A_FRAME = 10
@@ -38,6 +39,7 @@ def train(
     examples = collect_examples(clips, classes)
     settings = choose_settings(examples)
     add_candidates(examples, clips, settings)
+    settings = replace(settings, motion_weight=motion_weight(examples))
     objects = sum(len(example.boxes) for example in examples)
     if steps is None:
         steps = min(max(_STEPS_A_FRAME * len(examples) + objects, _STEPS[0]), _STEPS[1])

@@ -10,10 +10,10 @@ def verdicts(*rows):
     return Verdicts(table[:, :4], table[:, 4:], np.ones(len(table)))
 
 
-def linked(frames):
-    linker, answers = Linker(), []
+def linked(frames, homography=None):
+    linker, answers = Linker(10, 1), []
     for frame in frames:
-        linker.expect(None)
+        linker.expect(homography)
         answers += linker.update(frame)
     return [objects.above(0.4) for objects in answers + linker.flush()]
 
@@ -29,12 +29,19 @@ def test_a_gap_is_bridged_a_flicker_dropped_and_a_label_kept():
     assert {(objects.labels[0], objects.tracks[0]) for objects in answers} == {(0, 0)}
 
 
+def test_before_a_moving_camera_a_doubtful_object_must_move_over_the_ground():
+    pan = np.array([[1, 0, 4], [0, 1, 0], [0, 0, 1.0]])
+    followed = [100, 50, 10, 20, 0.7, 0]
+    frames = [verdicts([4 * n, 0, 10, 20, 0.7, 0], followed) for n in range(12)]
+    assert all(objects.boxes.tolist() == [followed[:4]] for objects in linked(frames, pan))
+
+
 def test_a_clip_of_one_frame_keeps_its_objects():
     assert linked([verdicts([0, 0, 10, 20, 0.6, 0])])[0].scores.tolist() == [0.6]
 
 
 def test_tracks_move_with_the_camera_and_end_when_unseen():
-    linker = Linker()
+    linker = Linker(10, 1)
     linker.update(verdicts([10, 10, 10, 20, 0.9, 0]))
     pan = np.array([[1, 0, 30], [0, 1, 0], [0, 0, 1.0]])
     assert linker.expect(pan).tolist() == [[40, 10, 10, 20]]
