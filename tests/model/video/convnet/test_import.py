@@ -1,6 +1,7 @@
 """Both importers and the quantiser, against PyTorch itself."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -221,8 +222,9 @@ def test_dead_channels_keep_their_bias():
 def test_the_report_shows_where_an_error_begins():
     network = quantise(graph_from_torch(made(Functional), SHAPE), CHIPS)
     assert all(row["snr_db"] > 30 for row in compare_layers(network, CHIPS))
-    network.stages[1].multiplier[:] //= 2
-    rows = compare_layers(network, CHIPS)
+    first, second, last = network.stages
+    second = replace(second, multiplier=second.multiplier // 2)
+    rows = compare_layers(replace(network, stages=(first, second, last)), CHIPS)
     assert [row["snr_db"] > 30 for row in rows] == [True, False, False]
     assert [row["macs"] for row in rows] == [16 * 12 * 6 * 75, 0, 288 * 4]
 
