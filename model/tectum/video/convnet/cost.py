@@ -4,10 +4,10 @@ from tectum.events.cost import Cost
 from tectum.video.convnet.params import ALUS, LANES, WORD_BYTES, ConvnetParams
 from tectum.video.convnet.walk import divide_up
 
-# For the shared blocks and for each tile, from Yosys's counts at two sizes of grid.
-_LUTS = {"xc7": (2500, 1100), "xc6v": (2500, 1100), "ecp5": (3800, 2000)}
-_MEMORY_LUTS = {"xc7": (220, 55), "xc6v": (220, 55), "ecp5": (0, 0)}
-_FFS = {"xc7": (4300, 1600), "xc6v": (4300, 1600), "ecp5": (6400, 4300)}
+# For the shared blocks and for each tile. The sums are Yosys's counts for the presets.
+_LUTS = {"xc7": (2750, 970), "xc6v": (2750, 970), "ecp5": (3700, 2000)}
+_MEMORY_LUTS = {"xc7": (200, 30), "xc6v": (200, 30), "ecp5": (0, 0)}
+_FFS = {"xc7": (3600, 2150), "xc6v": (3600, 2150), "ecp5": (5300, 3200)}
 # Two in an ALU, and one in its mapper.
 _ALU_MULTIPLIERS = 3
 
