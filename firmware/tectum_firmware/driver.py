@@ -66,7 +66,7 @@ class Driver(ABC):
         self.reset()
         answer = self._answer(inputs)
         self.reset()
-        if not np.array_equal(answer[: len(expected)], expected):
+        if not np.array_equal(answer, expected):
             raise DeviceError(
                 f"{self.link.name} failed its self-test: its answer is not the model's. Check "
                 "that the bitstream met timing, and that `tectum verify` passes with these ROMs."

@@ -53,6 +53,18 @@ def test_a_folder_is_loaded_from_its_rom_files_as_they_are(model, tmp_path, asse
         open_driver(tmp_path)
 
 
+def test_the_command_runs_a_model_on_a_board(tectum, simulated, model, bundle, tmp_path):
+    model.save(tmp_path / "model")
+    events = busy_stream(model.params, 1000)
+    np.save(tmp_path / "events.npy", events[events["p"] < 2])
+    run = ("events", "run", tmp_path / "model", tmp_path / "events.npy", "--every-event", "-o")
+    tectum.json(*run, tmp_path / "cpu.csv")
+    with simulated("udp", bundle.manifest) as (url, _):
+        tectum.json(*run, tmp_path / "board.csv", "--on", "board", "--link", url)
+    assert (tmp_path / "board.csv").read_text() == (tmp_path / "cpu.csv").read_text()
+    assert len((tmp_path / "board.csv").read_text().splitlines()) > 100
+
+
 @pytest.mark.parametrize(("on", "link"), [("board", None), ("rtl", "zynq://"), ("gpu", None)])
 def test_a_link_goes_with_a_board_only(on, link, model):
     with pytest.raises(TectumError, match="--on board"):

@@ -13,6 +13,8 @@ from amaranth.lib.fifo import SyncFIFOBuffered
 from amaranth.lib.wiring import In, connect
 
 from tectum.registers import RINGS
+from tectum_gateware.convnet.read_dma import ReadDma
+from tectum_gateware.convnet.write_dma import WriteDma
 from tectum_gateware.delay import delay
 from tectum_gateware.flows.tools import run_tool
 from tectum_gateware.links.axi_memory import AxiMemory
@@ -20,6 +22,7 @@ from tectum_gateware.links.fifo import FrameFifo, StreamFifo
 from tectum_gateware.links.gp_bridge import GpBridge
 from tectum_gateware.links.register_file import RegisterFile
 from tectum_gateware.links.rings import RingDma
+from tectum_sim.convnet.networks import TINY
 
 SCRIPT = """read_rtlil top.il; prep -flatten -top top; memory_nordff; async2sync; chformal -lower
 setundef -undriven -anyseq; opt -keepdc -fast; dffunmap; write_smt2 top.smt2"""
@@ -187,29 +190,64 @@ def test_block_ram_keeps_the_axi_rules(tmp_path):
     prove(m, inputs_of(memory), 12, tmp_path)
 
 
+def check_address(m, bus, name):
+    """AXI3's limits: 16 aligned beats at most, and within a page."""
+    address, length = bus_pin(bus, name, "addr"), bus_pin(bus, name, "len")
+    with m.If(bus_pin(bus, name, "valid")):
+        m.d.comb += Assert((length < 16) & (address[:3] == 0) & (address[3:12] + length < 512))
+    return channel(m, Assert, bus, name)
+
+
+def check_reader(m, bus):
+    """Returns the count of open reads."""
+    ends = channel(m, Assume, bus, "r") & bus.rlast
+    reads = tally(m, check_address(m, bus, "ar"), ends)
+    m.d.comb += [Assume(~bus.rvalid | (reads > 0)), Cover(ends & (tally(m, ends) > 0))]
+    return reads
+
+
+def check_writer(m, bus):
+    """Each burst has the beats that it announced. Returns the count of open writes."""
+    aw, w = check_address(m, bus, "aw"), channel(m, Assert, bus, "w")
+    b = channel(m, Assume, bus, "b")
+    m.d.comb += Assume(~bus.bvalid | (tally(m, aw, b) > 0) & (tally(m, w & bus.wlast, b) > 0))
+    announced = bus.awvalid & ~delay(m, bus.awvalid & ~bus.awready)
+    beats = tally(m, Mux(announced, bus.awlen + 1, 0), w)
+    bursts = tally(m, announced, w & bus.wlast)
+    m.d.comb += Assert(~bus.wvalid | (beats > 0) & ((bursts != 1) | (bus.wlast == (beats == 1))))
+    m.d.comb += Cover(b)
+    return tally(m, announced, b)
+
+
 @pytest.mark.slow
 def test_ring_dma_keeps_the_axi3_rules(tmp_path):
     m = Module()
     m.submodules.dma = dma = RingDma()
-    bus = dma.axi
-    aw, w, ar = (channel(m, Assert, bus, name) for name in ("aw", "w", "ar"))
-    b, r = (channel(m, Assume, bus, name) for name in ("b", "r"))
-    reads, writes = tally(m, ar, r & bus.rlast), tally(m, aw, b)
-    m.d.comb += Assume(~bus.rvalid | (reads > 0))
-    m.d.comb += Assume(~bus.bvalid | (writes > 0) & (tally(m, w & bus.wlast, b) > 0))
+    open_bursts = check_reader(m, dma.axi) + check_writer(m, dma.axi)
     m.d.comb += [Assume(base[:7] == 0) for base in (dma.in_base, dma.out_base)]
     m.d.comb += Assume(dma.mask == 63)
     # The driver waits for `stopped` before it starts the rings again.
     m.d.comb += Assume(~(dma.run & ~delay(m, dma.run)) | dma.stopped)
-
-    for name in ("ar", "aw"):
-        address, length = bus_pin(bus, name, "addr"), bus_pin(bus, name, "len")
-        with m.If(bus_pin(bus, name, "valid")):
-            m.d.comb += Assert((length < 16) & (address[:3] == 0) & (address[3:12] + length < 512))
-    first_clock = bus.awvalid & ~delay(m, bus.awvalid & ~bus.awready)
-    beats = tally(m, Mux(first_clock, bus.awlen + 1, 0), w)
-    bursts = tally(m, first_clock, w & bus.wlast)
-    m.d.comb += Assert(~bus.wvalid | (beats > 0) & ((bursts != 1) | (bus.wlast == (beats == 1))))
-    m.d.comb += Assert(~dma.stopped | (reads == 0) & (writes == 0) & (bursts == 0))
-    m.d.comb += [Cover(b), Cover(r & bus.rlast), Cover(dma.stopped & (tally(m, b) > 0))]
+    m.d.comb += Assert(~dma.stopped | (open_bursts == 0))
+    m.d.comb += Cover(dma.stopped & (tally(m, dma.axi.bvalid) > 0))
     prove(m, inputs_of(dma), 22, tmp_path)
+
+
+def test_the_convnets_reader_keeps_the_axi3_rules(tmp_path):
+    m = Module()
+    m.submodules.dma = dma = ReadDma(TINY)
+    check_reader(m, dma.axi)
+    prove(m, inputs_of(dma), 20, tmp_path)
+
+
+@pytest.mark.slow
+def test_the_convnets_writer_keeps_the_axi3_rules(tmp_path):
+    m = Module()
+    m.submodules.dma = dma = WriteDma(TINY)
+    check_writer(m, dma.axi)
+    # The sequencer sets a pass up before it runs, and holds it. Then words are only added.
+    clock, instruction = tally(m, 1), Value.cast(dma.instruction)
+    m.d.comb += Assume(dma.running == (clock > 2))
+    m.d.comb += Assume((clock == 0) | (instruction == delay(m, instruction)))
+    m.d.comb += Assume((dma.committed >= delay(m, dma.committed)) & (dma.committed <= dma.depth))
+    prove(m, inputs_of(dma), 20, tmp_path)
