@@ -134,7 +134,7 @@ def _route(
             report["fmax_caveat"] = toolchain.caveat
     elif board.family == "ecp5":
         say("Routing out of context. This takes minutes.")
-        timing = ecp5.route_out_of_context(folder, report["clock_mhz"])
+        timing = ecp5.route_out_of_context(folder, report["clock_mhz"], report["engine"])
         report["routed_by"] = "nextpnr, out of context"
     else:
         say("A bare core has no bitstream, and only for ulx3s is it routed.")

@@ -49,7 +49,7 @@ def write_system(model: ModelFile, board: Board, folder: Path, ip: str) -> list[
     (folder / f"{standalone.MODULE}.v").write_text(standalone.standalone_verilog(for_users))
     top = assemble(board, for_board, ip)
     write_top(top, folder)
-    toolchains = [kind(board, top.pinout, mhz) for kind in TOOLCHAINS[board.family]]
+    toolchains = [kind(board, model.engine, top.pinout, mhz) for kind in TOOLCHAINS[board.family]]
     for toolchain in toolchains:
         toolchain.write(folder)
     if board.family == "xc7":

@@ -23,6 +23,7 @@ class Toolchain:
     """
 
     board: Board
+    engine: str
     pinout: Pinout
     mhz: int
 

@@ -49,8 +49,8 @@ def test_routing_finds_the_slow_path(tmp_path):
     routed = route_core(Accumulator(), tmp_path)
     assert (routed.resources.brams, routed.resources.dsps) == (1, 1)
     assert "MULT18X18D" in routed.critical_path
-    assert route_out_of_context(tmp_path, 25).met
-    assert not route_out_of_context(tmp_path, 200).met
+    assert route_out_of_context(tmp_path, 25, "video").met
+    assert not route_out_of_context(tmp_path, 200, "video").met
 
 
 @pytest.mark.slow
