@@ -170,9 +170,9 @@ class Corpus:
             takes.append(take._replace(spans=spans))
         return self._reading(takes)
 
-    def held(self) -> "Corpus":
-        """As much of this as is worth searching on, read into memory."""
-        part = self.thinned(_HELD_EVENTS / self.events)
+    def held(self, most_events: int = _HELD_EVENTS) -> "Corpus":
+        """An even part of this, read into memory."""
+        part = self.thinned(most_events / self.events)
         read = spread(_read, [(batch,) for batch in part.batches], "Reading")
         clips = [clip for batch in read for clip in batch]
         return replace(part, batches=_batched(clips, [len(clip.events) for clip in clips]))

@@ -41,11 +41,16 @@ class Histograms(NamedTuple):
 
 @dataclass(frozen=True)
 class FrontEnd:
-    """The exact engine up to its SVM."""
+    """The exact engine up to its SVM.
+
+    Words don't change when every polarity is inverted. So `tied` bins of ON and OFF, which share
+    the first one's weight, do exactly what inverted copies would do only roughly.
+    """
 
     params: EventParams
     mask: np.ndarray | None
     forest: Forest
+    tied: bool = False
 
     @property
     def columns(self) -> int:
@@ -62,7 +67,12 @@ class FrontEnd:
         bins = bins_of(*self.words(events)[1:], params)
         gains = Gains(params)(bins) if params.square_root else np.ones(bins.shape, np.uint8)
         window = slice(-params.class_window, None)
+        if self.tied:
+            bins &= ~np.uint32(1)
         return _add_up(bins[window], gains[window], params.bins)
+
+    def untie(self, weights: np.ndarray) -> np.ndarray:
+        return np.repeat(weights[::2], 2, axis=0) if self.tied else weights
 
 
 def pack(values: np.ndarray) -> np.ndarray:

@@ -26,6 +26,13 @@ class Validation(NamedTuple):
     loss: float
     accuracy: float
 
+    @classmethod
+    def of(cls, margins_by_fold: list[np.ndarray]) -> "Validation":
+        pooled = np.concatenate(margins_by_fold)
+        pooled /= max(np.abs(pooled).mean(), 1e-12)
+        loss = (1 - np.tanh(_SHARPNESS / 2 * pooled)).mean() / 2
+        return cls(float(loss), float((pooled > 0).mean()))
+
 
 class _Space(NamedTuple):
     """The inner product of two rows is that under `metric`, less the product of their `shared`.
@@ -84,25 +91,27 @@ def fit_svm(
     return np.column_stack(weights if classes > 2 else [-weights[0], weights[0]])
 
 
+def margins(rows: Histograms, weights: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """How far the true class of each `chosen` row leads the best other one."""
+    scales = _unit_scales(rows.starts, rows.entries, np.ones(rows.columns, np.float32))
+    by_class = [_scores(rows.starts, rows.entries, chosen, column) for column in weights.T.copy()]
+    scores = np.column_stack(by_class) * scales[chosen, None]
+    is_true = np.arange(len(by_class)) == rows.labels[chosen, None]
+    return scores[is_true] - np.where(is_true, -np.inf, scores).max(axis=1)
+
+
+def held_out_margins(
+    rows: Histograms, classes: int, cost: float, seed: int, fold: int, whiten: float = 0
+) -> np.ndarray:
+    """Those of the original rows of `fold`, under an SVM that has seen none of that fold."""
+    weights = fit_svm(rows, classes, cost, seed, whiten=whiten, without_fold=fold)
+    return margins(rows, weights, np.flatnonzero((rows.folds == fold) & rows.original))
+
+
 def cross_validate(
     rows: Histograms, classes: int, cost: float, seed: int, folds: Iterable[int], whiten: float = 0
 ) -> Validation:
-    """Score the original rows of each of `folds` with an SVM that has seen none of that fold."""
-    scales = _unit_scales(rows.starts, rows.entries, np.ones(rows.columns, np.float32))
-    by_fold = []
-    for fold in folds:
-        weights = fit_svm(rows, classes, cost, seed, whiten=whiten, without_fold=fold)
-        chosen = np.flatnonzero((rows.folds == fold) & rows.original)
-        by_class = [
-            _scores(rows.starts, rows.entries, chosen, column) for column in weights.T.copy()
-        ]
-        scores = np.column_stack(by_class) * scales[chosen, None]
-        is_true = np.arange(classes) == rows.labels[chosen, None]
-        by_fold.append(scores[is_true] - np.where(is_true, -np.inf, scores).max(axis=1))
-    margins = np.concatenate(by_fold)
-    margins /= max(np.abs(margins).mean(), 1e-12)
-    loss = (1 - np.tanh(_SHARPNESS / 2 * margins)).mean() / 2
-    return Validation(float(loss), float((margins > 0).mean()))
+    return Validation.of([held_out_margins(rows, classes, cost, seed, f, whiten) for f in folds])
 
 
 def quantise(weights: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:

@@ -38,7 +38,7 @@ _VARIATIONS = ((), ("jitter",), ("mirror", "reverse"), ("jitter", "mirror", "rev
 
 def train_paper(corpus: Corpus, boards: Sequence[Board], pinned: Settings, seed: int) -> EventModel:
     params, held = _params(corpus, boards, pinned), corpus.held()
-    counts = draw_patches(held, params, None, _SIDE, _PATCHES, seed).counts
+    counts = draw_patches(list(held), params, None, _SIDE, _PATCHES, seed).counts
     features = np.minimum(counts, _CEILING).reshape(len(counts), -1).astype(np.float32)
     used = used_dimensions(features, _FIRST_WORDS, seed)
     tree = build_kd_tree(learn_codebook(features[:, used], params.words, seed))

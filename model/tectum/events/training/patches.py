@@ -1,6 +1,6 @@
 """The random pool of RECT patches that codebooks and trees are learnt from."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +10,11 @@ from tectum.events.count_matrix import CountMatrix
 from tectum.events.filters import Filters
 from tectum.events.parallel import spread
 from tectum.events.params import EventParams
-from tectum.events.training.corpus import FOLDS, Clip, Corpus
+from tectum.events.training.corpus import Clip
 from tectum.events.words import Fate
 
 _FEWEST_PATCHES = 16
+_JOBS = 16
 
 
 class NothingKept(TectumError):
@@ -28,24 +29,21 @@ class Pool(NamedTuple):
 
 
 def draw_patches(
-    corpus: Corpus,
+    clips: Sequence[Clip],
     params: EventParams,
     mask: np.ndarray | None,
     side: int,
     size: int,
     seed: int,
-    folds: Collection[int] = range(FOLDS),
+    *,
+    boxed: bool = False,
 ) -> Pool:
-    """About `size` patches in random order, equally many from each clip in `folds`.
+    """About `size` patches in random order, equally many from each clip.
 
-    With boxes, most come from inside them, so that most words describe objects and not clutter.
+    If `boxed`, most come from inside boxes, so that most words describe objects and not clutter.
     """
-    boxed = corpus.boxed
-    each = -(-size * FOLDS // (corpus.clips * len(folds)))
-    jobs = [
-        ([clip for clip in clips if clip.fold in folds], params, mask, side, each, boxed, seed, i)
-        for i, clips in enumerate(corpus.batches)
-    ]
+    each = -(-size // len(clips))
+    jobs = [(clips[i::_JOBS], params, mask, side, each, boxed, seed, i) for i in range(_JOBS)]
     pools = [pool for batch in spread(_draw, jobs, local=True) for pool in batch]
     if sum(len(pool.labels) for pool in pools) < _FEWEST_PATCHES:
         raise NothingKept(

@@ -2,84 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
 from tectum.boards import Board
 from tectum.errors import TectumError
 from tectum.events.cost import is_roomy, shortfall
-from tectum.events.count_matrix import Forest
 from tectum.events.parallel import spread
 from tectum.events.params import MAX_TREES, MAX_WINDOW, EventParams
-from tectum.events.training import patch_tree
-from tectum.events.training.corpus import FOLDS, Corpus
+from tectum.events.training.bench import Bench, Recipe
 from tectum.events.training.detector import LONGEST_WINDOW, heat_cell_for
-from tectum.events.training.histograms import FrontEnd, describe_clips
-from tectum.events.training.hot_pixels import field_mask
-from tectum.events.training.linear_svm import Validation, cross_validate
-from tectum.events.training.patches import NothingKept, draw_patches
+from tectum.events.training.linear_svm import Validation
 from tectum.events.training.settings import Settings, engine_part
-from tectum.events.training.variations import ERASE, VARIATIONS, distinct_copies
+from tectum.events.training.variations import ERASE, VARIATIONS
 
-_PATCHES = 120_000
 _SHALLOWEST = 6
 _CELLS = (1, 2, 3, 4, 6)
 _WIDEST_FIELD = 352
-_TRIAL_EVENTS = 30_000_000
 # A change must lower the loss by this much, as a share and outright, for less is noise.
 _GAIN_SHARE, _GAIN = 0.03, 0.0003
 _HARM_SHARE = 0.015
-
-
-class Recipe(NamedTuple):
-    params: EventParams
-    variations: tuple[str, ...]
-    svm_cost: float
-
-    @property
-    def whiten(self) -> float:
-        return 0.25 if self.params.square_root else 1
-
-
-@dataclass(frozen=True)
-class Bench:
-    """What every trial shares. `corpus` is held in memory."""
-
-    corpus: Corpus
-    hot: np.ndarray
-    seed: int
-
-    @property
-    def validated_folds(self) -> list[int]:
-        """Trees that learn from boxes may not see the fold that judges them."""
-        folds = self.corpus.folds
-        return [] if len(folds) < 2 else folds[-1:] if self.corpus.boxed else folds
-
-    def grow(
-        self, params: EventParams, *, final: bool = False
-    ) -> tuple[tuple[np.ndarray, ...], FrontEnd]:
-        corpus, mask = self.corpus, field_mask(self.hot, params)
-        hidden = self.validated_folds if corpus.boxed and not final else []
-        folds = [fold for fold in range(FOLDS) if fold not in hidden]
-        size = _PATCHES * (3 if final else 1)
-        pool = draw_patches(corpus, params, mask, patch_tree.SIDE, size, self.seed, folds)
-        trees = patch_tree.grow_trees(pool, params, corpus.boxed, self.seed)
-        return trees, FrontEnd(params, mask, Forest.of(trees, params))
-
-    def trial(self, recipe: Recipe) -> Validation:
-        try:
-            _, front = self.grow(recipe.params)
-        except NothingKept:
-            return Validation(1, 0)
-        affordable = max(_TRIAL_EVENTS // self.corpus.events - 1, 1)
-        copies = min(distinct_copies(recipe.variations), affordable, 3)
-        rows = describe_clips(
-            self.corpus, front, front.columns, recipe.variations, copies, self.seed
-        )
-        classes, folds = recipe.params.classes, self.validated_folds
-        return cross_validate(rows, classes, recipe.svm_cost, self.seed, folds, recipe.whiten)
 
 
 class Search:
@@ -128,6 +71,7 @@ class Search:
             "class_window": 10_000,
             "weight_bits": 4 if len(corpus.classes) == 2 else 6,
             "variations": (),
+            "boosted": False,
             "svm_cost": 6.0,
         }
         for saving in ({}, {"cells": (1, 1)}, {"square_root": False}, {"polarity": False}):
@@ -167,6 +111,7 @@ class Search:
         coarser = [{"cells": (side, side)} for side in _CELLS if side < wish["cells"][0]][-2:]
         yield [{"trees": 2, "depth": 11}, {"depth": 8}, *coarser, {"class_window": shorter}]
         yield [{"svm_cost": wish["svm_cost"] / 6}]
+        yield [{"boosted": True}]
 
     def _improve(
         self, wish: dict[str, Any], axes: list[list[Settings]], task: str
@@ -201,6 +146,7 @@ class Search:
     def _recipe(self, wish: Settings) -> Recipe | None:
         """The nearest design that fits, if any: downscaled rather than subsampled, or shallower."""
         settings = {**wish, **self._pinned}
+        variations = tuple(sorted(settings["variations"]))
         depths = range(wish["depth"], _SHALLOWEST - 1, -1)
         trades = [n for n in (1, 2, 4) if n <= wish["subsample"]]
         for depth, trade in ((depth, trade) for depth in depths for trade in trades):
@@ -211,9 +157,8 @@ class Search:
             with suppress(TectumError):
                 params = self._params({**wish, **scales, "depth": depth})
                 if all(is_roomy(params, board) for board in self._boards):
-                    return Recipe(
-                        params, tuple(sorted(settings["variations"])), settings["svm_cost"]
-                    )
+                    boosted = settings["boosted"] and params.trees > 1
+                    return Recipe(params, variations, settings["svm_cost"], boosted)
         return None
 
     def _params(self, wish: Settings) -> EventParams:

@@ -100,7 +100,9 @@ def _descriptor(
     held: Corpus, params: EventParams, virtual: bool, settings: Settings, seed: int
 ) -> Descriptor:
     grid, size = settings["grid"], _PATCHES_A_WORD * max(settings["words"], 500)
-    patches = draw_patches(held, params, None, grid, size, seed).counts.reshape(-1, grid * grid)
+    patches = draw_patches(list(held), params, None, grid, size, seed).counts.reshape(
+        -1, grid * grid
+    )
     cells = np.eye(grid * grid, dtype=np.float32)
     normalised = project(patches, cells)
     if virtual:
