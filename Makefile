@@ -16,7 +16,7 @@ setup: .venv/.all .venv/.simulator
 demo: .venv/.base .venv/.simulator
 	$(BIN)/python -m tectum_cli.demo
 
-demo-video: .venv/.video .venv/.simulator
+demo-video: .venv/.video
 	$(BIN)/python -m tectum_cli.demo_video
 
 lint: .venv/.all
