@@ -44,7 +44,7 @@ class Autopilot:
         self._socket.setblocking(False)
         self.address = "udpout:{}:{}".format(*self._socket.getsockname())
         self._parser = common.MAVLink(None)
-        # From low down, a sighting lies towards the pad's trailing edge. One circle evens that out.
+        # A sighting lies towards the pad's trailing edge. One circle evens that out.
         self._sightings: deque[np.ndarray] = deque(maxlen=round(SEND_HZ * SWAY_PERIOD_S))
         self._last_place_m: np.ndarray | None = None
         self.heard_s: list[float] = []
