@@ -14,8 +14,8 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 def annotated(image: np.ndarray, objects: Objects, classes: Sequence[str]) -> np.ndarray:
     picture = image.copy()
-    weight = max(round(picture.shape[1] / 700), 1)
-    scale = 0.4 * max(picture.shape[1] / 800, 0.8)
+    side = (picture.size / 3) ** 0.5
+    weight, scale = max(round(side / 420), 1), max(side / 1700, 0.32)
     for box, label, score in zip(objects.boxes, objects.labels, objects.scores, strict=True):
         x, y, w, h = box.round().astype(int).tolist()
         colour, text = _COLOURS[label % len(_COLOURS)], f"{classes[label]} {score:.2f}"

@@ -13,7 +13,7 @@ from tectum.video.overlap import areas, shares_inside
 _FIT = (0.45, 0.8), (-4.0, 0.0)
 _MOTION_FIXED = (0.0, 0.3, 0.8), (-3.0, 0.0, 1.5)
 _MOTION_FLYING = (0.0, 0.15), (-1.0, 1.0)  # Differences miss slow objects, and plain insides.
-_TRAVEL = (0.05, 0.25), (-2.0, 0.5)
+_TRAVEL = (0.05, 0.2), (-3.2, 0.5)
 _COVERED = (0.2, 0.9), (0.0, -4.0)
 
 

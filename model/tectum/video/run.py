@@ -80,7 +80,9 @@ def run(
 
 def as_boxes(frame: int, objects: Objects, classes: Sequence[str]) -> Boxes:
     labels = np.array(classes, object)[objects.labels]
-    return Boxes(frame, objects.boxes.round(1), labels, score=objects.scores, track=objects.tracks)
+    return Boxes(
+        frame, objects.boxes.round(1), labels, score=objects.scores.round(4), track=objects.tracks
+    )
 
 
 def sample_chips(model_path: str | Path, source: str | Path, count: int) -> np.ndarray:

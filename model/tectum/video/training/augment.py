@@ -21,7 +21,7 @@ class Variety(NamedTuple):
 
 # A fixed camera will see its own scene again, and from the same side. A flying one will not.
 FIXED = Variety(tilt=0.04, any_heading=0.0, stretch=0.07, wild_colours=0.25, pasted=1)
-FLYING = Variety(tilt=0.15, any_heading=0.15, stretch=0.13, wild_colours=0.6, pasted=3)
+FLYING = Variety(tilt=0.15, any_heading=0.15, stretch=0.13, wild_colours=0.6, pasted=5)
 STILL = Variety(tilt=0.05, any_heading=0.4, stretch=0.07, wild_colours=0.25, pasted=1)
 
 

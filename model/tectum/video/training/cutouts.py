@@ -53,7 +53,9 @@ def _segment(example: Example, box: np.ndarray, label: int) -> Cutout | None:
     cv2.setRNGSeed(0)
     cv2.grabCut(pixels, mask, tuple(inner.tolist()), None, None, 2, cv2.GC_INIT_WITH_RECT)
     alpha = cv2.morphologyEx(mask & 1, cv2.MORPH_CLOSE, None)
-    if alpha.sum() < 0.25 * sides.prod() or (cv2.boundingRect(alpha)[2:] < 0.7 * sides).any():
+    # GrabCut drops thin parts, and a cyclist without the bicycle is a person.
+    least = (0.85 if example.camera_moves else 0.7) * sides
+    if alpha.sum() < 0.25 * sides.prod() or (cv2.boundingRect(alpha)[2:] < least).any():
         return None
     soft = cv2.GaussianBlur(alpha.astype(np.float32), (3, 3), 0.6)
     return Cutout(pixels, soft, sides, box[2:].max() / example.side, label)

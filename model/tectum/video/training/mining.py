@@ -10,7 +10,7 @@ from tectum.video.retina import Pyramid
 from tectum.video.training.examples import Example
 
 _ALARM = 0.15
-_PROBABLY_REAL = 0.9
+_PROBABLY_REAL = 0.55
 _KEPT = 24
 
 
