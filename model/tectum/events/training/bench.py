@@ -90,7 +90,8 @@ class Bench:
     def _front(self, recipe: Recipe, trees: Trees) -> FrontEnd:
         params = replace(recipe.params, trees=len(trees), votes=1)
         tied = params.polarity and "invert" in recipe.variations
-        return FrontEnd(params, field_mask(self.hot, params), Forest.of(trees, params), tied)
+        mask, forest = field_mask(self.hot, params), Forest.of(trees, params)
+        return FrontEnd(params, mask, forest, tied, pyramid=params.cells != (1, 1))
 
     def _trees(
         self, recipe: Recipe, clips: list[Clip], count: int, supervised: bool, seed: int

@@ -50,7 +50,7 @@ def train_default(
     )
     picked = {name: getattr(recipe if name in _LEARNING else params, name) for name in SETTINGS}
     notes |= {"hot_pixels": len(hot) if params.hot_pixel_mask else 0, "picked": picked}
-    weights = front.untie(weights)
+    weights = front.fold(weights)
     return assemble(params, corpus.classes, trees, weights, landmarks, front.mask, notes)
 
 

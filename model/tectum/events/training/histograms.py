@@ -3,6 +3,7 @@
 scikit-learn's linear SVM takes 28 bytes an entry, which would not hold N-CARS in 4 GB.
 """
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -24,6 +25,7 @@ VALUE_BITS = 12
 MAX_VALUE = (1 << VALUE_BITS) - 1
 _MAX_ENTRIES = 500_000_000
 _PILOT_CLIPS = 100
+_POOLING = 1.6
 
 Describe = Callable[[np.ndarray], np.ndarray]
 
@@ -44,17 +46,24 @@ class FrontEnd:
     """The exact engine up to its SVM.
 
     Words don't change when every polarity is inverted. So `tied` bins of ON and OFF, which share
-    the first one's weight, do exactly what inverted copies would do only roughly.
+    the first one's weight, do exactly what inverted copies would do only roughly. The `pyramid`
+    adds a column for each word over all cells. `fold` turns both back into the engine's weights.
     """
 
     params: EventParams
     mask: np.ndarray | None
     forest: Forest
     tied: bool = False
+    pyramid: bool = False
 
     @property
     def columns(self) -> int:
-        return self.params.trees * self.params.bins
+        return self.params.trees * (self.params.bins + self.pyramid * self.params.words)
+
+    @property
+    def _pooling(self) -> float:
+        """What a bin adds to its word's column."""
+        return self.pyramid * _POOLING / math.sqrt(math.prod(self.params.cells))
 
     def words(self, events: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The fates of `events`, those that are kept, and their words."""
@@ -69,10 +78,15 @@ class FrontEnd:
         window = slice(-params.class_window, None)
         if self.tied:
             bins &= ~np.uint32(1)
-        return _add_up(bins[window], gains[window], params.bins)
+        return _add_up(bins[window], gains[window], params.words, params.slots, self._pooling)
 
-    def untie(self, weights: np.ndarray) -> np.ndarray:
-        return np.repeat(weights[::2], 2, axis=0) if self.tied else weights
+    def fold(self, weights: np.ndarray) -> np.ndarray:
+        """From weights by column to weights by tree and bin."""
+        fine, coarse = np.split(weights, [self.params.trees * self.params.bins])
+        fine = np.repeat(fine[::2], 2, axis=0) if self.tied else fine
+        if self.pyramid:
+            fine = fine + self._pooling * np.repeat(coarse, self.params.slots, axis=0)
+        return fine
 
 
 def pack(values: np.ndarray) -> np.ndarray:
@@ -137,18 +151,26 @@ def _describe(
 
 
 @njit(cache=True, nogil=True)
-def _add_up(bins: np.ndarray, gains: np.ndarray, tree_bins: int) -> np.ndarray:
-    sums = np.zeros(bins.shape[1] * tree_bins, np.uint16)
-    entries = np.empty(bins.size, np.uint32)
+def _add_up(
+    bins: np.ndarray, gains: np.ndarray, words: int, slots: int, pooling: float
+) -> np.ndarray:
+    trees = bins.shape[1]
+    sums, pooled = np.zeros(trees * words * slots, np.uint16), np.zeros(trees * words)
+    entries = np.empty(bins.size + len(pooled), np.uint32)
     count = highest = 0
-    for tree in range(bins.shape[1]):
+    for tree in range(trees):
         for i in range(len(bins)):
-            column = uint32(tree * tree_bins + bins[i, tree])
+            column = uint32(tree * words * slots + bins[i, tree])
             entries[count] = column
             count += (sums[column] == 0) & (gains[i, tree] != 0)
             sums[column] += gains[i, tree]
             highest = max(highest, sums[column])
-    scale = MAX_VALUE / max(highest, MAX_VALUE)
+    for i in range(count if pooling else 0):
+        pooled[uint32(entries[i]) // uint32(slots)] += pooling * sums[entries[i]]
+    scale = MAX_VALUE / max(highest, pooled.max(), MAX_VALUE)
     for i in range(count):
         entries[i] = entries[i] << VALUE_BITS | int(sums[entries[i]] * scale + 0.5)
+    for word in np.flatnonzero(pooled):
+        entries[count] = len(sums) + word << VALUE_BITS | int(pooled[word] * scale + 0.5)
+        count += 1
     return entries[:count].copy()

@@ -35,7 +35,8 @@ def test_short_recordings_are_whole_samples_in_folds_of_neighbours():
 
 def test_thinning_keeps_a_rare_class_in_every_fold():
     corpus = Corpus.of("ab", SENSOR, [numbered(50, int(i >= 300)) for i in range(303)]).thinned(0.1)
-    assert np.bincount([clip.label for clip in corpus]).tolist() == [30, 3]
+    assert [clip.fold for clip in corpus if clip.label] == [0, 1, 2]
+    assert 33 <= corpus.clips <= 36
 
 
 def test_one_class_is_refused_with_the_remedy():

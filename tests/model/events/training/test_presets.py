@@ -67,6 +67,25 @@ def test_training_sees_the_histogram_that_the_engine_weighs(lines, quick):
     exact = last_histogram(bins_of(*front.words(events)[1:], model.params), model.params).ravel()
     assert np.allclose(dense, exact * min(MAX_VALUE / exact.max(), 1), atol=0.51)
 
+    shared = FrontEnd(model.params, None, model.forest, tied=True, pyramid=True)
+    weights, entries = np.random.default_rng(0).normal(size=(shared.columns, 8)), shared(events)
+    learnt, run = (
+        (entries & MAX_VALUE) @ weights[entries >> VALUE_BITS],
+        exact @ shared.fold(weights),
+    )
+    assert np.allclose(learnt / np.linalg.norm(learnt), run / np.linalg.norm(run), atol=0.002)
+
+
+def test_inverting_every_polarity_changes_no_score_of_a_model_trained_for_that(lines):
+    settings = QUICK | {"variations": "invert", "boosted": True}
+    model = EventModel.from_file(train_arrays(*lines(range(6)), settings=settings))
+    (_, events, _), _, _ = lines([9])
+    plain, inverted = ExactEngine(model), ExactEngine(model)
+    plain(events)
+    events["p"] ^= 1
+    inverted(events)
+    assert plain.scores.argmax() == 1 and np.array_equal(plain.scores, inverted.scores)
+
 
 def test_the_holdout_has_no_effect_on_the_model(lines, tmp_path):
     def trained(folder, spoil):
