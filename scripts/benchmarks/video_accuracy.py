@@ -26,7 +26,8 @@ _ABLATIONS = (("motion",), ("form",), ("motion", "form"))
 
 def measure() -> Iterator[Figure]:
     for kind in ("fixed", "moving", "stills"):
-        yield from on_test_data(kind)
+        yield from on_test_data(kind, kind)
+    yield from on_test_data("fixed", "neovus")
     yield from ablation("fixed")
     yield from ablation("moving")
     yield from form_on_stills()
@@ -34,13 +35,15 @@ def measure() -> Iterator[Figure]:
     yield from other_sizes()
 
 
-def on_test_data(kind: str) -> Iterator[Figure]:
+def on_test_data(kind: str, model: str) -> Iterator[Figure]:
     clips = _clips(kind)
-    figures = evaluate(VideoModel.load(trained(kind)), clips).figures
+    figures = evaluate(VideoModel.load(trained(model)), clips).figures
     for clip, row in zip(clips, figures["clips"].values(), strict=True):
-        yield from (Figure(f"{clip.folder.name}: {key}", row[key], "") for key in row)
+        yield from (
+            Figure(f"{model} model, {clip.folder.name}: {key}", row[key], "") for key in row
+        )
     for key in ("wnmotda", "class_blind", "accuracy", "float_accuracy"):
-        yield Figure(f"{kind}/test: {key}", figures[key], "")
+        yield Figure(f"{model} model: {key}", figures[key], "")
 
 
 def ablation(kind: str) -> Iterator[Figure]:

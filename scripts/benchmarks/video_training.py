@@ -1,28 +1,38 @@
-"""Training the three video models with default settings. The other video benchmarks use them."""
+"""Training the video models. The other video benchmarks use them."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Figure, Run, data_folder, tectum, work_folder
 
+# Each model's data, and its options.
+_RECIPES = {
+    "fixed": ["fixed"],
+    "moving": ["moving"],
+    "stills": ["stills"],
+    "neovus": ["fixed", "--preset", "neovus", "--steps", "2000"],
+}
+
 
 def measure() -> Iterator[Figure]:
-    for kind in ("fixed", "moving", "stills"):
-        run = _train(kind)
-        yield Figure(f"training on {kind}/train", run.seconds, "s")
-        yield Figure(f"training on {kind}/train, peak memory", run.peak_mb, "MB")
+    for name in _RECIPES:
+        run = _train(name)
+        yield Figure(f"training the {name} model", run.seconds, "s")
+        yield Figure(f"training the {name} model, peak memory", run.peak_mb, "MB")
 
 
-def trained(kind: str) -> Path:
-    """The model of `kind`/train, from an earlier run if there is one."""
-    if not _path(kind).exists():
-        _train(kind)
-    return _path(kind)
+def trained(name: str) -> Path:
+    """The model, from an earlier run if there is one."""
+    if not _path(name).exists():
+        _train(name)
+    return _path(name)
 
 
-def _path(kind: str) -> Path:
-    return work_folder() / f"video-{kind}.tectum"
+def _path(name: str) -> Path:
+    return work_folder() / f"video-{name}.tectum"
 
 
-def _train(kind: str) -> Run:
-    return tectum("video", "train", data_folder() / "video" / kind / "train", "-o", _path(kind))
+def _train(name: str) -> Run:
+    kind, *options = _RECIPES[name]
+    data = data_folder() / "video" / kind / "train"
+    return tectum("video", "train", data, "-o", _path(name), *options)

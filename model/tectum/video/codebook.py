@@ -6,12 +6,16 @@ import numpy as np
 _WORDS = 4
 # A codeword: its mean colour, its bounds of brightness, how often and when last it was seen,
 # and whether it has been accepted as background.
-_BLUE, _GREEN, _RED, _DIMMEST, _BRIGHTEST, _HITS, _LAST, _BACKGROUND = range(8)
+_CODEWORD = np.dtype(
+    [(name, "f4") for name in ("blue", "green", "red", "dimmest", "brightest", "hits")]
+    + [("last", "i4"), ("background", "?")],
+    align=True,
+)
 _MAX_DISTORTION = np.float32(11)
 _ALPHA, _BETA = np.float32(0.76), np.float32(1.2)
 _NOISE = np.float32(12)  # Widens the bounds, which are ratios and so vanish in the dark.
 _FOLLOW = np.float32(0.02)
-_CLOCK_MASK = (1 << 24) - 1  # A float32 counts no further.
+_CLOCK_MASK = (1 << 31) - 1
 
 
 class Codebook:
@@ -29,7 +33,7 @@ class Codebook:
 
     def __init__(self, fps: float) -> None:
         self._fps = fps
-        self._words = np.empty((0, 0, 8), np.float32)
+        self._words = np.empty((0, 0), _CODEWORD)
         self._age = 0
 
     def reset(self) -> None:
@@ -39,7 +43,7 @@ class Codebook:
         """The foreground of a BGR image, as 0 and 1."""
         pixels = image.reshape(-1, 3)
         if self._age == 0:
-            self._words = np.zeros((_WORDS, len(pixels), 8), np.float32)
+            self._words = np.zeros((_WORDS, len(pixels)), _CODEWORD)
         max_run = max(self.MAX_RUN_S * self._fps, 2)
         foreground = _update(
             self._words,
@@ -61,7 +65,7 @@ def _update(
     words: np.ndarray, pixels: np.ndarray, now: int, absorb: float, max_run: float, forget: float
 ) -> np.ndarray:
     foreground = np.empty(len(pixels), np.uint8)
-    one = np.float32(1)
+    one, spare = np.float32(1), words[0, :1].copy()
     for at in range(len(pixels)):
         blue, green = np.float32(pixels[at, 0]), np.float32(pixels[at, 1])
         red = np.float32(pixels[at, 2])
@@ -70,39 +74,38 @@ def _update(
         match, weakest, least = -1, 0, np.inf
         for k in range(_WORDS):
             word = words[k, at]
-            run = (now - np.int64(word[_LAST])) & _CLOCK_MASK
-            if run > (forget if word[_BACKGROUND] else max_run):
-                word[_HITS] = 0
-            low = _ALPHA * word[_BRIGHTEST] - _NOISE
-            high = min(_BETA * word[_BRIGHTEST], word[_DIMMEST] / _ALPHA) + _NOISE
-            if word[_HITS] and low <= brightness <= high:
-                along = blue * word[_BLUE] + green * word[_GREEN] + red * word[_RED]
-                norm = word[_BLUE] ** 2 + word[_GREEN] ** 2 + word[_RED] ** 2
+            run = (now - word.last) & _CLOCK_MASK
+            if run > (forget if word.background else max_run):
+                word.hits = 0
+            low = _ALPHA * word.brightest - _NOISE
+            high = min(_BETA * word.brightest, word.dimmest / _ALPHA) + _NOISE
+            if word.hits and low <= brightness <= high:
+                along = blue * word.blue + green * word.green + red * word.red
+                norm = word.blue**2 + word.green**2 + word.red**2
                 if (squared - _MAX_DISTORTION**2) * norm <= along * along:
                     match = k
                     break
-            if word[_HITS] < least:
-                weakest, least = k, word[_HITS]
+            if word.hits < least:
+                weakest, least = k, word.hits
         if match < 0:
             match = weakest
-            words[match, at, _HITS] = 0
+            words[match, at].hits = 0
         word = words[match, at]
-        word[_HITS] += one
-        rate = max(one / word[_HITS], _FOLLOW)
-        word[_BLUE] += rate * (blue - word[_BLUE])
-        word[_GREEN] += rate * (green - word[_GREEN])
-        word[_RED] += rate * (red - word[_RED])
+        word.hits += one
+        rate = max(one / word.hits, _FOLLOW)
+        word.blue += rate * (blue - word.blue)
+        word.green += rate * (green - word.green)
+        word.red += rate * (red - word.red)
         # The bounds close in again, or they would only ever widen as the light drifts.
-        word[_DIMMEST] = min(brightness, word[_DIMMEST] + rate * (brightness - word[_DIMMEST]))
-        word[_BRIGHTEST] = max(
-            brightness, word[_BRIGHTEST] + rate * (brightness - word[_BRIGHTEST])
-        )
-        word[_LAST] = now
+        word.dimmest = min(brightness, word.dimmest + rate * (brightness - word.dimmest))
+        word.brightest = max(brightness, word.brightest + rate * (brightness - word.brightest))
+        word.last = now
         # Judged anew each time, so that a car in the first frames does not stay background.
-        word[_BACKGROUND] = word[_HITS] >= absorb
-        foreground[at] = word[_BACKGROUND] == 0
-        if match and word[_BACKGROUND]:
+        word.background = word.hits >= absorb
+        foreground[at] = not word.background
+        if match and word.background:
             # With the likeliest word in front, most pixels touch one plane of memory.
-            for field in range(8):
-                word[field], words[0, at, field] = words[0, at, field], word[field]
+            spare[0] = word
+            words[match, at] = words[0, at]
+            words[0, at] = spare[0]
     return foreground
