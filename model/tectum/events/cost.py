@@ -18,7 +18,7 @@ ALL_PAIRS = 10
 _SHAPES = ((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512, 36))
 _MOST_TILES = 12
 # The share of a device's logic that training fills. Routing an ECP5 any fuller misses 100 MHz.
-_ROOMY = {"xc7": 0.65, "xc6v": 0.5, "ecp5": 0.28}
+_ROOMY = {"xc7": 0.7, "xc6v": 0.5, "ecp5": 0.28}
 
 
 class ViewBanks(NamedTuple):
@@ -212,9 +212,9 @@ def _luts(params: EventParams, family: str, filters: bool) -> tuple[int, int]:
     ecp5, view, bits = family == "ecp5", ViewBanks.of(params), params.count_bits
     banks, levels = 64 * view.planes, params.trees * params.depth
     # The words, the width and the LUTs of one cell of LUT RAM, and a multiplexer's LUTs an input.
-    words, width, size, per_input = (16, 4, 6, 0.85) if ecp5 else (64, 3, 4, 0.36)
+    words, width, size, per_input = (16, 4, 6, 0.85) if ecp5 else (64, 3, 4, 0.42)
     rows = -(-view.depth // words)
-    memory = banks * rows * -(-bits // width) * size + 520 + levels * (45 if ecp5 else 14)
+    memory = banks * rows * -(-bits // width) * size + 520 + levels * (45 if ecp5 else 30)
     contenders = min(params.classes, ALL_PAIRS)
     terms = params.classes * params.trees * params.term_bits
     logic = (
@@ -225,12 +225,12 @@ def _luts(params: EventParams, family: str, filters: bool) -> tuple[int, int]:
         + contenders * (contenders - 1) * params.score_bits * (0.5 if ecp5 else 0.25)
     )
     fixed = (
-        1800
+        1450
         + 450 * (params.detector == "box")
-        + 190 * params.trees * params.square_root
+        + 420 * params.trees * params.square_root
         + 1700 * (filters and params.filtered)
     )
-    return round(memory + logic + fixed * (1.7 if ecp5 else 1)), memory
+    return round(memory + logic + fixed * (2 if ecp5 else 1)), memory
 
 
 def _ffs(params: EventParams, family: str, filters: bool) -> int:
@@ -239,7 +239,7 @@ def _ffs(params: EventParams, family: str, filters: bool) -> int:
     # Xilinx keeps what only waits, such as the time, in shift registers.
     waiting = (latency_cycles(params) + 8) * (55 if ecp5 else 10)
     return (
-        1900
+        2500
         + waiting
         + banks * (params.count_bits * (2 * params.depth - 1) + 2 * _bits(view.depth) + 3)
         + params.trees * (params.depth * 70 + 250 * params.square_root)
