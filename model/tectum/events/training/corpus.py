@@ -175,6 +175,8 @@ class Corpus:
         part = self.thinned(most_events / self.events)
         read = spread(_read, [(batch,) for batch in part.batches], "Reading")
         clips = [clip for batch in read for clip in batch]
+        if not clips:
+            raise TectumError("No box has a size, so there is no object to learn. Check the boxes.")
         return replace(part, batches=_batched(clips, [len(clip.events) for clip in clips]))
 
     def _reading(self, takes: Sequence[Take]) -> "Corpus":
