@@ -27,7 +27,7 @@ _ABLATIONS = (("motion",), ("form",), ("motion", "form"))
 def measure() -> Iterator[Figure]:
     for kind in ("fixed", "moving", "stills"):
         yield from on_test_data(kind, kind)
-    yield from on_test_data("fixed", "neovus")
+    yield from on_test_data("fixed", "fixed-neovus")
     yield from ablation("fixed")
     yield from ablation("moving")
     yield from form_on_stills()
@@ -79,7 +79,7 @@ def other_sizes() -> Iterator[Figure]:
     model, campus = VideoModel.load(trained("fixed")), _clips("fixed")[0]
     whole = _enlarged(model, campus, LARGE[0] / 768, frames=None)
     yield Figure("campus at 2736x2052: nmotda", score([whole])["nmotda"], "")
-    for scale in (1.5, 1, 0.75):
+    for scale in (1.5, 1, 0.75, 0.5):
         part = _enlarged(model, campus, scale, frames=100)
         name = f"people {np.median(sizes(part.truth.xywh)):.0f} pixels high in 2736x2052: pd"
         yield Figure(name, score([part])["pd"], "")

@@ -10,7 +10,7 @@ _RECIPES = {
     "fixed": ["fixed"],
     "moving": ["moving"],
     "stills": ["stills"],
-    "neovus": ["fixed", "--preset", "neovus", "--steps", "2000"],
+    "fixed-neovus": ["fixed", "--preset", "neovus", "--steps", "2000"],
 }
 
 

@@ -43,6 +43,6 @@ def _shifted(verdicts: Verdicts, log_odds: np.ndarray) -> Verdicts:
     return verdicts._replace(probabilities=verdicts.probabilities * gains[:, None])
 
 
-def _gains(scores: np.ndarray | float, log_odds: np.ndarray) -> np.ndarray:
+def _gains(scores: np.ndarray | float, log_odds: np.ndarray | float) -> np.ndarray:
     odds = np.exp(log_odds)
     return odds / (1 + scores * (odds - 1))
