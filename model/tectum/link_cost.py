@@ -4,6 +4,7 @@ from tectum.registers import RING_MEMORY_BYTES
 from tectum.resources import Resources
 
 # Yosys's counts with the engine as a black box, less the blocks of the link's AXI memory.
+# The ConvNet's rows for xc6v and ecp5 are inferred from the others.
 _LOGIC = {
     ("xc7", "events"): Resources(1240, 2030, 2, 0, 140),
     ("xc7", "video"): Resources(250, 520, 0, 0, 0),

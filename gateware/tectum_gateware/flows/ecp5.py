@@ -2,12 +2,9 @@
 
 import shlex
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from tectum.progress import say
-from tectum.resources import Resources
 from tectum_gateware.flows.constraints import lpf
-from tectum_gateware.flows.synthesis import synthesise, working_folder
 from tectum_gateware.flows.timing import Timing, read_nextpnr_report
 from tectum_gateware.flows.toolchain import BITSTREAM, Toolchain
 from tectum_gateware.flows.tools import run_tool
@@ -20,7 +17,7 @@ _NEXTPNR = (
 _ON_BOARD = ("--lpf", "top.lpf", "--textcfg", "top.config")
 _PACK = ("yowasp-ecppack", "--compress", "--input", "top.config", "--bit", BITSTREAM)
 
-# With the other placer, either engine comes out about 30% slower.
+# With the other placer, nextpnr predicts either engine about 30% slower.
 _PLACERS = {"events": "--placer=static", "video": "--placer=heap"}
 
 # Placement is random. Another seed can win back a small shortfall, and never a large one.
@@ -28,22 +25,12 @@ _SEEDS = (1, 2, 3, 4)
 _WITHIN_REACH = 0.9
 
 
-class Routed(NamedTuple):
-    resources: Resources
-    fmax_mhz: float
-    critical_path: str
-
-
-def _route(folder: Path, mhz: float, seed: int, options: tuple[str, ...]) -> Timing:
-    command = (*_NEXTPNR, *options, "--timing-allow-fail", f"--freq={mhz}", f"--seed={seed}")
-    run_tool(command, folder, "route.log")
-    return read_nextpnr_report(folder / _REPORT)
-
-
 def _close_timing(folder: Path, mhz: float, options: tuple[str, ...]) -> Timing:
     """Route `top.json` until a seed meets timing. Return the last attempt."""
     for seed in _SEEDS:
-        timing = _route(folder, mhz, seed, options)
+        goal = ("--timing-allow-fail", f"--freq={mhz}", f"--seed={seed}")
+        run_tool((*_NEXTPNR, *options, *goal), folder, "route.log")
+        timing = read_nextpnr_report(folder / _REPORT)
         if timing.met or timing.fmax_mhz < _WITHIN_REACH * mhz:
             break
         say(f"Seed {seed} reaches {timing.fmax_mhz:.1f} of {mhz} MHz.")
@@ -53,20 +40,6 @@ def _close_timing(folder: Path, mhz: float, options: tuple[str, ...]) -> Timing:
 def route_out_of_context(folder: Path, mhz: float, engine: str) -> Timing:
     """Route `top.json` with no pins and an ideal clock, timed from register to register."""
     return _close_timing(folder, mhz, ("--out-of-context", _PLACERS[engine]))
-
-
-def route_core(
-    design: Any,
-    folder: str | Path | None = None,
-    mhz: float = 100,
-    seed: int = 1,
-    engine: str = "events",
-) -> Routed:
-    """Synthesise a component, and route it out of context with one seed and `engine`'s placer."""
-    with working_folder(folder) as work:
-        resources = synthesise(design, "ecp5", work)
-        timing = _route(work, mhz, seed, ("--out-of-context", _PLACERS[engine]))
-    return Routed(resources, timing.fmax_mhz, timing.critical_path)
 
 
 class Trellis(Toolchain):

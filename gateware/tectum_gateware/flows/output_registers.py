@@ -12,7 +12,7 @@ Cell = dict[str, Any]
 
 # A flip-flop that takes its input on every rising edge, and starts at 0.
 _PLAIN = {"CEMUX": "1", "CLKMUX": "CLK", "LSRMUX": "LSR", "REGSET": "RESET"}
-_LOW = ([], ["0"])
+_LOW: tuple[list[str], ...] = ([], ["0"])
 
 
 class _Register(NamedTuple):

@@ -53,7 +53,7 @@ class Machine:
             path.chmod(0o755)
 
     def install_openxc7(self, mhz):
-        report = {"fmax": {"clk": {"achieved": mhz, "constraint": 125}}, "critical_paths": []}
+        report = {"fmax": {"clk": {"achieved": mhz, "constraint": 125}}}
         self.install(
             nextpnr_himbaechel=f"echo \"$@\"; echo '{json.dumps(report)}' > report.json; "
             f"exit {int(mhz < 125)}",
