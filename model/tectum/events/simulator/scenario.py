@@ -81,17 +81,27 @@ def one_after_another(runs: Runs) -> Iterator[tuple[np.ndarray, Answers]]:
         yield events, answers
 
 
+def _typical(moments: Sequence[drawing.Moment], flight: Flight) -> drawing.Moment:
+    """The frame whose box has the median overlap with the true one."""
+    label = CLASSES.index(flight.boxes.label[0])
+    scored = [
+        (DetectionScore.of(np.array([moment.report]), flight.boxes, label, CLASSES).overlap, index)
+        for index, moment in enumerate(moments[:-1])
+        if moment.report is not None
+    ]
+    return moments[sorted(scored)[len(scored) // 2][1]]
+
+
 def write_picture(path: Path, runs: Runs) -> None:
-    """The middle of each run: its events above its heat map, and a line that says what this is."""
+    """A frame of each run: its events above its heat map, and a line that says what this is."""
     columns = []
     for flight, answers in runs:
-        moments = list(drawing.moments([(flight.events, answers)]))
-        moment = moments[len(moments) // 2]
+        moment = _typical(list(drawing.moments([(flight.events, answers)])), flight)
         scene, heat = drawing.draw(moment, CLASSES, SENSOR, _PANEL_PX)
         true_box = flight.boxes.at(moment.events["t_us"][-1:])[0]
         if not np.isnan(true_box).any():
             drawing.outline(scene, true_box, SENSOR)
         columns.append(np.pad(np.vstack([scene, heat]), ((0, 0), (2, 2), (0, 0))))
-    note = "Simulated 240x180 camera, unseen scenes. Green: the RTL's answer. Yellow: the true box."
+    note = "Simulated 240x180 camera, unseen scenes, median frames. Green: the RTL's answer. Yellow: the true box."
     with atomic_file(path) as temporary:
         temporary.write_bytes(cv2.imencode(".png", drawing.captioned(np.hstack(columns), note))[1])
