@@ -1,5 +1,6 @@
 """What a design takes of an FPGA."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from tectum.boards import Board
@@ -13,6 +14,21 @@ class Resources(NamedTuple):
     brams: float
     dsps: int
     memory_luts: int
+
+
+@dataclass(frozen=True)
+class Cost:
+    """An engine's estimate. `luts` includes `memory_luts`. `memories` has their block RAMs."""
+
+    luts: int
+    memory_luts: int
+    ffs: int
+    dsps: int
+    memories: dict[str, float]
+
+    @property
+    def brams(self) -> float:
+        return sum(self.memories.values())
 
 
 def excess(resources: Resources, board: Board) -> str | None:

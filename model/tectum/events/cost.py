@@ -1,7 +1,7 @@
 """What the event engine takes of an FPGA, estimated from its parameters alone."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from tectum.boards import Board
@@ -9,7 +9,7 @@ from tectum.errors import TectumError
 from tectum.events import memory_map
 from tectum.events.params import GAIN_BITS, EventParams
 from tectum.link_cost import link_cost
-from tectum.resources import Resources
+from tectum.resources import Cost, Resources
 
 # The arg-max compares this many classes with each other at once.
 ALL_PAIRS = 10
@@ -75,21 +75,6 @@ def touched_rows(counters: int, epoch: int) -> tuple[int, int]:
     """The rows and row width of a bitmap of `counters` that is swept within `epoch` clocks."""
     width = max(1 << _bits(-(-counters // epoch)), 2)
     return max(-(-counters // width), 2), width
-
-
-@dataclass(frozen=True)
-class Cost:
-    """`luts` includes `memory_luts`. `memories` gives the block RAMs of each by name."""
-
-    luts: int
-    memory_luts: int
-    ffs: int
-    dsps: int
-    memories: dict[str, float]
-
-    @property
-    def brams(self) -> float:
-        return sum(self.memories.values())
 
 
 def cost(params: EventParams, family: str, filters: bool = True) -> Cost:

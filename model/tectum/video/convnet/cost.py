@@ -1,6 +1,6 @@
 """What the accelerator takes of an FPGA, estimated from its parameters alone."""
 
-from tectum.events.cost import Cost
+from tectum.resources import Cost
 from tectum.video.convnet.params import ALUS, LANES, WORD_BYTES, ConvnetParams
 from tectum.video.convnet.walk import divide_up
 
