@@ -20,8 +20,8 @@ def measure() -> Iterator[Figure]:
     tectum("events", "train", events / "objects", "-o", paper, *options)
     yield from _verified("paper's size on davis240.aedat", paper, davis)
     for board, until in ("zedboard", "synth"), ("ulx3s", "bitstream"):
-        options = ("--board", board, "--until", until, "--core-only", "-o", work / f"core-{board}")
-        result = tectum("build", paper, *options).result
+        target = ("--board", board, "--until", until, "--core-only", "-o", work / f"core-{board}")
+        result = tectum("build", paper, *target).result
         for key in "luts", "ffs", "brams", "dsps", "fmax_mhz":
             if result[key] is not None:
                 yield Figure(f"paper's size, core only, {board}", result[key], key)

@@ -31,7 +31,7 @@ class FreeRunningSvm(Pipeline):
         # One tree's plain weights go straight into the score, which saves a clock.
         self._direct = params.trees == 1 and not params.square_root
         summing = 0 if self._direct else 1 + (params.trees - 1).bit_length()
-        self._tiled = RamTiles.of(params.bins, params.weight_bits, two_reads=True).count > 1
+        self._tiled = RamTiles.of(params.bins, params.weight_bits, two_reads=True).tiles > 1
         self.latency = 3 + self._tiled + 2 * params.square_root + summing
 
     def build(self, m: Module) -> None:

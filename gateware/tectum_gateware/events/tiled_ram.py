@@ -26,10 +26,10 @@ class TiledRam:
         *,
         two_reads: bool = False,
     ) -> None:
-        self._m, tiles = m, RamTiles.of(depth, width, two_reads=two_reads)
-        self._low = exact_log2(tiles.depth)
-        size = depth if tiles.count == 1 else tiles.depth
-        self._tiles = [ram(m, width, size, init[k * size :][:size]) for k in range(tiles.count)]
+        self._m, plan = m, RamTiles.of(depth, width, two_reads=two_reads)
+        self._low = exact_log2(plan.depth)
+        size = depth if plan.tiles == 1 else plan.depth
+        self._tiles = [ram(m, width, size, init[k * size :][:size]) for k in range(plan.tiles)]
 
     def write(self, en: Value | int, address: Value, word: Value) -> None:
         for index, tile in enumerate(self._tiles):

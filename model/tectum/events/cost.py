@@ -54,16 +54,16 @@ class ViewBanks(NamedTuple):
 
 
 class RamTiles(NamedTuple):
-    """A memory as `count` tiles of `depth` words, which take `blocks` of 18 Kb in all."""
+    """A memory as so many `tiles` of `depth` words, which take `blocks` of 18 Kb in all."""
 
     blocks: int
-    count: int
+    tiles: int
     depth: int
 
     @classmethod
     def of(cls, words: int, width: int, *, two_reads: bool = False) -> "RamTiles":
         """The fewest blocks, and then the fewest tiles."""
-        choices = []
+        choices: list[RamTiles] = []
         for depth, bits in _SHAPES[:-1] if two_reads else _SHAPES:
             count = -(-words // depth)
             if count <= _MOST_TILES or not choices:
@@ -91,7 +91,7 @@ def latency_cycles(params: EventParams) -> int:
     """From filtered event to class."""
     summing = 1 + _bits(params.trees) if params.trees > 1 or params.square_root else 0
     extensions = 3 * (params.slots > 1) + 9 * params.square_root + summing
-    extensions += _weight_tiles(params).count > 1
+    extensions += _weight_tiles(params).tiles > 1
     return 12 + 2 * params.depth + extensions + _bits(-(-params.classes // ALL_PAIRS))
 
 
@@ -206,7 +206,7 @@ def _luts(params: EventParams, family: str, filters: bool) -> tuple[int, int]:
         banks * (bits * (1 + rows * per_input) + _bits(view.depth) + rows + 3)
         + levels * (banks * bits * per_input + 45)
         + params.classes * params.score_bits * (2.5 + (params.classes > ALL_PAIRS))
-        + terms * (2 + _weight_tiles(params).count * per_input / (1 + params.square_root))
+        + terms * (2 + _weight_tiles(params).tiles * per_input / (1 + params.square_root))
         + contenders * (contenders - 1) * params.score_bits * (0.5 if ecp5 else 0.25)
     )
     fixed = (
