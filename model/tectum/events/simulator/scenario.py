@@ -102,6 +102,7 @@ def write_picture(path: Path, runs: Runs) -> None:
         if not np.isnan(true_box).any():
             drawing.outline(scene, true_box, SENSOR)
         columns.append(np.pad(np.vstack([scene, heat]), ((0, 0), (2, 2), (0, 0))))
-    note = "Simulated 240x180 camera, unseen scenes, median frames. Green: the RTL's answer. Yellow: the true box."
+    note = "Simulated 240x180 camera, unseen scenes, median frames."
+    note += " Green: the RTL's answer. Yellow: the true box."
     with atomic_file(path) as temporary:
         temporary.write_bytes(cv2.imencode(".png", drawing.captioned(np.hstack(columns), note))[1])
