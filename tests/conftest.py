@@ -25,9 +25,10 @@ def data():
 class Command:
     """Runs the installed `tectum` command, as a user would."""
 
-    def run(self, *arguments):
+    def run(self, *arguments, stdout=subprocess.PIPE):
         program = Path(sys.executable).with_name("tectum")
-        return subprocess.run([program, *map(str, arguments)], capture_output=True, text=True)
+        command = [program, *map(str, arguments)]
+        return subprocess.run(command, stdout=stdout, stderr=subprocess.PIPE, text=True)
 
     def json(self, *arguments):
         done = self.run(*arguments, "--json")

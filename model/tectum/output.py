@@ -1,5 +1,6 @@
 """Outputs that appear whole or not at all."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,12 +19,17 @@ def _staging(parent: Path) -> Iterator[Path]:
 @contextmanager
 def atomic_file(path: str | Path) -> Iterator[Path]:
     """Yield a temporary path of the same name, which replaces `path` if the block succeeds."""
-    path = Path(path).resolve()
-    if path.exists() and not path.is_file():
-        raise TectumError(f"{path} is not a regular file. Name a file to write.")
+    named, path = path, Path(path).resolve()
+    # /dev/stdout can lead to a log that the shell has open, which a rename would destroy.
+    if Path(named).exists() and (not path.is_file() or _is_standard_stream(path)):
+        raise TectumError(f"{named} is not a regular file of its own. Name a file to write.")
     with _staging(path.parent) as folder:
         yield folder / path.name
         (folder / path.name).replace(path)
+
+
+def _is_standard_stream(path: Path) -> bool:
+    return any(os.path.samestat(path.stat(), os.fstat(stream)) for stream in (1, 2))
 
 
 @contextmanager
@@ -51,6 +57,12 @@ def _merge(source: Path, target: Path) -> None:
             _merge(entry, target / entry.name)
         else:
             entry.replace(target / entry.name)
+
+
+def refuse_same_name(first: Path | None, second: Path | None) -> None:
+    """Refuse two outputs of which one would replace the other."""
+    if first and second and first.resolve() == second.resolve():
+        raise TectumError(f"Two outputs are both {first}. Give each a name of its own.")
 
 
 def refuse_overwrite(output: str | Path | None, *inputs: str | Path) -> None:

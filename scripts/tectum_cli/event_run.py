@@ -34,10 +34,11 @@ def run(
     from tectum.events.recording import open_recording
     from tectum.events.run import run
     from tectum.model_file import ModelFile
-    from tectum.output import refuse_overwrite
+    from tectum.output import refuse_overwrite, refuse_same_name
 
     if every_event and output is None:
         raise typer.BadParameter("--every-event needs a file to write. Add -o OUT.csv.")
+    refuse_same_name(output, video)
     for path in output, video:
         refuse_overwrite(path, model, file)
     model_file = ModelFile.load(model, "events")

@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 from tectum.boards import DEFAULT_BOARD
 from tectum.errors import TectumError
-from tectum.output import atomic_file, refuse_overwrite
+from tectum.output import atomic_file, refuse_overwrite, refuse_same_name
 from tectum_cli.printing import JsonFlag, show
 
 if TYPE_CHECKING:
@@ -170,8 +170,7 @@ def run(
         raise TectumError("--chip-classes and --chip-score choose what --save-chips DIR saves.")
     if link and on != "board":
         raise TectumError("--link says how to reach a board. Add --on board.")
-    if output and video and output.resolve() == video.resolve():
-        raise TectumError(f"-o and --video are both {output}. Give each a name of its own.")
+    refuse_same_name(output, video)
     for written in (output, video):
         refuse_overwrite(written, model_path, source)
     model = _load(model_path, threshold)

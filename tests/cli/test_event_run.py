@@ -99,6 +99,17 @@ def test_an_input_is_never_overwritten(tectum, files):
     assert files[1].read_bytes() == before
 
 
+def test_one_output_never_replaces_another(tectum, files, tmp_path):
+    both = tmp_path / "both"
+    assert "name of its own" in tectum.fails("events", "run", *files, "-o", both, "--video", both)
+    log = tmp_path / "log"
+    log.write_text("earlier\n")
+    with log.open("a") as appended:
+        done = tectum.run("events", "run", *files, "-o", "/dev/stdout", stdout=appended)
+    assert done.returncode != 0
+    assert log.read_text() == "earlier\n"
+
+
 def test_the_authors_model_from_the_command_line(tectum, data, tmp_path):
     model, vectors = tmp_path / "model", data / "reference/vectors.csv.gz"
     assert tectum.json("events", "import", data / "reference", "-o", model)["words"] == 950
