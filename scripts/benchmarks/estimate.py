@@ -10,4 +10,3 @@ def measure() -> Iterator[Figure]:
     for engine, model in ("events", demo.demo_model()), ("video", demo_video.demo_model()):
         runs = [tectum("build", model, "--until", "estimate") for _ in range(5)]
         yield Figure(f"estimate for {engine}", min(run.seconds for run in runs), "s")
-        yield Figure(f"estimate for {engine}", runs[-1].peak_mb, "MB")

@@ -1,5 +1,7 @@
 """The event engine in software and in simulated RTL, beside its peers, on one core."""
 
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import timedelta
@@ -29,6 +31,8 @@ def measure() -> Iterator[Figure]:
     model = replace(
         unfiltered, params=replace(unfiltered.params, refractory_us=1000, neighbour_us=5000)
     )
+    # First, for a child's peak memory counts from its parent's.
+    yield from _commands(model, path, data / "events/formats/nmnist.bin")
     if not np.array_equal(_plain(model, events), ExactEngine(model)(events).labels):
         raise AssertionError("the plain loop and the exact model disagree")
 
@@ -47,7 +51,6 @@ def measure() -> Iterator[Figure]:
 
     with open_driver(model.to_file()) as driver:
         yield rate("simulated RTL, through the driver", lambda: DeviceEngine(driver)(events))
-    yield from _commands(model, path, data / "events/formats/nmnist.bin")
 
 
 def _in_chunks(model: EventModel, events: np.ndarray) -> None:
@@ -59,6 +62,8 @@ def _in_chunks(model: EventModel, events: np.ndarray) -> None:
 def _commands(model: EventModel, large: Path, small: Path) -> Iterator[Figure]:
     stored, folder = work_folder() / "authors.tectum", work_folder()
     model.save(stored)
+    usage = [Path(sys.executable).with_name("tectum"), "--help"]
+    yield Figure("tectum --help", best_seconds(lambda: subprocess.check_output(usage)), "s")
     commands: dict[str, tuple[object, ...]] = {
         "events run, 4,325 events": ("events", "run", stored, small),
         "events run -o, 4,325 events": ("events", "run", stored, small, "-o", folder / "run.csv"),
@@ -68,7 +73,8 @@ def _commands(model: EventModel, large: Path, small: Path) -> Iterator[Figure]:
     }
     for name, arguments in commands.items():
         best = min((tectum(*arguments) for _ in range(3)), key=lambda run: run.seconds)
-        yield Figure(f"tectum {name}", best.seconds, f"s, {best.peak_mb:.0f} MB")
+        yield Figure(f"tectum {name}", best.seconds, "s")
+        yield Figure(f"tectum {name}: peak memory", best.peak_mb, "MB")
 
 
 def _peer_filter(model: EventModel, events: np.ndarray) -> Callable[[], object]:

@@ -7,8 +7,10 @@ from tectum.events.params import EventParams
 from tectum.events.stream import EVENT, TICK
 from tectum.events.words import Fate
 
-# Times are 32 bits, and ages wrap. This bit makes a pixel that never fired older than any age.
-_NEVER = 1 << 32
+# A time lies in the upper half of its word, where ages wrap at 32 bits by themselves. Swapping
+# a difference's halves then makes a pixel that never fired older than any age.
+_HALF = 32
+_NEVER = 1
 
 
 class Filters:
@@ -44,7 +46,7 @@ class Filters:
 
 @njit(inline="always")
 def _age_us(now: int, last: int) -> int:
-    return ((now - last) & uint64(_NEVER - 1)) | (last & uint64(_NEVER))
+    return (now - last) >> uint64(_HALF) | (now - last) << uint64(_HALF)
 
 
 @njit(cache=True, nogil=True)
@@ -75,7 +77,7 @@ def _filter(
             continue
         x, y = x >> uint64(shift), y >> uint64(shift)
         at = (y + one) * row + x + one
-        now, last = uint64(event.t_us) & uint64(_NEVER - 1), last_us[at]
+        now, last = uint64(event.t_us) << uint64(_HALF), last_us[at]
         # No branch depends on the noise: it would be mispredicted half the time.
         keep = ((_age_us(now, last) > uint64(refractory_us)) | (refractory_us == 0)) & ~is_hot[at]
         last_us[at] = last ^ ((last ^ now) & uint64(-np.int64(keep)))

@@ -17,11 +17,13 @@ from tectum.video.convnet.layers import Shape
 
 # So many chips and their feature maps stay in a core's cache.
 _CHUNK = 16
+# The integer kernels are so quick that threads would queue for Python between smaller chunks.
+_INTEGER_CHUNK = 64
 _INTEGER_TENSORS = [field.name for field in fields(IntegerStage) if field.name != "geometry"]
 
 
-def chunks(chips: np.ndarray) -> Iterator[np.ndarray]:
-    return (chips[start : start + _CHUNK] for start in range(0, len(chips), _CHUNK))
+def chunks(chips: np.ndarray, size: int = _CHUNK) -> Iterator[np.ndarray]:
+    return (chips[start : start + size] for start in range(0, len(chips), size))
 
 
 def check_chips(chips: np.ndarray, shape: Shape) -> None:
@@ -69,7 +71,8 @@ class Network:
             return np.concatenate(list(pool.map(self._run, np.array_split(chips, threads))))
 
     def _run(self, chips: np.ndarray) -> np.ndarray:
-        return self._rows([self.trace(chunk)[-1] for chunk in chunks(chips)], np.int32)
+        totals = [self.trace(chunk)[-1] for chunk in chunks(chips, _INTEGER_CHUNK)]
+        return self._rows(totals, np.int32)
 
     def _rows(self, parts: list[np.ndarray], dtype: type) -> np.ndarray:
         empty: np.ndarray = np.empty((0, 1, 1, self.outputs), dtype)
