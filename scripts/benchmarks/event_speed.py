@@ -62,7 +62,7 @@ def _in_chunks(model: EventModel, events: np.ndarray) -> None:
 def _commands(model: EventModel, large: Path, small: Path) -> Iterator[Figure]:
     stored, folder = work_folder() / "authors.tectum", work_folder()
     model.save(stored)
-    usage = [Path(sys.executable).with_name("tectum"), "--help"]
+    usage = [str(Path(sys.executable).with_name("tectum")), "--help"]
     yield Figure("tectum --help", best_seconds(lambda: subprocess.check_output(usage)), "s")
     commands: dict[str, tuple[object, ...]] = {
         "events run, 4,325 events": ("events", "run", stored, small),
