@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -127,12 +127,6 @@ def describe(engine: str, shape: Iterable[str], capacity: Iterable[str]) -> dict
     checksum = zlib.crc32(json.dumps(places).encode())
     expected = {"identity": IDENTITY, "engine": ENGINES[engine], "map_checksum": checksum}
     return {"registers": places, "expected": expected}
-
-
-def link_memory_bytes(manifest: Mapping[str, Any]) -> int:
-    """The block RAM that the UDP or the serial link adds to an engine."""
-    is_video = manifest["engine"] == "video"
-    return manifest["params"]["memory_bytes"] if is_video else RING_MEMORY_BYTES
 
 
 def markdown_table() -> str:

@@ -17,7 +17,7 @@ ALL_PAIRS = 10
 # The shapes of an 18 Kb block RAM, as depth and width. With two read ports the last is lost.
 _SHAPES = ((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512, 36))
 _MOST_TILES = 12
-# The share of a device's logic that training fills. Routing an ECP5 any fuller misses 100 MHz.
+# The share of a device's logic that training fills. A judgement: no fuller ECP5 system was routed.
 _ROOMY = {"xc7": 0.7, "xc6v": 0.5, "ecp5": 0.28}
 
 

@@ -11,20 +11,19 @@ from tectum.events import samples
 from tectum.events.boxes import EventBoxes
 from tectum.events.dataset import open_dataset
 from tectum.events.detection_score import DetectionScore
-from tectum.events.exact import ExactEngine
+from tectum.events.engines import Model, cpu_engine, model_of
 from tectum.events.filters import Filters
 from tectum.events.histogram import Gains, bins_of
 from tectum.events.model import ENGINE, EventModel
 from tectum.events.parallel import spread, workers
 from tectum.events.recording import Recording
-from tectum.events.software import SoftwareEngine, SoftwareModel
+from tectum.events.software import SoftwareModel
 from tectum.events.stream import Sensor
 from tectum.model_file import ModelFile
 from tectum.progress import say
 
 _JOBS = 64
 
-Model = EventModel | SoftwareModel
 _Labelled = tuple[Recording, int, EventBoxes | None]
 
 
@@ -83,8 +82,7 @@ def evaluate(
     """
     samples.check_holdout(holdout)
     file = model if isinstance(model, ModelFile) else ModelFile.load(model, ENGINE)
-    software = file.parameters.get("software_only")
-    loaded: Model = (SoftwareModel if software else EventModel).from_file(file)
+    loaded = model_of(file)
     held_out = (file.parameters["notes"] or {}).get("holdout", 1) or 0
     if holdout and holdout > held_out:
         say(f"The model was trained with no --holdout {holdout}, so it may have seen these events.")
@@ -140,7 +138,7 @@ class _Run(NamedTuple):
 
 
 def _run(model: Model, chunks: Iterable[np.ndarray]) -> _Run:
-    engine = ExactEngine(model) if isinstance(model, EventModel) else SoftwareEngine(model)
+    engine = cpu_engine(model)
     floats = None
     if isinstance(model, EventModel) and model.float_weights is not None:
         floats = _FloatSvm(model, model.float_weights)

@@ -61,11 +61,14 @@ def load_writes(folder: Path, manifest: Mapping[str, Any]) -> np.ndarray:
 
 def self_test(model_file: ModelFile, manifest: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
     """Input words up to the end of a detection window; their results, and then their reports."""
-    from tectum.events.exact import ExactEngine  # Numba is slow to import
+    # Numba is slow to import.
+    from tectum.events.exact import ExactEngine
+    from tectum.events.filters import Filters
 
     model = EventModel.from_file(model_file)
     events = busy_stream(model.params, 8 * model.params.detect_window)
-    kept_so_far = np.cumsum(ExactEngine(model)(events).fates == Fate.KEPT)
+    fates, _ = Filters(model.params, model.hot_pixels)(events)
+    kept_so_far = np.cumsum(fates == Fate.KEPT)
     events = events[: np.searchsorted(kept_so_far, model.params.detect_window) + 1]
     answers = ExactEngine(model, check=True)(events)
     return input_words(events), np.append(answers.result_words(), report_words(answers.reports))

@@ -2,17 +2,17 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
-from tectum.events.exact import Answers, ExactEngine
-from tectum.events.model import EventModel
+from tectum.events.engines import cpu_engine, model_of
+from tectum.events.exact import Answers
 from tectum.events.recording import Recording
-from tectum.events.stream import EVENT, TICK, Sensor, make_events
+from tectum.events.stream import EVENT, TICK, make_events
 from tectum.events.words import REPORT, Fate
 from tectum.model_file import ModelFile
 from tectum.progress import track
@@ -34,12 +34,15 @@ class Engine(Protocol):
 
 def with_ticks(chunks: Iterator[np.ndarray], expiry_us: int) -> Iterator[np.ndarray]:
     """The chunks, with ticks in their silences, as a live sensor's stream has them."""
+    if not expiry_us:
+        yield from chunks
+        return
     period_us, last_us = max(expiry_us // _TICKS_TO_EXPIRY, 1), None
     for events in chunks:
         t_us = events["t_us"]
         gaps = np.diff(t_us, prepend=t_us[0] if last_us is None else last_us)
         last_us = t_us[-1]
-        after = np.flatnonzero(gaps > period_us) if expiry_us else ()
+        after = np.flatnonzero(gaps > period_us)
         if len(after):
             offsets = period_us * np.arange(1, _TICKS_TO_EXPIRY + 2)
             silence, step = np.nonzero(offsets < gaps[after, None])
@@ -61,10 +64,11 @@ def run(
 
     `output` gets a row for each report and one for the end, or one for each kept event.
     """
-    sensor, files_sensor, expiry_us, on_cpu = _open(model_file)
-    recording = recording.for_model(sensor, files_sensor)
-    tally = _Tally(engine or on_cpu, model_file.classes)
-    chunks = with_ticks(track(recording.chunks(), "chunks of events"), expiry_us)
+    model = model_of(model_file)
+    sensor = model.params.sensor
+    recording = recording.for_model(sensor, model.files_sensor)
+    tally = _Tally(engine or cpu_engine(model), model_file.classes)
+    chunks = with_ticks(track(recording.chunks(), "chunks of events"), model.params.expiry_us)
     with ExitStack() as outputs:
         answered = ((events, tally(events)) for events in chunks)
         if output is not None:
@@ -80,22 +84,12 @@ def run(
     return tally.summary() | {"dropped": recording.dropped}
 
 
-def _open(model_file: ModelFile) -> tuple[Sensor, Sensor | None, int, Engine]:
-    if model_file.parameters.get("software_only"):
-        from tectum.events.software import load_engine
-
-        engine = load_engine(model_file)
-        return engine.sensor, engine.files_sensor, 0, engine
-    model = EventModel.from_file(model_file)
-    return model.params.sensor, model.files_sensor, model.params.expiry_us, ExactEngine(model)
-
-
 def _written(
     answered: Iterator[tuple[np.ndarray, Answers]],
     write: Callable[[Any], None],
     tally: "_Tally",
     every_event: bool,
-) -> Any:
+) -> Generator[tuple[np.ndarray, Answers], None, None]:
     for events, answers in answered:
         write(
             tally.event_rows(events, answers) if every_event else tally.report_rows(answers.reports)

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 import cocotb
 from cocotb.triggers import ClockCycles, RisingEdge
 
+from tectum.events.words import RESULT
 from tectum_sim.cocotb_runner import bench_arguments
 from tectum_sim.cocotb_streams import Sink, Source, start
 
-_IS_REPORT = 1 << 63
+_IS_REPORT = RESULT.pack(is_report=1)
 
 
 class Run(NamedTuple):

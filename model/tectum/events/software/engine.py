@@ -16,8 +16,6 @@ class SoftwareEngine:
 
     def __init__(self, model: SoftwareModel) -> None:
         params, pyramid = model.params, model.pyramid
-        self.classes, self.sensor = model.classes, params.sensor
-        self.files_sensor = model.files_sensor
         self._model = model
         self._filters = Filters(params)
         self._count_matrix = CountMatrix(params)

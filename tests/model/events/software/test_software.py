@@ -5,7 +5,7 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
 from tectum.errors import TectumError
-from tectum.events.software import SoftwareModel, load_engine
+from tectum.events.software import SoftwareEngine, SoftwareModel
 from tectum.events.software.descriptor import project
 from tectum.events.software.estimators import PcaRect, VpcaRect
 from tectum.events.software.kd_search import match
@@ -40,7 +40,8 @@ def test_running_scores_in_any_chunks_equal_those_of_the_last_histogram(lines, k
     recordings, labels, classes = lines(range(3))
     settings = {"words": 40, "kernel": kernel, "class_window": 200, "grid": 5}
     file = train_arrays(recordings, labels, classes, "pca-rect", settings=settings)
-    engine, model = load_engine(file), SoftwareModel.from_file(file)
+    model = SoftwareModel.from_file(file)
+    engine = SoftwareEngine(model)
     for chunk in np.split(recordings[0], [0, 1, 100, 900]):
         engine(chunk)
     histogram = model.pyramid.histogram(recordings[0])
