@@ -9,13 +9,14 @@ import pytest
 from amaranth import Cat, ClockDomain, Module, Mux, Signal, Value
 from amaranth.back import rtlil
 from amaranth.hdl import Assert, Assume, Cover
-from amaranth.lib.fifo import SyncFIFOBuffered
+from amaranth.lib import stream
 from amaranth.lib.wiring import In, connect
 
 from tectum.registers import RINGS
 from tectum_gateware.convnet.read_dma import ReadDma
 from tectum_gateware.convnet.write_dma import WriteDma
 from tectum_gateware.delay import delay
+from tectum_gateware.events.queue import Queue
 from tectum_gateware.flows.tools import run_tool
 from tectum_gateware.links.axi_memory import AxiMemory
 from tectum_gateware.links.fifo import FrameFifo, StreamFifo
@@ -129,8 +130,15 @@ def test_frame_fifo_gives_only_intact_frames(tmp_path):
 
 
 def test_the_engines_fifo_keeps_every_word_in_order(tmp_path):
-    fifo = SyncFIFOBuffered(width=2, depth=5)
-    prove_fifo(fifo, fifo.w_stream, fifo.r_stream, tmp_path)
+    """Its writer stops while `level`, which is a clock old, leaves no place spare."""
+    m, fifo, i = Module(), Queue(2, 7), stream.Signature(2).create()
+    m.submodules.fifo = fifo
+    m.d.comb += [
+        i.ready.eq(fifo.level < fifo.depth - 1),
+        fifo.i.valid.eq(i.valid & i.ready),
+        fifo.i.payload.eq(i.payload),
+    ]
+    prove_fifo(m, i, fifo.o, tmp_path)
 
 
 def test_a_fifo_that_reads_too_early_is_refuted(tmp_path):
