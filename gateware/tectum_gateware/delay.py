@@ -1,6 +1,6 @@
-"""Pipeline registers."""
+"""Pipeline registers, and wires."""
 
-from amaranth import Module, Signal
+from amaranth import Module, Signal, Value
 from amaranth.hdl import ValueLike
 
 
@@ -21,3 +21,15 @@ def delay(m: Module, value: ValueLike, clocks: int = 1) -> Signal:
 def crisp_delay(m: Module, value: ValueLike, clocks: int) -> Signal:
     """`delay` that ends in a flip-flop. Its reset keeps it out of a slow shift-register LUT."""
     return taps(m, delay(m, value, clocks - 1), 1, reset=True)[-1]
+
+
+def flags(m: Module, value: ValueLike, clocks: int) -> list[Signal]:
+    """`taps` that a reset clears."""
+    return taps(m, value, clocks, reset=True)
+
+
+def wire(m: Module, value: ValueLike) -> Signal:
+    """A name for `value`, so that it is built once however often it is used."""
+    signal = Signal(Value.cast(value).shape(), name="w")
+    m.d.comb += signal.eq(value)
+    return signal

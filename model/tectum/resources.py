@@ -1,5 +1,6 @@
 """What a design takes of an FPGA."""
 
+import operator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,6 +16,9 @@ class Resources(NamedTuple):
     dsps: int
     memory_luts: int
 
+    def plus(self, other: "Resources") -> "Resources":
+        return Resources._make(map(operator.add, self, other))
+
 
 @dataclass(frozen=True)
 class Cost:
@@ -27,8 +31,9 @@ class Cost:
     memories: dict[str, float]
 
     @property
-    def brams(self) -> float:
-        return sum(self.memories.values())
+    def resources(self) -> Resources:
+        brams = sum(self.memories.values())
+        return Resources(self.luts, self.ffs, brams, self.dsps, self.memory_luts)
 
 
 def excess(resources: Resources, board: Board) -> str | None:

@@ -3,6 +3,7 @@
 Each side samples at the rising edge and drives just after it, as a register does.
 """
 
+import itertools
 import random
 from collections.abc import Iterable
 from typing import Any
@@ -122,3 +123,12 @@ class Sink(_End):
                 self.words.append(word)
                 self.cycles.append(cycle(self.period_ns))
                 self._waiting = None
+
+
+def stall(end: Any) -> None:
+    """Hold back all five channels of a cocotbext-axi master or slave on a third of the clocks."""
+    for name in ("aw", "w", "b", "ar", "r"):
+        side = end.read_if if name.endswith("r") else end.write_if
+        side.log.setLevel("WARNING")
+        pauses = (random.random() < 1 / 3 for _ in itertools.count())
+        getattr(side, f"{name}_channel").set_pause_generator(pauses)

@@ -4,15 +4,16 @@ from functools import reduce
 from operator import xor
 from typing import NamedTuple
 
-import numpy as np
 from amaranth import Cat, Const, Module, Mux, Value
 
 from tectum.events.cost import ALL_PAIRS
 from tectum.events.params import EventParams
-from tectum_gateware.delay import delay
+from tectum.integers import divide_up, index_bits
+from tectum_gateware.delay import delay, wire
 from tectum_gateware.events import payloads
+from tectum_gateware.events.arithmetic import any_of, bits_for
 from tectum_gateware.events.loaded import loaded_settings
-from tectum_gateware.events.pipeline import Pipeline, any_of, bits_for, wire
+from tectum_gateware.events.pipeline import Pipeline
 
 
 class _Contender(NamedTuple):
@@ -31,9 +32,9 @@ class ArgMax(Pipeline):
     takes = staticmethod(payloads.scored)
     gives = staticmethod(payloads.labelled)
 
-    def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
-        super().__init__(params, writes)
-        self.latency = 2 + (-(-params.classes // ALL_PAIRS) - 1).bit_length()
+    @classmethod
+    def latency_of(cls, params: EventParams) -> int:
+        return 2 + index_bits(divide_up(params.classes, ALL_PAIRS))
 
     def build(self, m: Module) -> None:
         classes = loaded_settings(m, self.load, self.writes).classes

@@ -4,17 +4,17 @@ from functools import reduce
 from operator import add
 from typing import NamedTuple
 
-import numpy as np
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data
 from amaranth.utils import exact_log2
 
 from tectum.events.params import EventParams
-from tectum_gateware.delay import delay, taps
+from tectum_gateware.delay import delay, flags, taps, wire
 from tectum_gateware.events import payloads
+from tectum_gateware.events.arithmetic import bits_for
 from tectum_gateware.events.forwarded_memory import ForwardedMemory
 from tectum_gateware.events.loaded import loaded_settings
-from tectum_gateware.events.pipeline import Pipeline, bits_for, flags, wire
+from tectum_gateware.events.pipeline import Pipeline
 
 _READ = ForwardedMemory.latency
 # The clock of a scan's step on which its count arrives, the peak is known, and the sums grow.
@@ -41,10 +41,10 @@ class BoxFinder(Pipeline):
     takes = staticmethod(payloads.heated)
     gives = staticmethod(payloads.moments)
 
-    def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
-        super().__init__(params, writes)
+    @classmethod
+    def latency_of(cls, params: EventParams) -> int:
         columns, rows = params.heat_grid
-        self.latency = 2 * (columns + 1) * (rows + 1) + _SUM + 1
+        return 2 * (columns + 1) * (rows + 1) + _SUM + 1
 
     def build(self, m: Module) -> None:
         ends = wire(m, self.taken & self.i.payload.ends)

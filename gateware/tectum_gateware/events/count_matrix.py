@@ -6,14 +6,14 @@ import numpy as np
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, memory
 
-from tectum.events.cost import ViewBanks
 from tectum.events.params import EventParams
+from tectum.events.ram_layout import ViewBanks
 from tectum.events.words import Fate
-from tectum_gateware.delay import delay, taps
+from tectum_gateware.delay import delay, flags, taps, wire
 from tectum_gateware.events import payloads
 from tectum_gateware.events.forwarded_memory import ForwardedMemory
 from tectum_gateware.events.payloads import BANKS
-from tectum_gateware.events.pipeline import Pipeline, flags, wire
+from tectum_gateware.events.pipeline import Pipeline
 from tectum_gateware.events.subsampler import subsample
 from tectum_gateware.events.window_fifo import WindowFifo
 

@@ -2,10 +2,11 @@
 
 from amaranth import Module, Signal
 
-from tectum_gateware.delay import delay
+from tectum_gateware.delay import delay, flags
 from tectum_gateware.events import payloads
+from tectum_gateware.events.arithmetic import ends_window
 from tectum_gateware.events.loaded import loaded_settings
-from tectum_gateware.events.pipeline import Pipeline, ends_window, flags
+from tectum_gateware.events.pipeline import Pipeline
 
 
 class DetectWindows(Pipeline):

@@ -10,19 +10,20 @@ from amaranth.lib.wiring import In, Out
 
 from tectum.events.params import EventParams
 from tectum.events.words import RESULT, Fate
-from tectum_gateware.delay import delay, taps
+from tectum_gateware.delay import delay, flags, taps
 from tectum_gateware.events.arg_max import ArgMax
 from tectum_gateware.events.box_finder import BoxFinder
 from tectum_gateware.events.count_matrix import CountMatrix
 from tectum_gateware.events.detector import DetectWindows
-from tectum_gateware.events.field_of_view import FieldOfView, HotPixelMask
+from tectum_gateware.events.field_of_view import FieldOfView
 from tectum_gateware.events.filters import NoiseFilters
 from tectum_gateware.events.heat_map import HeatMap
 from tectum_gateware.events.histogram import Gains, SpatialCells
+from tectum_gateware.events.hot_pixel_mask import HotPixelMask
 from tectum_gateware.events.kd_tree import KdTrees
 from tectum_gateware.events.landmarks import Landmarks
 from tectum_gateware.events.mean import Mean
-from tectum_gateware.events.pipeline import Pipeline, flags
+from tectum_gateware.events.pipeline import Pipeline
 from tectum_gateware.events.queue import Queue
 from tectum_gateware.events.svm import FreeRunningSvm
 from tectum_gateware.load_port import LoadPort
@@ -67,18 +68,11 @@ class EventEngine(wiring.Component):
             filters and params.hot_pixel_mask and HotPixelMask,
             filters and params.filtered and NoiseFilters,
         )
-        self._classifier = make(
-            CountMatrix,
-            KdTrees,
-            SpatialCells,
-            params.square_root and Gains,
-            FreeRunningSvm,
-            ArgMax,
-        )
+        self._classifier = make(*_classifier(params))
         self._back = self._classifier + make(Landmarks, DetectWindows)
         (self._heat_map,) = make(BoxFinder if params.detector == "box" else HeatMap)
         self._mean = Mean(params, writes)
-        self.class_latency = _latency(self._classifier)
+        self.class_latency = class_latency(params)
         self.latency = _latency(self._front + self._back) + 2 * Queue.latency + 1
         super().__init__()
 
@@ -168,6 +162,16 @@ class EventEngine(wiring.Component):
         ]
         with m.If(begun & ~ended):
             m.d.sync += self.latency_cycles.eq(self.latency_cycles + 1)
+
+
+def class_latency(params: EventParams) -> int:
+    """The clocks from filtered event to class."""
+    return sum(block.latency_of(params) for block in _classifier(params))
+
+
+def _classifier(params: EventParams) -> list[type[Pipeline]]:
+    root = [Gains] if params.square_root else []
+    return [CountMatrix, KdTrees, SpatialCells, *root, FreeRunningSvm, ArgMax]
 
 
 def _cleared(m: Module, clearing: list[Signal]) -> ResetInserter:

@@ -4,10 +4,10 @@ from amaranth import Const, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from tectum.events.cost import touched_rows
-from tectum_gateware.delay import delay, taps
+from tectum.events.ram_layout import touched_rows
+from tectum_gateware.delay import delay, flags, taps, wire
+from tectum_gateware.events.arithmetic import bits_for
 from tectum_gateware.events.forwarded_memory import ForwardedMemory
-from tectum_gateware.events.pipeline import bits_for, flags, wire
 
 _READ = ForwardedMemory.latency
 

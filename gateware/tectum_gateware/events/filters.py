@@ -8,10 +8,11 @@ from amaranth.lib import data
 
 from tectum.events.params import EventParams
 from tectum.events.words import Fate
-from tectum_gateware.delay import delay, taps
+from tectum_gateware.delay import delay, flags, taps, wire
 from tectum_gateware.events import payloads
+from tectum_gateware.events.arithmetic import bits_for, sweep, times
 from tectum_gateware.events.loaded import loaded_settings
-from tectum_gateware.events.pipeline import Pipeline, bits_for, flags, sweep, times, wire
+from tectum_gateware.events.pipeline import Pipeline
 from tectum_gateware.events.tiled_ram import TiledRam
 
 _BANKS = 4

@@ -4,8 +4,8 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from tectum_gateware.delay import delay, taps
-from tectum_gateware.events.pipeline import bits_for, sweep, wire
+from tectum_gateware.delay import delay, taps, wire
+from tectum_gateware.events.arithmetic import bits_for, sweep
 from tectum_gateware.events.tiled_ram import TiledRam
 
 

@@ -2,10 +2,11 @@
 
 from amaranth import Module, Mux, Signal
 
-from tectum_gateware.delay import delay
+from tectum_gateware.delay import delay, flags
 from tectum_gateware.events import payloads
+from tectum_gateware.events.arithmetic import pixel_index
 from tectum_gateware.events.epoch_counter import EpochCounter
-from tectum_gateware.events.pipeline import Pipeline, flags, pixel_index
+from tectum_gateware.events.pipeline import Pipeline
 
 
 class HeatMap(Pipeline):

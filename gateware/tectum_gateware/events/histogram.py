@@ -1,14 +1,14 @@
 """Each event's bin of the histogram, and its gain under the square root."""
 
-import numpy as np
 from amaranth import Cat, Const, Module, Value
 
 from tectum.events.histogram import GAINS, cell_starts
 from tectum.events.params import GAIN_BITS, EventParams
 from tectum_gateware.delay import delay
 from tectum_gateware.events import payloads
+from tectum_gateware.events.arithmetic import bits_for, ends_window, times
 from tectum_gateware.events.epoch_counter import EpochCounter
-from tectum_gateware.events.pipeline import Pipeline, bits_for, ends_window, times
+from tectum_gateware.events.pipeline import Pipeline
 from tectum_gateware.ram import ram
 
 
@@ -18,9 +18,9 @@ class SpatialCells(Pipeline):
     takes = staticmethod(payloads.worded)
     gives = staticmethod(payloads.binned)
 
-    def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
-        super().__init__(params, writes)
-        self.latency = 3 if params.slots > 1 else 0
+    @classmethod
+    def latency_of(cls, params: EventParams) -> int:
+        return 3 if params.slots > 1 else 0
 
     def build(self, m: Module) -> None:
         event, params = self.i.payload, self.params

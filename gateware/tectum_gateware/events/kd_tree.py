@@ -1,16 +1,15 @@
 """The backtracking-free k-d tree (Algorithm 1)."""
 
-import numpy as np
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data
 
 from tectum.events import memory_map
 from tectum.events.params import EventParams
 from tectum.rom import Region
-from tectum_gateware.delay import delay, taps
+from tectum_gateware.delay import delay, taps, wire
 from tectum_gateware.events import payloads
 from tectum_gateware.events.loaded import loaded_register
-from tectum_gateware.events.pipeline import Pipeline, wire
+from tectum_gateware.events.pipeline import Pipeline
 from tectum_gateware.events.subsampler import subsample
 from tectum_gateware.load_port import RegionWrite, decode_writes
 from tectum_gateware.ram import read_word
@@ -31,9 +30,9 @@ class KdTrees(Pipeline):
     takes = staticmethod(payloads.patched)
     gives = staticmethod(payloads.worded)
 
-    def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
-        super().__init__(params, writes)
-        self.latency = 1 + 2 * params.depth
+    @classmethod
+    def latency_of(cls, params: EventParams) -> int:
+        return 1 + 2 * params.depth
 
     def build(self, m: Module) -> None:
         event = self.i.payload

@@ -3,10 +3,10 @@
 from amaranth import Cat, Module, Signal
 
 from tectum.events import memory_map
-from tectum_gateware.delay import delay
+from tectum_gateware.delay import delay, flags
 from tectum_gateware.events import payloads
 from tectum_gateware.events.loaded import BITMAP_LATENCY, loaded_bit, loaded_settings
-from tectum_gateware.events.pipeline import Pipeline, flags
+from tectum_gateware.events.pipeline import Pipeline
 
 
 class Landmarks(Pipeline):

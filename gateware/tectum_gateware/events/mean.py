@@ -8,11 +8,11 @@ from amaranth.utils import exact_log2
 
 from tectum.events.params import EventParams
 from tectum.events.words import REPORT_WORDS
-from tectum_gateware.delay import delay
+from tectum_gateware.delay import delay, flags
 from tectum_gateware.events import payloads
+from tectum_gateware.events.arithmetic import bits_for
 from tectum_gateware.events.divider import Divider
 from tectum_gateware.events.loaded import loaded_settings
-from tectum_gateware.events.pipeline import bits_for, flags
 from tectum_gateware.load_port import LoadPort
 
 _CONFIDENCE_BITS = REPORT_WORDS[0].widths["confidence"]

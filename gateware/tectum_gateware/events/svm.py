@@ -1,16 +1,17 @@
 """The free-running SVM (equation 12)."""
 
-import numpy as np
 from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data
 
 from tectum.events import memory_map
-from tectum.events.cost import RamTiles
 from tectum.events.params import EventParams
-from tectum_gateware.delay import delay
+from tectum.events.ram_layout import weight_tiles
+from tectum.integers import index_bits
+from tectum_gateware.delay import delay, flags, wire
 from tectum_gateware.events import payloads
+from tectum_gateware.events.arithmetic import pipelined_sum, sweep
 from tectum_gateware.events.loaded import loaded_register
-from tectum_gateware.events.pipeline import Pipeline, flags, pipelined_sum, sweep, wire
+from tectum_gateware.events.pipeline import Pipeline
 from tectum_gateware.events.tiled_ram import TiledRam
 from tectum_gateware.events.window_fifo import WindowFifo
 from tectum_gateware.load_port import decode_writes
@@ -26,13 +27,10 @@ class FreeRunningSvm(Pipeline):
     takes = staticmethod(payloads.gained)
     gives = staticmethod(payloads.scored)
 
-    def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
-        super().__init__(params, writes)
-        # One tree's plain weights go straight into the score, which saves a clock.
-        self._direct = params.trees == 1 and not params.square_root
-        summing = 0 if self._direct else 1 + (params.trees - 1).bit_length()
-        self._tiled = RamTiles.of(params.bins, params.weight_bits, two_reads=True).tiles > 1
-        self.latency = 3 + self._tiled + 2 * params.square_root + summing
+    @classmethod
+    def latency_of(cls, params: EventParams) -> int:
+        summing = 0 if _is_direct(params) else 1 + index_bits(params.trees)
+        return 3 + _is_tiled(params) + 2 * params.square_root + summing
 
     def build(self, m: Module) -> None:
         event, params = self.i.payload, self.params
@@ -43,7 +41,7 @@ class FreeRunningSvm(Pipeline):
             window.push.eq(self.kept),
             window.entering.eq(Cat(event[name] for name in terms.members)),
         ]
-        leaving, reading = terms(window.leaving), 2 + self._tiled
+        leaving, reading = terms(window.leaving), 2 + _is_tiled(params)
         counts = flags(m, self.kept, self.latency - 1)[-1]
 
         # A few clocks, for a bias that was loaded just before.
@@ -58,7 +56,7 @@ class FreeRunningSvm(Pipeline):
                 if params.square_root:
                     new = delay(m, new * delay(m, event.gains[tree], reading), 2)
                     old = delay(m, old * delay(m, leaving.gains[tree], reading), 2)
-                changes.append(new - old if self._direct else delay(m, new - old))
+                changes.append(new - old if _is_direct(params) else delay(m, new - old))
             change = pipelined_sum(m, changes)
             bias = loaded_register(m, self.load, memory_map.bias(params, label), self.writes)
             with m.If(~started):
@@ -78,4 +76,13 @@ class FreeRunningSvm(Pipeline):
         shared = wire(m, Mux(delay(m, self.load.valid), write.index, leaving))
         weights.write(write.en, shared, write.word)
         pair = weights.read(entering), weights.read(shared, leaves)
-        return [delay(m, weight, int(self._tiled)).as_signed() for weight in pair]
+        return [delay(m, weight, int(_is_tiled(self.params))).as_signed() for weight in pair]
+
+
+def _is_direct(params: EventParams) -> bool:
+    """One tree's plain weights go straight into the score, which saves a clock."""
+    return params.trees == 1 and not params.square_root
+
+
+def _is_tiled(params: EventParams) -> bool:
+    return weight_tiles(params).tiles > 1

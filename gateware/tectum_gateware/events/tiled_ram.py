@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from amaranth import Module, Mux, Value
 from amaranth.utils import exact_log2
 
-from tectum.events.cost import RamTiles
+from tectum.events.ram_layout import RamTiles
 from tectum_gateware.delay import delay
-from tectum_gateware.events.pipeline import any_of
+from tectum_gateware.events.arithmetic import any_of
 from tectum_gateware.ram import ram
 
 

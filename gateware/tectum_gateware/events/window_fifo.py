@@ -4,8 +4,7 @@ from amaranth import EnableInserter, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from tectum_gateware.delay import delay, taps
-from tectum_gateware.events.pipeline import flags
+from tectum_gateware.delay import delay, flags, taps
 from tectum_gateware.events.tiled_ram import TiledRam
 
 # The words that are in registers, on their way out of the RAM.

@@ -1,7 +1,6 @@
 """Fit, rate and latency from a model's parameters alone, with no elaboration."""
 
 import math
-import operator
 from typing import Any, NamedTuple
 
 from tectum import protocol
@@ -11,7 +10,7 @@ from tectum.events.words import INPUT
 from tectum.link_cost import link_cost
 from tectum.model_file import ModelFile
 from tectum.registers import RING_MEMORY_BYTES
-from tectum.resources import Resources, excess
+from tectum.resources import Cost, Resources, excess
 from tectum_gateware.boards.clocks import clock_mhz
 
 # Line rates. A serial byte has a start bit and a stop bit.
@@ -30,20 +29,18 @@ class Estimate(NamedTuple):
 def estimate(model: ModelFile, board: Board, core_only: bool = False) -> Estimate:
     mhz = clock_mhz(board, model.engine)
     engine = (_events if model.engine == "events" else _video)(model, board, mhz, core_only)
-    cost, memories = engine.cost, dict(engine.cost.memories)
-    resources = Resources(cost.luts, cost.ffs, cost.brams, cost.dsps, cost.memory_luts)
-    speed = engine.speed
+    resources, memories, speed = engine.cost.resources, dict(engine.cost.memories), engine.speed
     if not core_only:
         link = link_cost(board.family, model.engine, engine.memory_bytes)
         memories["host link"] = link.brams
-        resources = Resources._make(map(operator.add, resources, link))
+        resources = resources.plus(link)
         bytes_per_s = _LINK_BYTES_PER_S.get(board.family, 8e6 * mhz)
         speed[f"link_{engine.unit}_per_s"] = round(bytes_per_s / engine.unit_bytes, 1)
     return Estimate(resources, memories, speed, engine.shortfall or excess(resources, board))
 
 
 class _Engine(NamedTuple):
-    cost: Any
+    cost: Cost
     speed: dict[str, Any]
     shortfall: str | None
     memory_bytes: int
@@ -52,20 +49,22 @@ class _Engine(NamedTuple):
 
 
 def _events(model: ModelFile, board: Board, mhz: int, core_only: bool) -> _Engine:
-    from tectum.events import cost
+    from tectum.events.cost import cost
+    from tectum.events.fit import shortfall
     from tectum.events.model import EventModel
+    from tectum_gateware.events.engine import class_latency
 
     params = EventModel.from_file(model).params
-    latency = cost.latency_cycles(params)
+    latency = class_latency(params)
     speed = {
         "sensor": list(params.sensor),
         "events_per_s": mhz * 10**6,
         "latency_cycles": latency,
         "latency_us": latency / mhz,
     }
-    needs = cost.cost(params, board.family, filters=not core_only)
-    shortfall = cost.shortfall(params, board, filters=not core_only)
-    return _Engine(needs, speed, shortfall, RING_MEMORY_BYTES, "events", INPUT.width // 8)
+    needs = cost(params, board.family, filters=not core_only)
+    reason = shortfall(params, board, filters=not core_only)
+    return _Engine(needs, speed, reason, RING_MEMORY_BYTES, "events", INPUT.width // 8)
 
 
 def _video(model: ModelFile, board: Board, mhz: int, core_only: bool) -> _Engine:
@@ -78,20 +77,13 @@ def _video(model: ModelFile, board: Board, mhz: int, core_only: bool) -> _Engine
     params = preset(board)
     needs = cost(params, board.family)
     network = Network.from_file(model)
-    shortfall: str | None
+    chip_bytes = math.prod(network.input_shape)
+    engine = _Engine(needs, {}, None, params.memory_bytes, "chips", chip_bytes)
     try:
         plan = compile_network(network, params).plan
     except TectumError as error:
-        shortfall, speed = f"For {board.name}: {error}", {}
-    else:
-        batch, latency = plan.memory.max_chips, predict_cycles(plan, 1)
-        shortfall, speed = (
-            None,
-            {
-                "chips_per_s": round(mhz * 1e6 * batch / predict_cycles(plan, batch)),
-                "latency_cycles": latency,
-                "latency_us": latency / mhz,
-            },
-        )
-    chip_bytes = math.prod(network.input_shape)
-    return _Engine(needs, speed, shortfall, params.memory_bytes, "chips", chip_bytes)
+        return engine._replace(shortfall=f"For {board.name}: {error}")
+    batch, latency = plan.memory.max_chips, predict_cycles(plan, 1)
+    rate = round(mhz * 1e6 * batch / predict_cycles(plan, batch))
+    speed = {"chips_per_s": rate, "latency_cycles": latency, "latency_us": latency / mhz}
+    return engine._replace(speed=speed)

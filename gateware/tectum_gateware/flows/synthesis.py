@@ -1,10 +1,8 @@
 """Synthesis with Yosys, and the count of what it used."""
 
 import json
-import tempfile
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -47,25 +45,13 @@ def _script(family: str) -> str:
     )
 
 
-@contextmanager
-def working_folder(folder: str | Path | None) -> Iterator[Path]:
-    """`folder`, made if need be, or else one that is deleted afterwards."""
-    if folder is None:
-        with tempfile.TemporaryDirectory(prefix="tectum-") as temporary:
-            yield Path(temporary)
-    else:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        yield Path(folder)
-
-
-def synthesise(design: Any, family: str, folder: str | Path | None = None) -> Resources:
+def synthesise(design: Any, family: str, folder: Path) -> Resources:
     """Synthesise a component, or its Verilog, for `xc7`, `xc6v` or `ecp5`.
 
     `folder` keeps `top.v`, the script `synth.ys`, the netlist `top.json` and `synth.log`.
     """
-    with working_folder(folder) as work:
-        write_top(design, work)
-        return synthesise_folder(work, family)
+    write_top(design, folder)
+    return synthesise_folder(folder, family)
 
 
 def synthesise_folder(folder: Path, family: str) -> Resources:

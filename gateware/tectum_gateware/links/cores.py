@@ -34,10 +34,8 @@ class Core(wiring.Component):
         self.params, self.writes, self.clock_hz = params, writes, int(clock_hz)
         super().__init__({"s_axi": In(AxiLite), **ports})
 
-    def _add_registers(
-        self, m: Module, engine: wiring.Component, shape: Mapping[str, int]
-    ) -> RegisterFile:
-        capacity = self.params.capacity()
+    def _add_registers(self, m: Module, engine: wiring.Component) -> RegisterFile:
+        shape, capacity = self.params.shape(), self.params.capacity()
         constants = {
             **registers.describe(self.engine, shape, capacity)["expected"],
             **{f"shape_{name}": value for name, value in shape.items()},
@@ -80,9 +78,7 @@ class EventCore(Core):
         writes: np.ndarray | None = None,
         *,
         clock_hz: int = DEFAULT_CLOCK_HZ,
-        filters: bool = True,
     ) -> None:
-        self.filters = filters
         ports = {"s_axis": In(AxiStream), "m_axis": Out(AxiStream), "overrun": In(1)}
         super().__init__(params, writes, clock_hz, ports)
 
@@ -90,10 +86,8 @@ class EventCore(Core):
         from tectum_gateware.events.engine import EventEngine
 
         m = Module()
-        m.submodules.engine = engine = EventEngine(self.params, self.writes, filters=self.filters)
-        shape = self.params.shape()
-        shape["filtered"] &= self.filters
-        file = self._add_registers(m, engine, shape)
+        m.submodules.engine = engine = EventEngine(self.params, self.writes)
+        file = self._add_registers(m, engine)
         _show_ready(m, file, engine.ready, file.load_data.valid)
         m.d.comb += [
             engine.i.valid.eq(self.s_axis.tvalid),
@@ -131,7 +125,7 @@ class ConvnetCore(Core):
 
         m = Module()
         m.submodules.engine = engine = Accelerator(self.params, self.writes)
-        file = self._add_registers(m, engine, self.params.shape())
+        file = self._add_registers(m, engine)
         _show_ready(m, file, ~engine.busy, file.start.valid)
         wiring.connect(m, engine.m_axi, wiring.flipped(self.m_axi))
         for name in ("work_address", "input_address", "output_address", "chips"):
@@ -148,10 +142,9 @@ def make_core(
     writes: np.ndarray | None = None,
     *,
     clock_hz: int = DEFAULT_CLOCK_HZ,
-    filters: bool = True,
 ) -> Core:
     """The core for an exported model. Without `writes`, its memories start blank."""
     params = hardware_params(manifest)
     if manifest["engine"] == EventCore.engine:
-        return EventCore(params, writes, clock_hz=clock_hz, filters=filters)
+        return EventCore(params, writes, clock_hz=clock_hz)
     return ConvnetCore(params, writes, clock_hz=clock_hz)

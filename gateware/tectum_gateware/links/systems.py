@@ -20,13 +20,8 @@ from tectum_gateware.links.gp_bridge import GpBridge
 from tectum_gateware.links.protocol_server import ProtocolServer
 from tectum_gateware.links.register_file import RegisterFile, share_bus
 from tectum_gateware.links.rings import RingDma
-from tectum_gateware.links.uart import (
-    SlipDecoder,
-    SlipEncoder,
-    UartReceiver,
-    UartTransmitter,
-    clocks_per_bit,
-)
+from tectum_gateware.links.slip import SlipDecoder, SlipEncoder
+from tectum_gateware.links.uart import UartReceiver, UartTransmitter, clocks_per_bit
 from tectum_gateware.links.udp import Address, UdpReceiver, UdpSender
 
 _AER_PINS = {"aer_req_n": In(1, init=1), "aer_ack_n": Out(1, init=1), "aer_data": In(10)}

@@ -15,8 +15,7 @@ from tectum.video.convnet.params import BURST_BYTES, BURST_WORDS, ConvnetParams
 from tectum.video.convnet.roms import MEMORY_WRITE_BASE, rom_writes
 from tectum.video.convnet.schedule import predict_cycles
 from tectum_sim.cocotb_runner import bench_arguments
-from tectum_sim.cocotb_streams import PERIOD_NS, cycle, start
-from tectum_sim.links.rings_bench import stall
+from tectum_sim.cocotb_streams import PERIOD_NS, cycle, stall, start
 
 # Not at the start of a page, and with the address's top bit set.
 _BASE = 0x9000_0F80

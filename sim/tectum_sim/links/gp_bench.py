@@ -8,8 +8,7 @@ from cocotbext.axi import AxiBus, AxiMaster
 from cocotbext.axi.axi_channels import AxiARSource, AxiAWSource
 
 from tectum.registers import CORE, ZYNQ_REGISTERS
-from tectum_sim.cocotb_streams import start
-from tectum_sim.links.rings_bench import stall
+from tectum_sim.cocotb_streams import stall, start
 
 
 @cocotb.test(timeout_time=1, timeout_unit="ms")

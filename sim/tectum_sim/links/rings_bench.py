@@ -1,6 +1,5 @@
 """The ring DMA on cocotbext-axi's memory, with every channel stalled at random."""
 
-import itertools
 import random
 from typing import Any
 
@@ -8,19 +7,10 @@ import cocotb
 from cocotb.triggers import ClockCycles, RisingEdge
 from cocotbext.axi import AxiBus, AxiRam
 
-from tectum_sim.cocotb_streams import Sink, Source, start
+from tectum_sim.cocotb_streams import Sink, Source, stall, start
 
 # The input ring lies across a page's end.
 _SIZE, _IN_BASE, _OUT_BASE = 64, 0x0F00, 0x2000
-
-
-def stall(end: Any) -> None:
-    """Hold back all five channels of a cocotbext-axi master or slave on a third of the clocks."""
-    for name in ("aw", "w", "b", "ar", "r"):
-        side = end.read_if if name.endswith("r") else end.write_if
-        side.log.setLevel("WARNING")
-        pauses = (random.random() < 1 / 3 for _ in itertools.count())
-        getattr(side, f"{name}_channel").set_pause_generator(pauses)
 
 
 async def _start(dut: Any) -> AxiRam:

@@ -28,10 +28,11 @@ def test_the_netlist_does_two_exact_multiplies_in_each_registered_dsp48e1(tmp_pa
 
 
 @pytest.mark.parametrize("name", ["zedboard", "ulx3s"])
-def test_the_estimate_is_close_to_synthesis(name):
+def test_the_estimate_is_close_to_synthesis(name, tmp_path):
     board = BOARDS[name]
     params = preset(board)
-    measured, estimated = synthesise(Accelerator(params), board.family), cost(params, board.family)
+    measured = synthesise(Accelerator(params), board.family, tmp_path)
+    estimated = cost(params, board.family).resources
     for field in "luts", "ffs", "brams", "dsps":
         assert getattr(measured, field) <= getattr(board, field)
         assert getattr(estimated, field) == pytest.approx(getattr(measured, field), rel=0.1)

@@ -39,8 +39,8 @@ def test_luts_used_as_memory_count_and_a_small_block_ram_is_half():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("family", ["xc7", "xc6v"])
-def test_memories_and_multipliers_are_inferred(family):
-    used = synthesise(Accumulator(), family)
+def test_memories_and_multipliers_are_inferred(family, tmp_path):
+    used = synthesise(Accumulator(), family, tmp_path)
     assert (used.brams, used.dsps) == (0.5, 1)
 
 
@@ -53,9 +53,9 @@ def test_routing_tells_met_timing_from_missed(tmp_path):
 
 
 @pytest.mark.slow
-def test_an_error_of_yosys_is_quoted():
+def test_an_error_of_yosys_is_quoted(tmp_path):
     with pytest.raises(TectumError, match="syntax error"):
-        synthesise("module top(", "xc7")
+        synthesise("module top(", "xc7", tmp_path)
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ import pytest
 from tectum.boards import BOARDS
 from tectum.errors import TectumError
 from tectum.events.authors import import_roms
-from tectum.events.cost import shortfall
+from tectum.events.fit import shortfall
 from tectum.events.kd_tree import pack_nodes
 from tectum.events.model import EventModel
 from tectum.events.params import EventParams

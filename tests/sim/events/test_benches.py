@@ -17,10 +17,11 @@ from tectum_gateware.events.arg_max import ArgMax
 from tectum_gateware.events.box_finder import BoxFinder
 from tectum_gateware.events.count_matrix import CountMatrix
 from tectum_gateware.events.detector import DetectWindows
-from tectum_gateware.events.field_of_view import FieldOfView, HotPixelMask
+from tectum_gateware.events.field_of_view import FieldOfView
 from tectum_gateware.events.filters import NoiseFilters
 from tectum_gateware.events.heat_map import HeatMap
 from tectum_gateware.events.histogram import Gains, SpatialCells
+from tectum_gateware.events.hot_pixel_mask import HotPixelMask
 from tectum_gateware.events.kd_tree import KdTrees
 from tectum_gateware.events.landmarks import Landmarks
 from tectum_gateware.events.mean import Mean

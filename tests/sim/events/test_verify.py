@@ -4,18 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from amaranth import Fragment
 
 from tectum.events.authors import DAVIS240, import_roms
-from tectum.events.cost import latency_cycles
 from tectum.events.exact import ExactEngine
 from tectum.events.kd_tree import Levels, from_levels
 from tectum.events.params import EventParams
 from tectum.events.patterns import busy_stream
 from tectum.events.recording import open_recording
-from tectum.events.stream import Sensor, make_events
+from tectum.events.stream import make_events
 from tectum.export import export
-from tectum_gateware.events.engine import EventEngine
+from tectum_gateware.events.engine import class_latency
 from tectum_sim.device import open_driver
 from tectum_sim.events.device_engine import DeviceEngine
 from tectum_sim.events.random_model import random_model
@@ -54,18 +52,7 @@ def test_a_real_recording_takes_a_clock_an_event(data, model):
 def test_clocks_have_not_slipped(model):
     result = agree(model, busy_stream(PAPER, 60_000))
     assert result["cycles"] <= 1.01 * 60_000
-    assert result["latency_cycles"] == latency_cycles(PAPER) <= 32
-
-
-@pytest.mark.parametrize(
-    "change",
-    [{"classes": 10}, {"classes": 11}, {"trees": 3, "cells": (2, 1)}, {"square_root": True}],
-)
-def test_the_estimated_latency_is_the_engines(change):
-    params = replace(PAPER, sensor=Sensor(8, 8), depth=2, words=4, **change)
-    engine = EventEngine(params)
-    Fragment.get(engine, platform=None)
-    assert latency_cycles(params) == engine.class_latency
+    assert result["latency_cycles"] == class_latency(PAPER) <= 32
 
 
 def test_the_worst_stream_takes_two_clocks_an_event():

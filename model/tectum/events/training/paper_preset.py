@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from tectum.boards import Board
-from tectum.events.cost import shortfall
 from tectum.events.count_matrix import Forest
+from tectum.events.fit import shortfall
 from tectum.events.kd_tree import pack_nodes
 from tectum.events.model import EventModel
 from tectum.events.params import EventParams

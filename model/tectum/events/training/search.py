@@ -8,7 +8,7 @@ import numpy as np
 
 from tectum.boards import Board
 from tectum.errors import TectumError
-from tectum.events.cost import is_roomy, shortfall
+from tectum.events.fit import is_roomy, shortfall
 from tectum.events.parallel import spread
 from tectum.events.params import MAX_TREES, MAX_WINDOW, EventParams
 from tectum.events.training.bench import Bench, Recipe

@@ -1,8 +1,8 @@
 """What the accelerator takes of an FPGA, estimated from its parameters alone."""
 
+from tectum.integers import divide_up
 from tectum.resources import Cost
 from tectum.video.convnet.params import ALUS, LANES, WORD_BYTES, ConvnetParams
-from tectum.video.convnet.walk import divide_up
 
 # For the shared blocks and for each tile. The sums are Yosys's counts for the presets.
 _LUTS = {"xc7": (2750, 970), "xc6v": (2750, 970), "ecp5": (3700, 2000)}

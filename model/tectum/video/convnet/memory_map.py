@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tectum.errors import TectumError
+from tectum.integers import divide_up
 from tectum.video.convnet.params import BURST_BYTES, LANES, WORD_BYTES, ConvnetParams
-from tectum.video.convnet.walk import Walk, divide_up
+from tectum.video.convnet.walk import Walk
 
 _MAX_CHIPS = 256
 

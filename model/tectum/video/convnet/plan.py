@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from tectum.errors import TectumError
+from tectum.integers import divide_up
 from tectum.video.convnet.graph import Graph
 from tectum.video.convnet.memory_map import MemoryMap, map_memory
 from tectum.video.convnet.params import (
@@ -17,7 +18,7 @@ from tectum.video.convnet.params import (
     ConvnetParams,
 )
 from tectum.video.convnet.tiling import Pass, check_buffers, tile
-from tectum.video.convnet.walk import Walk, divide_up, lay_out
+from tectum.video.convnet.walk import Walk, lay_out
 from tectum.video.convnet.words import INSTRUCTION
 
 

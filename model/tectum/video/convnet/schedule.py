@@ -5,10 +5,10 @@ The fixed delays are those of `tectum_gateware.convnet`, and a test holds the tw
 
 from collections import deque
 
+from tectum.integers import divide_up
 from tectum.video.convnet.params import BURST_BYTES, BURST_WORDS, OPEN_READS
 from tectum.video.convnet.plan import Plan
 from tectum.video.convnet.tiling import Pass
-from tectum.video.convnet.walk import divide_up
 
 # From the end of one pass to the start of the next.
 _FETCH_CYCLES = 20

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tectum.errors import TectumError
+from tectum.integers import divide_up
 from tectum.video.convnet.params import (
     BURST_BYTES,
     BURST_WORDS,
@@ -12,7 +13,7 @@ from tectum.video.convnet.params import (
     WORD_BYTES,
     ConvnetParams,
 )
-from tectum.video.convnet.walk import Walk, divide_up
+from tectum.video.convnet.walk import Walk
 
 # Weights arrive in whole bursts, which may reach so many steps past a pass's own.
 _BURST_STEPS = divide_up(BURST_WORDS, LANES)

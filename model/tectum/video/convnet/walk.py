@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tectum.integers import divide_up
 from tectum.video.convnet.graph import Geometry, Graph
 from tectum.video.convnet.params import GROUP_CHANNELS, LANES, WORD_BYTES
 
@@ -12,10 +13,6 @@ from tectum.video.convnet.params import GROUP_CHANNELS, LANES, WORD_BYTES
 TOTALS_PER_GROUP = WORD_BYTES // 4
 # A pooler compares on one clock, and keeps the greater on the next.
 _LEAST_WINDOW_STEPS = 2
-
-
-def divide_up(count: int, size: int) -> int:
-    return -(-count // size)
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@ import pytest
 
 from tectum.boards import BOARDS
 from tectum.errors import TectumError
-from tectum.events.cost import shortfall
 from tectum.events.evaluation import evaluate
 from tectum.events.exact import ExactEngine
+from tectum.events.fit import shortfall
 from tectum.events.histogram import bins_of, last_histogram
 from tectum.events.model import EventModel
 from tectum.events.stream import Sensor, make_events

@@ -70,7 +70,7 @@ def test_the_schedule_of_neovus_has_not_slipped(family, least):
 @pytest.mark.parametrize("board", BOARDS.values(), ids=list(BOARDS))
 def test_each_preset_is_estimated_to_fit_with_its_memory(board):
     params = preset(board)
-    needs = cost(params, board.family)
+    needs = cost(params, board.family).resources
     block_bytes = {"xc6v": 4096, "ecp5": 2048}.get(board.family, np.inf)
     assert needs.dsps <= board.dsps
     assert needs.brams + params.memory_bytes / block_bytes < board.brams
