@@ -29,7 +29,7 @@ def export(
 ) -> dict[str, Any]:
     """Write the ROM files, the writes that load them, a self-test and the manifest. Return that."""
     board = find_board(board) if isinstance(board, str) else board
-    model = model if isinstance(model, ModelFile) else ModelFile.load(model)
+    model = ModelFile.of(model)
     roms = engine_roms(model.engine)
     with atomic_folder(folder) as staged:
         manifest: dict[str, Any] = {

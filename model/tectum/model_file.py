@@ -16,6 +16,8 @@ from tectum.output import atomic_file
 
 FORMAT_VERSION = 1
 _KEY = "tectum"
+# The name of the class that means "nothing here".
+BACKGROUND = "background"
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,11 @@ class ModelFile:
         content = safetensors.numpy.save(tensors, {_KEY: json.dumps(header, sort_keys=True)})
         with atomic_file(path) as temporary:
             temporary.write_bytes(content)
+
+    @classmethod
+    def of(cls, model: "str | Path | ModelFile", engine: str | None = None) -> "ModelFile":
+        """`model` itself, or the one that is stored there."""
+        return model if isinstance(model, ModelFile) else cls.load(model, engine)
 
     @classmethod
     def load(cls, path: str | Path, engine: str | None = None) -> "ModelFile":
@@ -66,6 +73,13 @@ class ModelFile:
                 f"{path} is a model for {header['engine']}. Use `tectum {header['engine']} ...`."
             )
         return cls(header["engine"], tuple(header["classes"]), header["parameters"], tensors)
+
+
+def with_tuples(stored: Any) -> Any:
+    """Stored parameters with tuples again, where JSON has made lists of them."""
+    if isinstance(stored, Mapping):
+        return {name: with_tuples(value) for name, value in stored.items()}
+    return tuple(map(with_tuples, stored)) if isinstance(stored, list) else stored
 
 
 def _checksum(header: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> str:

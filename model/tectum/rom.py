@@ -37,6 +37,16 @@ def read_rom(path: Path, width: int, base: int = 16) -> list[int]:
     return words
 
 
+def read_exported(path: Path, width: int, count: int) -> list[int]:
+    """The words of a ROM file, of which its manifest gives the `count`."""
+    words = read_rom(path, width)
+    if len(words) != count:
+        raise TectumError(
+            f"{path} has {len(words)} words, and the manifest says {count}. Export the model again."
+        )
+    return words
+
+
 @dataclass(frozen=True)
 class Region:
     """One of an engine's memories, as the load port sees it.

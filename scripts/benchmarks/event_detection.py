@@ -12,10 +12,11 @@ from tectum.events.evaluation import evaluate
 from tectum.events.filters import Filters
 from tectum.events.params import EventParams
 from tectum.events.recording import join_events, open_recording
-from tectum.events.samples import BACKGROUND, SAMPLE_EVENTS, holdout_start
+from tectum.events.samples import SAMPLE_EVENTS, holdout_start
 from tectum.events.simulator import SENSOR, Flight, write_flights
 from tectum.events.stream import Sensor
 from tectum.events.training import train
+from tectum.model_file import BACKGROUND
 
 _OBJECT_SENSOR = Sensor(128, 128)
 _BOX_EVERY_US = 20_000

@@ -7,7 +7,17 @@ from typing import Annotated
 import typer
 
 from tectum.errors import TectumError
-from tectum_cli import build, event_files, event_run, event_training, export, verify, video
+from tectum_cli import (
+    build,
+    event_files,
+    event_run,
+    event_training,
+    export,
+    verify,
+    video_run,
+    video_scores,
+    video_training,
+)
 
 
 def _group(summary: str, *members: typer.Typer) -> typer.Typer:
@@ -33,7 +43,10 @@ app.add_typer(
     _group("Event cameras (PCA-RECT).", event_files.app, event_training.app, event_run.app),
     name="events",
 )
-app.add_typer(_group("Frame cameras (NEOVUS).", video.app), name="video")
+app.add_typer(
+    _group("Frame cameras (NEOVUS).", video_training.app, video_run.app, video_scores.app),
+    name="video",
+)
 
 
 def _print_version(asked: bool) -> None:

@@ -32,16 +32,23 @@ def verify(
     """Simulate the RTL, and compare all that it answers with the exact model."""
     from tectum.model_file import ModelFile
 
-    if ModelFile.load(model).engine == "events":
+    stored = ModelFile.load(model)
+    if stored.engine == "events":
         from tectum_sim.events.verify import verify_files
 
         result = verify_files(
-            model, source, rom=rom, board=board, sensor=sensor, columns=columns, time_unit=time_unit
+            stored,
+            source,
+            rom=rom,
+            board=board,
+            sensor=sensor,
+            columns=columns,
+            time_unit=time_unit,
         )
     else:
         from tectum_sim.convnet.verify import verify
 
-        result = verify(model, source, rom=rom, board=board, chips=chips)
+        result = verify(stored, source, rom=rom, board=board, chips=chips)
     show(result, as_json)
     if result["first_difference"]:
         raise TectumError(f"Verification failed. {result['first_difference']}")

@@ -14,7 +14,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from tectum.video.frames import open_frames
 from tectum.video.model import VideoModel
-from tectum.video.run import run, sample_chips
+from tectum.video.run import run
+from tectum.video.samples import source_chips
 from tectum.video.simulator import write_scene
 
 
@@ -120,7 +121,8 @@ def test_an_imported_network_classifies(tectum, scenes, tmp_path):
     run(imported, open_frames(tmp_path / "two.png"), tmp_path / "found.csv")
     found = rows(tmp_path / "found.csv")
     assert found and all(30 < float(row["x"]) < 66 and row["label"] == "red" for row in found)
-    assert sample_chips(tmp_path / "red.tectum", scenes / "train", 33).shape == (33, 6, 6, 3)
+    chips = source_chips(scenes / "train", imported.settings, imported.framing, 33)
+    assert chips.shape == (33, 6, 6, 3)
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def build(
     """
     target = find_board(board)
     _check_options(until, folder, ip)
-    model = model if isinstance(model, ModelFile) else ModelFile.load(model)
+    model = ModelFile.of(model)
     engine_roms(model.engine)
     guess = estimate(model, target, core_only)
     report = {

@@ -7,6 +7,7 @@ import numpy as np
 
 from tectum.events.boxes import EventBoxes
 from tectum.events.samples import background_of, label_at
+from tectum.overlap import paired_ious
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class DetectionScore:
             len(found),
             len(right),
             named,
-            float(overlap(box, boxes.at(right["t_us"])).sum()),
+            float(np.nansum(paired_ious(box.astype(float), boxes.at(right["t_us"])))),
         )
 
     def __add__(self, other: "DetectionScore") -> "DetectionScore":
@@ -63,11 +64,3 @@ class DetectionScore:
             "detections": self.found,
             "windows_with_object": self.present,
         }
-
-
-def overlap(ones: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """The intersection over union of pairs of x, y, w, h. A box of NaN overlaps nothing."""
-    ones, others = ones.astype(float), np.nan_to_num(others)
-    ends = np.minimum(ones[:, :2] + ones[:, 2:], others[:, :2] + others[:, 2:])
-    shared = (ends - np.maximum(ones[:, :2], others[:, :2])).clip(0).prod(axis=1)
-    return shared / np.maximum(ones[:, 2:].prod(axis=1) + others[:, 2:].prod(axis=1) - shared, 1e-9)

@@ -15,7 +15,7 @@ from tectum.events.engines import Model, cpu_engine, model_of
 from tectum.events.filters import Filters
 from tectum.events.histogram import Gains, bins_of
 from tectum.events.model import ENGINE, EventModel
-from tectum.events.parallel import spread, workers
+from tectum.events.parallel import in_groups, spread, workers
 from tectum.events.recording import Recording
 from tectum.events.software import SoftwareModel
 from tectum.events.stream import Sensor
@@ -81,7 +81,7 @@ def evaluate(
     Where there are boxes, the same events run once more as one stream, to score the detector.
     """
     samples.check_holdout(holdout)
-    file = model if isinstance(model, ModelFile) else ModelFile.load(model, ENGINE)
+    file = ModelFile.of(model, ENGINE)
     loaded = model_of(file)
     held_out = (file.parameters["notes"] or {}).get("holdout", 1) or 0
     if holdout and holdout > held_out:
@@ -93,11 +93,7 @@ def evaluate(
         for index, recording in enumerate(dataset.recordings)
     ]
     boxed = any(boxes is not None for *_, boxes in labelled)
-    step = -(-len(labelled) // _JOBS)
-    groups = [
-        (loaded, labelled[start : start + step], holdout, boxed)
-        for start in range(0, len(labelled), step)
-    ]
+    groups = [(loaded, group, holdout, boxed) for group in in_groups(labelled, _JOBS)]
     with workers(jobs):
         results = [each for group in spread(_score, groups, "Evaluating") for each in group]
     true, answered, floats = np.array([row for rows, _ in results for row in rows]).T
@@ -160,13 +156,12 @@ class _FloatSvm:
         self._params, self._weights = model.params, weights
         self._bias = model.bias if model.float_bias is None else model.float_bias
         self._filters = Filters(model.params, model.hot_pixels)
-        self._root = Gains(model.params) if model.params.square_root else None
+        self._gains = Gains(model.params)
         self._window = np.empty((2, 0, model.params.trees), np.uint32)
 
     def add(self, events: np.ndarray, words: np.ndarray) -> None:
         bins = bins_of(self._filters(events)[1], words, self._params)
-        gains = self._root(bins) if self._root else np.ones_like(bins)
-        longer = np.concatenate([self._window, [bins, gains]], axis=1)
+        longer = np.concatenate([self._window, [bins, self._gains(bins)]], axis=1)
         self._window = longer[:, -self._params.class_window :]
 
     def label(self) -> int:

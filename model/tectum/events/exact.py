@@ -43,7 +43,7 @@ class ExactEngine:
         self._model, self._check, params = model, check, model.params
         self._filters = Filters(params, model.hot_pixels)
         self._count_matrix = CountMatrix(params)
-        self._gains = Gains(params) if params.square_root else None
+        self._gains = Gains(params)
         self._svm = FreeRunningSvm(params, model.wide_weights, model.bias)
         self._detector = Detector(params)
 
@@ -57,8 +57,7 @@ class ExactEngine:
         fates, kept = self._filters(events)
         words = self._count_matrix.words(kept, model.forest)
         bins = bins_of(kept, words, params)
-        gains = self._gains(bins) if self._gains else None
-        labels, checks = self._svm(bins, gains, check=self._check)
+        labels, checks = self._svm(bins, self._gains(bins), check=self._check)
         is_landmark = find_landmarks(kept, words, labels, model.landmarks, params.votes)
         rows, reports = self._detector(events["t_us"], fates, kept, labels, is_landmark)
         return Answers(fates, words, labels, is_landmark, rows, reports, checks)

@@ -31,19 +31,21 @@ class Gains:
     """
 
     def __init__(self, params: EventParams) -> None:
-        self._window = params.class_window
+        self._window, self._rooted = params.class_window, params.square_root
         self._seen = np.zeros((params.trees, params.bins), np.uint8)
         self._position = 0
 
     def __call__(self, bins: np.ndarray) -> np.ndarray:
-        gains = np.empty(bins.shape, np.uint8)
-        self._position = _gains(bins, self._seen, self._position, self._window, GAINS, gains)
+        """Without `params.square_root`, every gain is 1."""
+        gains = np.ones(bins.shape, np.uint8)
+        if self._rooted:
+            self._position = _gains(bins, self._seen, self._position, self._window, GAINS, gains)
         return gains
 
 
 def last_histogram(bins: np.ndarray, params: EventParams) -> np.ndarray:
     """What the weights multiply at the last event of a sample, by tree and bin."""
-    gains = Gains(params)(bins) if params.square_root else np.ones(bins.shape, np.uint8)
+    gains = Gains(params)(bins)
     window = slice(-params.class_window, None)
     by_tree = zip(bins[window].T, gains[window].T, strict=True)
     return np.array([np.bincount(*tree, minlength=params.bins) for tree in by_tree], np.int64)

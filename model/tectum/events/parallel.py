@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import joblib
 
 from tectum.errors import TectumError
+from tectum.integers import divide_up
 from tectum.progress import track
 
 T = TypeVar("T")
@@ -51,3 +52,9 @@ def workers(jobs: int | None = None, cluster: str | None = None) -> Iterator[Non
         ) from error
     with client, joblib.parallel_config("dask", n_jobs=jobs or -1):
         yield
+
+
+def in_groups(items: Sequence[T], most: int) -> list[Sequence[T]]:
+    """At most `most` runs of neighbours, so that a job is worth its overhead."""
+    step = divide_up(len(items), most)
+    return [items[start : start + step] for start in range(0, len(items), step)]

@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from tectum.errors import TectumError
-from tectum.events.stream import Sensor
+from tectum.events.stream import MAX_SIDE, Sensor
+from tectum.model_file import with_tuples
 
-MAX_SENSOR_SIDE = 4096
 MAX_CLASSES = 256
 MAX_TREES = 4
 MAX_DEPTH = 11
@@ -56,7 +56,7 @@ class EventParams:
 
     def __post_init__(self) -> None:
         for name, side in zip(("width", "height"), self.sensor, strict=True):
-            _within(f"the sensor's {name}", side, 1, MAX_SENSOR_SIDE)
+            _within(f"the sensor's {name}", side, 1, MAX_SIDE)
         x, y, width, height = self.view
         _within("the crop's x", x, 0, self.sensor.width - 1)
         _within("the crop's y", y, 0, self.sensor.height - 1)
@@ -163,12 +163,7 @@ class EventParams:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "EventParams":
-        values: dict[str, Any] = {
-            name: tuple(value) if isinstance(value, list) else value
-            for name, value in stored.items()
-        }
-        values["sensor"] = Sensor(*values["sensor"])
-        return cls(**values)
+        return cls(**with_tuples(stored) | {"sensor": Sensor(*stored["sensor"])})
 
 
 def _shrink(size: Sensor, factor: int) -> Sensor:

@@ -8,12 +8,11 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from tectum.errors import TectumError
 from tectum.events.recording import Recording
 from tectum.events.summary import Activity, summarise
-from tectum.output import atomic_file, refuse_overwrite
+from tectum.output import refuse_overwrite
+from tectum.plots import check_plot_name, save_plot
 
-_SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
 _MAX_MARKED = 50
 # About this many events a pixel draw the edges of a scene without smearing them.
 _SNAPSHOT_DENSITY = 0.15
@@ -21,8 +20,7 @@ _SNAPSHOT_DENSITY = 0.15
 
 def write_preview(recording: Recording, path: str | Path) -> dict[str, Any]:
     """Draw `recording`. Returns its summary, with the x and y of the busiest hot pixels."""
-    if Path(path).suffix.lower() not in _SUFFIXES:
-        raise TectumError(f"{path}: a preview's name must end in one of {', '.join(_SUFFIXES)}.")
+    check_plot_name(path)
     refuse_overwrite(path, recording.path)
     activity = Activity()
     summary = summarise(recording, activity)
@@ -38,8 +36,7 @@ def write_preview(recording: Recording, path: str | Path) -> dict[str, Any]:
     _draw_rate(axes["r"], activity)
     for key in "sc":
         axes[key].set(xlim=(-0.5, width - 0.5), ylim=(height - 0.5, -0.5), xlabel="x", ylabel="y")
-    with atomic_file(path) as temporary:
-        figure.savefig(temporary, dpi=110)
+    save_plot(figure, path)
     return summary | {"hot_pixels": hot[:_MAX_MARKED].tolist(), "preview": str(path)}
 
 

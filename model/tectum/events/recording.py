@@ -11,15 +11,8 @@ from tectum.errors import TectumError
 from tectum.events.formats import detect
 from tectum.events.formats.arrays import ArrayLayout
 from tectum.events.formats.columns import US_PER_UNIT
-from tectum.events.formats.source import (
-    MAX_SIDE,
-    Hints,
-    Source,
-    checked_sensor,
-    join_events,
-    say_once,
-)
-from tectum.events.stream import EVENT, Sensor
+from tectum.events.formats.source import Hints, Source, checked_sensor, say_once
+from tectum.events.stream import EVENT, MAX_SIDE, Sensor, join_events
 
 _ANY_SENSOR = Sensor(MAX_SIDE, MAX_SIDE)
 

@@ -5,18 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from tectum.errors import TectumError
 from tectum.events.evaluation import Evaluation
 from tectum.output import atomic_file
+from tectum.plots import SUFFIXES, check_plot_name, save_plot
 
-PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 _TEXTS = (".txt", ".md")
 _MOST_NUMBERED_CLASSES = 20
 
 
 def check_report_name(path: str | Path) -> None:
-    if Path(path).suffix.lower() not in PICTURES + _TEXTS:
-        raise TectumError(f"{path}: a report's name must end in {', '.join(PICTURES + _TEXTS)}.")
+    check_plot_name(path, SUFFIXES + _TEXTS)
 
 
 def report_text(evaluation: Evaluation) -> str:
@@ -36,11 +34,11 @@ def report_text(evaluation: Evaluation) -> str:
 
 def write_report(evaluation: Evaluation, path: str | Path) -> None:
     check_report_name(path)
-    with atomic_file(path) as temporary:
-        if temporary.suffix.lower() in _TEXTS:
+    if Path(path).suffix.lower() in _TEXTS:
+        with atomic_file(path) as temporary:
             temporary.write_text(report_text(evaluation) + "\n", encoding="utf-8")
-        else:
-            _picture(evaluation).savefig(temporary, dpi=110)
+    else:
+        save_plot(_picture(evaluation), path)
 
 
 def _share(value: float | None) -> str:

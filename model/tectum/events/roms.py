@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from tectum.boards import Board
-from tectum.errors import TectumError
 from tectum.events import memory_map
 from tectum.events.kd_tree import NODE, to_levels
 from tectum.events.memory_map import BITMAP_ROW, SETTINGS
@@ -16,7 +15,7 @@ from tectum.events.params import EventParams
 from tectum.events.patterns import busy_stream
 from tectum.events.words import INPUT, REPORT_WORDS, RESULT, Fate, input_words, report_words
 from tectum.model_file import ModelFile
-from tectum.rom import read_rom, write_rom
+from tectum.rom import read_exported, write_rom
 
 
 def write_roms(model_file: ModelFile, folder: Path, board: Board) -> dict[str, Any]:
@@ -47,14 +46,10 @@ def hardware_params(manifest: Mapping[str, Any]) -> EventParams:
 
 def load_writes(folder: Path, manifest: Mapping[str, Any]) -> np.ndarray:
     """The (address, word) writes that put the ROM files into an engine."""
-    roms = {}
-    for name, size in manifest["roms"].items():
-        roms[name] = read_rom(folder / name, size["width"])
-        if len(roms[name]) != size["words"]:
-            raise TectumError(
-                f"{folder / name} has {len(roms[name])} words, and the manifest says "
-                f"{size['words']}. Export the model again."
-            )
+    roms = {
+        name: read_exported(folder / name, size["width"], size["words"])
+        for name, size in manifest["roms"].items()
+    }
     params = hardware_params(manifest)
     return np.concatenate(list(_writes(params, roms, manifest["tree_nodes"])))
 

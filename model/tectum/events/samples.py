@@ -9,11 +9,11 @@ import numpy as np
 from tectum.errors import TectumError
 from tectum.events.boxes import EventBoxes
 from tectum.events.recording import join_events
+from tectum.model_file import BACKGROUND
 
 # The paper's protocol for long recordings, in raw events.
 SAMPLE_EVENTS = 10_000
 SAMPLE_STRIDE = 2_000
-BACKGROUND = "background"
 
 
 class EventSource(Protocol):

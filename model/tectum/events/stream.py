@@ -8,6 +8,8 @@ EVENT = np.dtype([("t_us", "<i8"), ("x", "<u2"), ("y", "<u2"), ("p", "u1")], ali
 
 # A row whose `p` is TICK is no event. It carries only time, so that answers can expire.
 TICK = 2
+# The largest event sensors made are under 2,000 pixels a side.
+MAX_SIDE = 4096
 
 
 class Sensor(NamedTuple):
@@ -24,3 +26,9 @@ def make_events(
     events = np.zeros(len(t_us), EVENT)
     events["t_us"], events["x"], events["y"], events["p"] = t_us, x, y, p
     return events
+
+
+def join_events(chunks: list[np.ndarray]) -> np.ndarray:
+    """Concatenate EVENT arrays. As opaque records they copy several times faster."""
+    opaque = np.dtype((np.void, EVENT.itemsize))
+    return np.concatenate([chunk.view(opaque) for chunk in chunks]).view(EVENT)

@@ -21,11 +21,10 @@ class FreeRunningSvm:
         self._gains = np.zeros((params.class_window, params.trees), np.uint8)
 
     def __call__(
-        self, bins: np.ndarray, gains: np.ndarray | None = None, *, check: bool = False
+        self, bins: np.ndarray, gains: np.ndarray, *, check: bool = False
     ) -> tuple[np.ndarray, np.ndarray | None]:
         """The class that leads after each event and, with `check`, the fold of its scores."""
         events = len(bins)
-        gains = np.ones(bins.shape, np.uint8) if gains is None else gains
         bins, gains = np.concatenate([self._bins, bins]), np.concatenate([self._gains, gains])
         self._bins, self._gains = bins[events:].copy(), gains[events:].copy()
         labels = np.empty(events, np.uint8)

@@ -6,7 +6,7 @@ import cv2
 import numba
 import numpy as np
 
-from tectum.video.overlap import centres, sizes
+from tectum.overlap import centres, sizes
 from tectum.video.retina import Pyramid
 
 CHIP_SCALE = 1 / 64  # The float network's input is the int8 chip times this.

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from tectum.overlap import areas, clipped, ious, shares_inside, survivors
 from tectum.video.chips import Framing
 from tectum.video.head import Head, Verdicts
-from tectum.video.overlap import areas, clipped, ious, shares_inside, survivors
 from tectum.video.retina import Pyramid
 
 # From int8 chips to the network's outputs as floats, on any back end.

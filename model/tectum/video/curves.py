@@ -8,12 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from tectum.errors import TectumError
-from tectum.output import atomic_file
+from tectum.plots import save_plot
 from tectum.video.matching import match
 from tectum.video.scoring import Trial
-
-_FORMATS = (".png", ".svg", ".pdf")
 
 
 class Curve(NamedTuple):
@@ -41,13 +38,7 @@ def curve(trials: Sequence[Trial], iou: float, label: str | None = None) -> Curv
     return Curve(scores[last], false.cumsum()[last] / frames, hit.cumsum()[last] / objects)
 
 
-def check_plot_name(path: str | Path) -> None:
-    if Path(path).suffix.lower() not in _FORMATS:
-        raise TectumError(f"{path}: name a plot that ends in {', '.join(_FORMATS)}.")
-
-
 def plot_curves(trials: Sequence[Trial], iou: float, path: str | Path) -> None:
-    check_plot_name(path)
     labels = sorted({name for t in trials for name in t.truth.label[~t.truth.ignore] if name})
     figure = Figure(figsize=(6, 4.2), layout="constrained")
     axes = figure.subplots()
@@ -62,5 +53,4 @@ def plot_curves(trials: Sequence[Trial], iou: float, path: str | Path) -> None:
     axes.grid(alpha=0.3)
     for text in axes.legend(lines, [*labels, "any class"], loc="lower right").get_texts():
         text.set_parse_math(False)
-    with atomic_file(path) as temporary:
-        figure.savefig(temporary, dpi=130)
+    save_plot(figure, path)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tectum.overlap import sizes
 from tectum.video.blobs import blob_parts, find_blobs
 from tectum.video.fusion import fuse, fuse_form, plausible
 from tectum.video.motion import Moment, MotionPathway
-from tectum.video.overlap import sizes
 from tectum.video.retina import LightAdaptation, Pyramid
 from tectum.video.saliency import salient_regions
 from tectum.video.settings import DetectorSettings, Viewing

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tectum.errors import TectumError
+from tectum.model_file import BACKGROUND
+from tectum.overlap import intersections, upright
 from tectum.progress import say, track
 from tectum.video.convnet.report import compare_layers
 from tectum.video.dataset import Clip
 from tectum.video.detector import Attention
-from tectum.video.head import BACKGROUND
 from tectum.video.labels import Boxes
 from tectum.video.model import VideoModel
-from tectum.video.overlap import intersections, upright
 from tectum.video.recogniser import Recogniser
 from tectum.video.run import as_boxes
 from tectum.video.scoring import DEFAULT_IOU, Trial, check_iou, score

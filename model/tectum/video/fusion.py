@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from tectum.video.overlap import ious, sizes, survivors
+from tectum.overlap import ious, sizes, survivors
 from tectum.video.saliency import Salient
 from tectum.video.settings import DetectorSettings
 

@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tectum.overlap import around, centres
 from tectum.video.chips import Framing
-from tectum.video.overlap import around, centres
-
-BACKGROUND = "background"
 
 
 class Verdicts(NamedTuple):

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from tectum.overlap import around, centres, ious
 from tectum.video.evidence import with_travel
 from tectum.video.head import Verdicts
-from tectum.video.overlap import around, centres, ious
 
 LAG_FRAMES = 4
 _STARTS_A_TRACK = 0.25

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import connected_components
 
+from tectum.overlap import areas, intersections, upright
 from tectum.video.labels import Boxes
-from tectum.video.overlap import areas, intersections, upright
 
 _IGNORED_SHARE = 0.5
 _MERGE_IOU = 0.2
@@ -30,8 +30,8 @@ def match(truth: Boxes, found: Boxes, iou: float) -> Matching:
     """
     hit, ignored = np.zeros(len(found), bool), np.zeros(len(found), bool)
     truths = truth.by_frame()
-    for rows in _frame_rows(found):
-        if (here := truths.get(int(found.frame[rows[0]]))) is None:
+    for frame, rows in found.frame_rows().items():
+        if (here := truths.get(frame)) is None:
             continue
         rows = rows[np.argsort(found.score[rows], kind="stable")]
         detections = found[rows]
@@ -50,7 +50,7 @@ def merged(boxes: Boxes) -> Boxes:
     """Without labels, and with each group of overlapping boxes replaced by its union."""
     counted = boxes[~boxes.ignore]
     xywh, angle, kept = counted.xywh.copy(), counted.angle.copy(), np.ones(len(counted), bool)
-    for rows in _frame_rows(counted):
+    for rows in counted.frame_rows().values():
         touching = _overlaps(counted[rows], counted[rows])[1] > _MERGE_IOU
         if np.count_nonzero(np.triu(touching, 1)):
             groups = connected_components(touching, directed=False)[1]
@@ -68,11 +68,6 @@ def _union(boxes: Boxes) -> tuple[tuple[float, ...], float]:
         return (*points.min(axis=0), *np.ptp(points, axis=0)), 0.0
     (x, y), (w, h), angle = cv2.minAreaRect(points.astype(np.float32))
     return (x - w / 2, y - h / 2, w, h), angle
-
-
-def _frame_rows(boxes: Boxes) -> list[np.ndarray]:
-    order = np.argsort(boxes.frame, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(boxes.frame[order])) + 1) if len(order) else []
 
 
 def _overlaps(first: Boxes, second: Boxes) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tectum.model_file import ModelFile
+from tectum.model_file import ModelFile, with_tuples
 from tectum.video.chips import Framing
 from tectum.video.convnet.network import Network
 from tectum.video.head import Head
@@ -46,7 +46,7 @@ class VideoModel:
     def from_file(cls, stored: ModelFile) -> "VideoModel":
         return cls(
             stored.classes,
-            DetectorSettings.from_json(stored.parameters["detector"]),
+            DetectorSettings(**with_tuples(stored.parameters["detector"])),
             Framing(**stored.parameters["framing"]),
             Head(**stored.parameters["head"]),
             Network.from_file(stored),

@@ -17,7 +17,6 @@ from tectum.video.labels import Boxes, write_boxes
 from tectum.video.linking import Objects
 from tectum.video.model import VideoModel
 from tectum.video.recogniser import Recogniser
-from tectum.video.samples import source_chips
 from tectum.video.saver import ChipSelection, save_chips
 from tectum.video.settings import Viewing
 from tectum.video.stills import are_stills
@@ -83,9 +82,3 @@ def as_boxes(frame: int, objects: Objects, classes: Sequence[str]) -> Boxes:
     return Boxes(
         frame, objects.boxes.round(1), labels, score=objects.scores.round(4), track=objects.tracks
     )
-
-
-def sample_chips(model_path: str | Path, source: str | Path, count: int) -> np.ndarray:
-    """Up to `count` chips of candidates that the model's detector finds in `source`."""
-    model = VideoModel.load(model_path)
-    return source_chips(source, model.settings, model.framing, count)

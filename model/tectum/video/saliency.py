@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tectum.video.overlap import around, centres, sizes
+from tectum.overlap import around, centres, sizes
 from tectum.video.regions import find_regions
 from tectum.video.retina import Pyramid
 from tectum.video.settings import Colour, DetectorSettings

@@ -10,9 +10,9 @@ import numpy as np
 
 from tectum.errors import TectumError
 from tectum.output import atomic_folder
+from tectum.overlap import around, centres, clipped
 from tectum.tables import Labels, write_table
 from tectum.video.linking import Objects
-from tectum.video.overlap import around, centres, clipped
 
 _MARGIN = 1.2
 _COLUMNS = ("file", "frame", "x", "y", "w", "h", "label", "score")

@@ -1,8 +1,6 @@
 """The detector's settings, which training chooses and the model stores."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from tectum.errors import TectumError
 
@@ -43,11 +41,6 @@ class DetectorSettings:
             raise TectumError("The budget must be at least 1 candidate a frame.")
         if not 0 <= self.threshold <= 1:
             raise TectumError(f"The threshold is {self.threshold}. Choose one from 0 to 1.")
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "DetectorSettings":
-        colours = tuple(tuple(colour) for colour in stored["target_colours"])
-        return cls(**{**stored, "target_colours": colours})
 
 
 @dataclass(frozen=True)

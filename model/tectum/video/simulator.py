@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from tectum.overlap import areas, clipped
 from tectum.video.labels import Boxes, write_boxes
-from tectum.video.overlap import areas, clipped
 from tectum.video.writer import write_video
 
 FPS = 10.0

@@ -12,11 +12,11 @@ from tectum.video.convnet.network import Network
 from tectum.video.convnet.plan import plan_graph
 from tectum.video.convnet.roms import hardware_params
 from tectum.video.convnet.schedule import predict_cycles
-from tectum_sim.device import open_driver
+from tectum_sim.device import foreign_roms, open_driver
 
 
 def verify(
-    model_path: str | Path,
+    stored: str | Path | ModelFile,
     source: str | Path,
     *,
     rom: str | Path | None = None,
@@ -24,14 +24,16 @@ def verify(
     chips: int = 32,
 ) -> dict[str, Any]:
     """`verify_chips` on so many of the candidates that the model's detector finds in `source`."""
-    from tectum.video.run import sample_chips  # brings OpenCV and PyAV
+    # These bring OpenCV and PyAV.
+    from tectum.video.model import VideoModel
+    from tectum.video.samples import source_chips
 
     if chips < 1:
         raise TectumError(f"{chips} chips would verify nothing. Use --chips 1 or more.")
-    model = ModelFile.load(model_path, "video")
-    if not len(found := sample_chips(model_path, source, chips)):
-        raise TectumError(f"{source} has no candidates to classify. Use a clip with objects in it.")
-    return verify_chips(model, found, rom=rom, board=board)
+    file = ModelFile.of(stored, "video")
+    model = VideoModel.from_file(file)
+    found = source_chips(source, model.settings, model.framing, chips)
+    return verify_chips(file, found, rom=rom, board=board)
 
 
 def verify_chips(
@@ -63,6 +65,8 @@ def verify_chips(
             f"chip {chip}, output {output} of layer {network.graph.stages[-1].name!r}: "
             f"the RTL gives {got[chip, output]}, the model {wanted[chip, output]}"
         )
+    elif rom:
+        first = foreign_roms(rom, driver.bundle, model)
     macs = len(chips) * network.macs
     return {
         "compared": wanted.size,

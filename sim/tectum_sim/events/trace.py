@@ -49,7 +49,7 @@ class Trace:
         }
         kept = Filters(params, model.hot_pixels)(events)[1]
         bins = bins_of(kept, answers.words, params)
-        gains = Gains(params)(bins) if params.square_root else np.ones_like(bins, np.uint8)
+        gains = Gains(params)(bins)
         svm, scores = FreeRunningSvm(params, model.wide_weights, model.bias), []
         for row in range(len(kept)):
             svm(bins[row : row + 1], gains[row : row + 1])

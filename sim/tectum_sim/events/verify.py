@@ -13,12 +13,13 @@ from tectum.events.exact import ExactEngine
 from tectum.events.model import EventModel
 from tectum.events.params import MAX_TREES
 from tectum.events.recording import open_recording
-from tectum.events.run import with_ticks
+from tectum.events.ticks import with_ticks
 from tectum.events.words import REPORT_WORDS, RESULT, Fate, report_words
 from tectum.export import read_manifest
 from tectum.layout import Layout
+from tectum.model_file import ModelFile
 from tectum.progress import track
-from tectum_sim.device import make_bundle, open_driver
+from tectum_sim.device import foreign_roms, open_driver
 
 # The stage that first shows in each field of a result, in the order of the pipeline.
 _STAGES = {
@@ -32,7 +33,7 @@ _STAGES = {
 
 
 def verify_files(
-    model_path: str | Path,
+    stored: str | Path | ModelFile,
     source: str | Path,
     *,
     rom: str | Path | None = None,
@@ -40,7 +41,7 @@ def verify_files(
     **reading: Any,
 ) -> dict[str, Any]:
     """`verify` on a recording, or on each one in a data set. `reading` is for `open_recording`."""
-    model = EventModel.load(model_path)
+    model = EventModel.from_file(ModelFile.of(stored, "events"))
     if Path(source).is_dir():
         found = open_dataset(source, "test", **reading).recordings
     else:
@@ -71,9 +72,7 @@ def verify(
             comparison.run(name, chunks)
         found = comparison.first_difference
         if rom is not None and found is None:
-            writes = make_bundle(model_file, board, self_test=False).writes
-            if not np.array_equal(writes, driver.bundle.writes):
-                found = f"{rom} does not hold this model, though none of these events shows it."
+            found = foreign_roms(rom, driver.bundle, model_file)
     totals = comparison.totals
     return totals | {
         "cycles_per_event": totals["cycles"] / max(totals["events"], 1),

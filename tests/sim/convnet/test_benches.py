@@ -6,7 +6,8 @@ import pytest
 from tectum.model_file import ModelFile
 from tectum.video.convnet.network import Network
 from tectum.video.convnet.params import PRESETS
-from tectum.video.run import sample_chips
+from tectum.video.model import VideoModel
+from tectum.video.samples import source_chips
 from tectum_gateware.convnet.accelerator import Accelerator
 from tectum_gateware.convnet.alu import Alu
 from tectum_gateware.convnet.convolver import Convolver
@@ -73,7 +74,8 @@ def test_the_users_own_model():
     params, network = PRESETS["xc7"], Network.from_file(model)
     chips = extreme_chips(network.input_shape, 4, 0)
     if source := os.environ.get("INPUT"):
-        chips = sample_chips(os.environ["MODEL"], source, 4)
+        whole = VideoModel.from_file(model)
+        chips = source_chips(source, whole.settings, whole.framing, 4)
     case = make_case(network, params, chips)
     tests = ["runs_from_initial_contents"]
     run_bench(Accelerator(params, case.writes), WHOLE, [case], tests=tests)

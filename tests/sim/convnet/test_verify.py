@@ -1,5 +1,6 @@
 """The accelerator's Verilog in the batch model, through the firmware's driver."""
 
+import numpy as np
 import pytest
 
 from tectum.errors import TectumError
@@ -85,6 +86,16 @@ def test_a_flipped_rom_bit_is_found(rom, tmp_path):
     result = verify_chips(model, chips, rom=tmp_path)
     assert result["mismatches"] > 0
     assert result["first_difference"].startswith("chip 0, output")
+
+
+def test_a_changed_rom_that_no_chip_shows_fails_too(tiny_board, tmp_path):
+    network = random_network(TINY, 1)
+    export(model := as_model(network), tmp_path, tiny_board)
+    first, *rest = (tmp_path / "weights.mem").read_text().split()
+    (tmp_path / "weights.mem").write_text("\n".join([f"{int(first, 16) ^ 1:x}", *rest]))
+    result = verify_chips(model, np.zeros((1, *network.input_shape), np.int8), rom=tmp_path)
+    assert result["mismatches"] == 0
+    assert "does not hold this model" in result["first_difference"]
 
 
 def test_another_models_roms_are_refused(tiny_board, tmp_path):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.events.formats.source import MAX_SIDE, OFF_SENSOR, is_disordered, say_once
-from tectum.events.stream import make_events
+from tectum.events.formats.source import OFF_SENSOR, is_disordered, say_once
+from tectum.events.stream import MAX_SIDE, make_events
 
 US_PER_UNIT = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
 NAMES = {

@@ -8,11 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.events.stream import EVENT, Sensor
+from tectum.events.stream import MAX_SIDE, Sensor
 from tectum.progress import say
 
-# The largest event sensors made are under 2,000 pixels a side.
-MAX_SIDE = 4096
 MAX_HEADER_BYTES = 16 << 20
 MAX_PACKET_BYTES = 256 << 20
 # Records decoded at a time: few enough that their temporaries stay in the processor's cache.
@@ -74,12 +72,6 @@ def records(path: Path, offset: int, record: np.dtype) -> Iterator[np.ndarray]:
                 yield np.frombuffer(block, record, whole)
             if spare:
                 say_cut(path, f"byte {file.tell() - spare}, in mid-record")
-
-
-def join_events(chunks: list[np.ndarray]) -> np.ndarray:
-    """Concatenate EVENT arrays. As opaque records they copy several times faster."""
-    opaque = np.dtype((np.void, EVENT.itemsize))
-    return np.concatenate([chunk.view(opaque) for chunk in chunks]).view(EVENT)
 
 
 class WrappingClock:

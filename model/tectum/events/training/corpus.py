@@ -14,11 +14,12 @@ from tectum.errors import TectumError
 from tectum.events import samples
 from tectum.events.boxes import EventBoxes
 from tectum.events.dataset import Dataset
-from tectum.events.parallel import spread
+from tectum.events.parallel import in_groups, spread
 from tectum.events.params import MAX_WINDOW, EventParams
 from tectum.events.recording import join_events
 from tectum.events.samples import SAMPLE_EVENTS, EventSource
 from tectum.events.stream import Sensor
+from tectum.model_file import BACKGROUND
 
 FOLDS = 3
 # Neighbours are often alike, so they stay together. With one run a fold, too much is left unseen.
@@ -112,7 +113,7 @@ class Corpus:
         if len(classes) < 2:
             raise TectumError(
                 f"There is one class, {classes[0]!r}, and training needs two. Add a folder named "
-                f"{samples.BACKGROUND} with recordings of the scene without the object."
+                f"{BACKGROUND} with recordings of the scene without the object."
             )
         EventParams(sensor, len(classes))  # refuses what is too large before the long work
         lengths = _usable_lengths(takes, holdout)
@@ -196,8 +197,7 @@ def _batched(items: Sequence[T], events: Sequence[int]) -> list[Sequence[T]]:
 
 
 def _usable_lengths(takes: Sequence[Take], holdout: float | None) -> list[int]:
-    step = -(-len(takes) // 64)
-    groups = [(takes[start : start + step],) for start in range(0, len(takes), step)]
+    groups = [(group,) for group in in_groups(takes, 64)]
     lengths = [n for group in spread(_lengths, groups, "Counting events") for n in group]
     return [samples.holdout_start(n, holdout) for n in lengths] if holdout else lengths
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tectum.events.detection_score import overlap
 from tectum.events.heat_map import locate
 from tectum.events.parallel import spread
 from tectum.events.params import MAX_WINDOW, MIN_WINDOW, EventParams
@@ -15,6 +14,7 @@ from tectum.events.training.corpus import FOLDS, Clip, Corpus
 from tectum.events.training.histograms import FrontEnd
 from tectum.events.training.settings import Settings
 from tectum.events.training.variations import with_copies
+from tectum.overlap import paired_ious
 
 LONGEST_WINDOW = 10_000
 _USUAL_WINDOW_US = 300_000
@@ -166,7 +166,7 @@ def _merit(windows: Sequence[_Window], marked: np.ndarray, params: EventParams) 
         row[:] = (place.x, place.y, *place.box) if place and place.box else -1
     found[:, 4:] -= found[:, 2:4]
     hits = ((found[:, :2] >= true[:, :2]) & (found[:, :2] < true[:, :2] + true[:, 2:])).all(axis=1)
-    return float(hits.mean() + overlap(found[:, 2:], true).mean() / 2)
+    return float(hits.mean() + paired_ious(found[:, 2:], np.nan_to_num(true)).mean() / 2)
 
 
 def _tune(

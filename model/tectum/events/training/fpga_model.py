@@ -7,7 +7,6 @@ import numpy as np
 
 from tectum.events.model import EventModel
 from tectum.events.params import EventParams
-from tectum.events.training.linear_svm import quantise
 
 
 def assemble(
@@ -34,3 +33,22 @@ def assemble(
         floats,
         bias.astype(np.float32),
     )
+
+
+def quantise(weights: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
+    """Integer weights, and the float ones on their scale. The last axis is the class.
+
+    Adding to all classes of a bin changes no answer, so each bin is centred first. The scale
+    is the one with the least squared error, which may clip a few.
+    """
+    centred = weights - (weights.max(-1, keepdims=True) + weights.min(-1, keepdims=True)) / 2
+    top, offset = (1 << bits - 1) - 1, 0.25 * (weights.shape[-1] == 2)
+    unclipped = top / max(float(np.abs(centred).max()), 1e-12)
+
+    def rounded(scale: float) -> np.ndarray:
+        # Two classes mirror each other. Rounded off centre, their difference takes every step.
+        return np.clip(np.rint(centred * scale + offset), -top, top) - offset
+
+    scales = unclipped * 1.2 ** np.arange(8)
+    scale = min(scales, key=lambda scale: np.square(rounded(scale) / scale - centred).sum())
+    return (rounded(scale) + offset).astype(np.int64), (centred * scale).astype(np.float32)

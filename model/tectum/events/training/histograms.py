@@ -74,7 +74,7 @@ class FrontEnd:
         """The entries of `tectum.events.histogram.last_histogram`."""
         params = self.params
         bins = bins_of(*self.words(events)[1:], params)
-        gains = Gains(params)(bins) if params.square_root else np.ones(bins.shape, np.uint8)
+        gains = Gains(params)(bins)
         window = slice(-params.class_window, None)
         if self.tied:
             bins &= ~np.uint32(1)

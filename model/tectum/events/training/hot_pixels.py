@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tectum.events.parallel import spread
+from tectum.events.parallel import in_groups, spread
 from tectum.events.params import EventParams
 from tectum.events.samples import between
 from tectum.events.summary import Activity
@@ -16,8 +16,7 @@ _GROUPS = 8
 
 def find_hot_pixels(corpus: Corpus) -> np.ndarray:
     """Their x and y on the sensor."""
-    step = -(-len(corpus.takes) // _GROUPS)
-    groups = [(corpus.takes[start : start + step],) for start in range(0, len(corpus.takes), step)]
+    groups = [(group,) for group in in_groups(corpus.takes, _GROUPS)]
     found = spread(_hot_in, groups, "Looking for hot pixels")
     return np.unique(np.concatenate(list(found)), axis=0)
 

@@ -114,25 +114,6 @@ def cross_validate(
     return Validation.of([held_out_margins(rows, classes, cost, seed, f, whiten) for f in folds])
 
 
-def quantise(weights: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
-    """Integer weights, and the float ones on their scale. The last axis is the class.
-
-    Adding to all classes of a bin changes no answer, so each bin is centred first. The scale
-    is the one with the least squared error, which may clip a few.
-    """
-    centred = weights - (weights.max(-1, keepdims=True) + weights.min(-1, keepdims=True)) / 2
-    top, offset = (1 << bits - 1) - 1, 0.25 * (weights.shape[-1] == 2)
-    unclipped = top / max(float(np.abs(centred).max()), 1e-12)
-
-    def rounded(scale: float) -> np.ndarray:
-        # Two classes mirror each other. Rounded off centre, their difference takes every step.
-        return np.clip(np.rint(centred * scale + offset), -top, top) - offset
-
-    scales = unclipped * 1.2 ** np.arange(8)
-    scale = min(scales, key=lambda scale: np.square(rounded(scale) / scale - centred).sum())
-    return (rounded(scale) + offset).astype(np.int64), (centred * scale).astype(np.float32)
-
-
 @njit(inline="always")
 def _split(entry: int) -> tuple[int, float]:
     return uint32(entry >> uint32(VALUE_BITS)), float32(np.int32(entry & uint32(MAX_VALUE)))

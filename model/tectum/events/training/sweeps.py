@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 from tectum.errors import TectumError
 from tectum.events.dataset import Dataset
 from tectum.events.parallel import spread, workers
-from tectum.events.report import PICTURES
 from tectum.events.training.corpus import Corpus
 from tectum.events.training.software_presets import learn_pyramid, validate
 from tectum.output import atomic_file
+from tectum.plots import check_plot_name, save_plot
 
 # Every sweep but the last keeps to a small codebook, which is quick.
 _WORDS = 500
@@ -35,15 +35,14 @@ class Point(NamedTuple):
 def write_sweeps(
     dataset: Dataset, path: str | Path, *, holdout: float | None = None, jobs: int | None = None
 ) -> list[Point]:
-    if Path(path).suffix.lower() not in PICTURES:
-        raise TectumError(f"{path}: a plot's name must end in one of {', '.join(PICTURES)}.")
+    check_plot_name(path)
     with atomic_file(path) as temporary, workers(jobs):
         held = Corpus.of_dataset(dataset, holdout).held()
         if len(held.folds) < 2:
             raise TectumError(f"{dataset.folder} has too little to validate on. Record more.")
         trials = [(held, preset, name, v) for preset, name, values in _SWEEPS for v in values]
         points = list(spread(_point, trials, "Sweeping"))
-        _plot(points, held.clips).savefig(temporary, dpi=100)
+        save_plot(_plot(points, held.clips), temporary)
     return points
 
 

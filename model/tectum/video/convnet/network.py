@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.model_file import ModelFile
+from tectum.model_file import ModelFile, with_tuples
 from tectum.video.convnet.activations import Activation
 from tectum.video.convnet.exact import IntegerStage
 from tectum.video.convnet.graph import Geometry, Graph, Stage
@@ -122,12 +122,8 @@ class Network:
                 model_file.tensors[f"network.{index}.{name}"]
                 for name in ("float_weights", "float_bias", *_INTEGER_TENSORS)
             )
-            geometry = Geometry(**_with_tuples(entry["geometry"]))
-            activation = Activation(**_with_tuples(entry["activation"]))
+            geometry = Geometry(**with_tuples(entry["geometry"]))
+            activation = Activation(**with_tuples(entry["activation"]))
             stages.append(Stage(entry["name"], geometry, weights, bias, entry["macs"], activation))
             integers.append(IntegerStage(geometry, *arrays))
         return cls(Graph(tuple(stages)), tuple(integers), stored["input_scale"])
-
-
-def _with_tuples(entry: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in entry.items()}

@@ -10,7 +10,7 @@ import numpy as np
 from tectum.boards import Board
 from tectum.errors import TectumError
 from tectum.model_file import ModelFile
-from tectum.rom import Region, read_rom, write_rom
+from tectum.rom import Region, read_exported, write_rom
 from tectum.video.convnet.compiler import compile_network
 from tectum.video.convnet.network import Network
 from tectum.video.convnet.params import BURST_BYTES, WORD_BYTES, ConvnetParams, preset
@@ -69,15 +69,11 @@ def hardware_params(manifest: Mapping[str, Any]) -> ConvnetParams:
 
 def load_writes(folder: str | Path, manifest: Mapping[str, Any]) -> np.ndarray:
     """uint32 rows of (address, word), from the ROM files."""
-    params, roms = hardware_params(manifest), {}
-    for name, region in _regions(params).items():
-        path, wanted = Path(folder, f"{name}.mem"), manifest["rom_words"][name]
-        roms[name] = read_rom(path, region.width)
-        if len(roms[name]) != wanted:
-            raise TectumError(
-                f"{path} has {len(roms[name])} words, and its manifest says {wanted}. "
-                "Export the model again."
-            )
+    params = hardware_params(manifest)
+    roms = {
+        name: read_exported(Path(folder, f"{name}.mem"), region.width, manifest["rom_words"][name])
+        for name, region in _regions(params).items()
+    }
     return rom_writes(roms, params)
 
 

@@ -100,10 +100,13 @@ class Boxes:
 
     def by_frame(self) -> dict[int, "Boxes"]:
         """The boxes of each frame that has any, in order of frame."""
+        return {frame: self[rows] for frame, rows in self.frame_rows().items()}
+
+    def frame_rows(self) -> dict[int, np.ndarray]:
+        """The same, as numbers of rows."""
         order = np.argsort(self.frame, kind="stable")
         frames, starts = np.unique(self.frame[order], return_index=True)
-        groups = np.split(order, starts)[1:]
-        return {int(frame): self[rows] for frame, rows in zip(frames, groups, strict=True)}
+        return dict(zip(frames.tolist(), np.split(order, starts)[1:], strict=True))
 
     def for_images(self, names: Sequence[str]) -> "Boxes":
         """The same boxes, with `frame` as an index into `names`. Folders in a name are optional."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tectum.overlap import upright
 from tectum.tables import Table
 from tectum.tables.dialect import Dialect
 from tectum.video.labels.boxes import Boxes
@@ -50,10 +51,9 @@ def _labels(classes: np.ndarray, path: Path) -> list[str]:
 
 def rows(boxes: Boxes) -> dict[str, Any]:
     """The format has no class and no angle, so a turned box becomes the upright one around it."""
-    corners = boxes.corners()
-    low, size = (corners.min(axis=1) + 1).round(9), np.ptp(corners, axis=1).round(9)
+    xywh = np.add(upright(boxes.corners()), (1, 1, 0, 0)).round(9)
     # A confidence of 0 would mean "ignore".
     conf = np.where(boxes.ignore, 0, np.where(boxes.score == 0, 1e-9, boxes.score))
     unset = np.full((3, len(boxes)), -1)
-    values = (boxes.frame + 1, boxes.track, *low.T, *size.T, conf, *unset)
+    values = (boxes.frame + 1, boxes.track, *xywh.T, conf, *unset)
     return dict(zip(COLUMNS, values, strict=True))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tectum.video.overlap import around, centres, intersections, sizes
+from tectum.overlap import around, centres, intersections, sizes
 from tectum.video.training.augment import Variety, poses, repainting
 from tectum.video.training.examples import Example
 

@@ -9,13 +9,13 @@ import cv2
 import numpy as np
 
 from tectum.errors import TectumError
+from tectum.model_file import BACKGROUND
+from tectum.overlap import clipped, upright
 from tectum.progress import track
 from tectum.video.dataset import Clip
 from tectum.video.detector import Attention, attend, make_detector
 from tectum.video.frames import Frame
-from tectum.video.head import BACKGROUND
 from tectum.video.labels import Boxes
-from tectum.video.overlap import clipped, upright
 from tectum.video.retina import Pyramid
 from tectum.video.settings import DetectorSettings, Viewing
 

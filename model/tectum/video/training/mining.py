@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tectum.overlap import ious, shares_inside
 from tectum.video.classifier import Classifier, one_for_each_object
-from tectum.video.overlap import ious, shares_inside
 from tectum.video.retina import Pyramid
 from tectum.video.training.examples import Example
 

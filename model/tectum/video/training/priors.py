@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.video.overlap import around, centres, sizes
+from tectum.overlap import around, centres, sizes
 from tectum.video.settings import Colour, DetectorSettings
 from tectum.video.training.examples import Example
 

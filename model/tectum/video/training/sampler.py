@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tectum.overlap import around, centres, sizes
 from tectum.video.chips import Framing, normalise, sample
-from tectum.video.overlap import around, centres, sizes
 from tectum.video.retina import Pyramid
 from tectum.video.settings import DetectorSettings
 from tectum.video.training.augment import FIXED, FLYING, STILL, degrade, poses

@@ -12,7 +12,7 @@ from benchmarks.reading import encoders
 from tectum.errors import TectumError
 from tectum.events.formats import source
 from tectum.events.recording import open_recording
-from tectum.events.stream import Sensor, make_events
+from tectum.events.stream import MAX_SIDE, Sensor, make_events
 from tectum.tables import numeric
 
 SMALL = Sensor(128, 128)
@@ -122,6 +122,6 @@ def test_mutated_file_ends_in_events_or_a_clear_error(tmp_path, name):
         except TectumError as error:
             assert name in str(error)
         else:
-            width, height = recording.sensor or (source.MAX_SIDE, source.MAX_SIDE)
+            width, height = recording.sensor or (MAX_SIDE, MAX_SIDE)
             assert events["x"].max() < width and events["y"].max() < height
             assert events["p"].max() <= 1

@@ -1,8 +1,9 @@
 import numpy as np
 from sklearn.svm import LinearSVC
 
+from tectum.events.training.fpga_model import quantise
 from tectum.events.training.histograms import Histograms, pack
-from tectum.events.training.linear_svm import cross_validate, fit_svm, quantise
+from tectum.events.training.linear_svm import cross_validate, fit_svm
 
 
 def histograms(count, seed, signal=0.12):

@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
+from tectum.overlap import centres
 from tectum.video.chips import Framing, normalise, sample
 from tectum.video.head import Head
-from tectum.video.overlap import centres
 from tectum.video.retina import Pyramid
 from tectum.video.training.augment import STILL, poses
 from tectum.video.training.targets import NO_CLASS, targets

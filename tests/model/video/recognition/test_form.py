@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tectum.overlap import ious
 from tectum.video.detector import StillDetector, VideoDetector, attend
 from tectum.video.fusion import fuse, fuse_form
-from tectum.video.overlap import ious
 from tectum.video.regions import find_regions
 from tectum.video.saliency import Salient, contrast_enhanced
 from tectum.video.settings import DetectorSettings, Viewing

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from tectum.errors import TectumError
+from tectum.overlap import ious
 from tectum.video.chips import Framing
 from tectum.video.classifier import Classifier
 from tectum.video.convnet.from_torch import graph_from_torch
 from tectum.video.dataset import find_clips
 from tectum.video.head import Head
 from tectum.video.network import build_network
-from tectum.video.overlap import ious
 from tectum.video.simulator import write_scene
 from tectum.video.training.examples import add_candidates, class_names, collect_examples
 from tectum.video.training.mining import mine

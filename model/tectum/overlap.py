@@ -13,7 +13,7 @@ def sizes(boxes: np.ndarray) -> np.ndarray:
 
 
 def areas(boxes: np.ndarray) -> np.ndarray:
-    return boxes[:, 2] * boxes[:, 3]
+    return boxes[..., 2] * boxes[..., 3]
 
 
 def around(centre: np.ndarray, sides: np.ndarray) -> np.ndarray:
@@ -32,15 +32,25 @@ def clipped(boxes: np.ndarray, width: int, height: int) -> np.ndarray:
 
 def intersections(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The area that each of `first` (rows) shares with each of `second` (columns)."""
-    (x, y, w, h), (u, v, s, t) = first.T[:, :, None], second.T
-    across = np.minimum(x + w, u + s) - np.maximum(x, u)
-    down = np.minimum(y + h, v + t) - np.maximum(y, v)
-    return np.maximum(across, 0) * np.maximum(down, 0)
+    return _shared(first[:, None], second)
 
 
 def ious(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    shared = intersections(first, second)
-    return shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-9)
+    """Intersection over union, of each of `first` (rows) with each of `second` (columns)."""
+    return paired_ious(first[:, None], second)
+
+
+def paired_ious(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Intersection over union, row by row."""
+    shared = _shared(first, second)
+    return shared / np.maximum(areas(first) + areas(second) - shared, 1e-9)
+
+
+def _shared(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    x, y, w, h, u, v, s, t = (boxes[..., k] for boxes in (first, second) for k in range(4))
+    across = np.minimum(x + w, u + s) - np.maximum(x, u)
+    down = np.minimum(y + h, v + t) - np.maximum(y, v)
+    return np.maximum(across, 0) * np.maximum(down, 0)
 
 
 def shares_inside(first: np.ndarray, second: np.ndarray) -> np.ndarray:

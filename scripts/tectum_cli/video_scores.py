@@ -1,0 +1,78 @@
+"""`tectum video eval` and `tectum video score`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument
+
+from tectum.plots import check_plot_name
+from tectum_cli.printing import JsonFlag, show
+from tectum_cli.video_options import (
+    ALL_PATHWAYS,
+    Camera,
+    Features,
+    Iou,
+    ModelArgument,
+    Pathways,
+    Plot,
+    Threshold,
+    load_model,
+    split_names,
+)
+
+app = typer.Typer()
+
+
+@app.command("eval")
+def evaluate(
+    model_path: ModelArgument,
+    data: Annotated[list[Path], Argument(help="Folders of labelled clips or stills.")],
+    iou: Iou = 0.2,
+    threshold: Threshold = None,
+    camera: Camera = "auto",
+    features: Features = "corners",
+    pathways: Pathways = ALL_PATHWAYS,
+    plot: Plot = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Score a model on labelled data, with the float network beside the integer one."""
+    from tectum.video import curves, evaluation
+    from tectum.video.dataset import find_clips
+    from tectum.video.settings import Viewing
+
+    if plot:
+        check_plot_name(plot)
+    model, viewing = (
+        load_model(model_path, threshold),
+        Viewing(camera, features, split_names(pathways)),
+    )
+    figures, trials = evaluation.evaluate(model, find_clips(*data), viewing, iou)
+    if plot:
+        curves.plot_curves(trials, iou, plot)
+    if as_json:
+        return show(figures, as_json)
+    layers = {f"layer {row.pop('layer')}": row for row in figures.pop("layers")}
+    for title, row in (figures.pop("clips") | layers).items():
+        figures[title] = {key: round(x, 3) if isinstance(x, float) else x for key, x in row.items()}
+    return show(figures, as_json)
+
+
+@app.command()
+def score(
+    truth: Annotated[Path, Argument(help="The true boxes.")],
+    boxes: Annotated[Path, Argument(help="The boxes that were found.")],
+    iou: Iou = 0.2,
+    plot: Plot = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Score found boxes against true ones."""
+    from tectum.video import scoring
+
+    trials = [scoring.read_trial(truth, boxes)]
+    figures = scoring.score(trials, iou)
+    if plot:
+        from tectum.video.curves import plot_curves
+
+        plot_curves(trials, iou, plot)
+    show(figures, as_json)

@@ -1,0 +1,85 @@
+"""`tectum video train` and `tectum video import`."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from tectum.errors import TectumError
+from tectum.output import atomic_file, refuse_overwrite
+from tectum_cli.printing import JsonFlag, show
+from tectum_cli.video_options import (
+    split_names,
+)
+
+app = typer.Typer()
+
+ModelOutput = Annotated[Path, Option("-o", "--output", metavar="MODEL", help="The file to write.")]
+
+
+@app.command()
+def train(
+    data: Annotated[list[Path], Argument(help="Folders with boxes.csv beside videos or images.")],
+    output: ModelOutput,
+    preset: Annotated[str, Option(help="The network: compact, or the paper's neovus.")] = "compact",
+    steps: Annotated[
+        int | None, Option(help="Batches to train on. [default: by the amount of data]")
+    ] = None,
+    seed: int = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Train a model on boxed clips and stills."""
+    start = time.perf_counter()
+    from tectum.video.dataset import find_clips
+
+    clips = find_clips(*data)
+    for clip in clips:
+        refuse_overwrite(output, clip.frames.source, clip.folder / "boxes.csv")
+    with _video_extra():
+        from tectum.video.training.train import train as train_model
+    with atomic_file(output) as temporary:
+        model = train_model(clips, preset, steps, seed)
+        model.save(temporary)
+    seconds = time.perf_counter() - start
+    show({"classes": model.classes, "seconds": seconds, "macs": model.network.macs}, as_json)
+
+
+@app.command("import")
+def import_(
+    network: Annotated[Path, Argument(metavar="NET.onnx", help="A classifier of square chips.")],
+    output: ModelOutput,
+    classes: Annotated[
+        str | None, Option(metavar="A,B,...", help="The outputs' names; `background` is no object.")
+    ] = None,
+    calibrate: Annotated[
+        Path | None, Option(metavar="VIDEO", help="A video or data to calibrate the quantiser on.")
+    ] = None,
+    detector: Annotated[
+        Path | None, Option(metavar="MODEL", help="Take the detector's settings from this model.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Make a model with your own network as the classifier."""
+    from tectum.video.model import VideoModel
+
+    with _video_extra():
+        from tectum.video.importing import import_network
+    refuse_overwrite(output, network, calibrate or network)
+    settings = VideoModel.load(detector).settings if detector else None
+    model = import_network(network, split_names(classes) if classes else None, calibrate, settings)
+    model.save(output)
+    show({"classes": model.classes, "macs": model.network.macs}, as_json)
+
+
+@contextmanager
+def _video_extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise TectumError(
+            f"This command needs {error.name}. Install Tectum with its extra: tectum[video]."
+        ) from error
