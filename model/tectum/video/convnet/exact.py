@@ -11,10 +11,14 @@ from tectum.video.convnet.graph import Geometry
 from tectum.video.convnet.kernels import (
     BLOCK_CHANNELS,
     BLOCK_PIXELS,
-    TAP_VALUES,
+    TAP_BYTES,
+    VALUE_BYTES,
     pooled_totals,
     scale_and_map,
 )
+
+# The kernel takes unsigned activations, and the bias takes this out again.
+_OFFSET = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +43,13 @@ class IntegerStage:
         geometry, (chips, height, width, channels) = self.geometry, maps.shape
         chip_size = math.prod(geometry.padded) * channels
         # A row's last tap may read past its end, against weights of 0.
-        flat = (np.zeros if any(geometry.padding) else np.empty)(
-            chips * chip_size + TAP_VALUES, "i2"
-        )
+        flat = np.empty(chips * chip_size + TAP_BYTES, f"u{VALUE_BYTES}")
+        if any(geometry.padding):
+            flat[:] = _OFFSET
         top, left, *_ = geometry.padding
-        padded = flat[:-TAP_VALUES].reshape(chips, *geometry.padded, channels)
-        padded[:, top : top + height, left : left + width] = maps
+        padded = flat[:-TAP_BYTES].reshape(chips, *geometry.padded, channels)
+        inner = padded[:, top : top + height, left : left + width]
+        np.bitwise_xor(maps.view(np.uint8), _OFFSET, out=inner)
 
         origins = (np.arange(chips)[:, None] * chip_size + self._origins).ravel()
         blocks = np.zeros((-(-len(origins) // BLOCK_PIXELS), BLOCK_PIXELS), np.int64)
@@ -71,19 +76,22 @@ class IntegerStage:
     @cached_property
     def _window_taps(self) -> np.ndarray:
         rows = self._grid((self.geometry.kernel[0], 1), (1, 1))
-        taps = (rows[:, None] + np.arange(0, self.weights[0, 0].size, TAP_VALUES)).ravel()
+        taps = (
+            rows[:, None] + np.arange(0, self.weights[0, 0].size, TAP_BYTES // VALUE_BYTES)
+        ).ravel()
         return self._grid(self.geometry.pool, self.geometry.stride)[:, None] + taps
 
     @cached_property
     def _groups(self) -> tuple[np.ndarray, np.ndarray]:
         """The weights and the bias, as `pooled_totals` takes them."""
-        rows = self.weights.reshape(*self.weights.shape[:2], -1).astype(np.int16, order="C")
-        unused = (0, -len(rows) % BLOCK_CHANNELS)
-        rows = np.pad(rows, (unused, (0, 0), (0, -rows.shape[2] % TAP_VALUES)))
-        taps = rows.view(f"i{2 * TAP_VALUES}").reshape(
-            len(rows) // BLOCK_CHANNELS, BLOCK_CHANNELS, -1
+        rows = self.weights.reshape(*self.weights.shape[:2], -1).astype(
+            f"i{VALUE_BYTES}", order="C"
         )
-        bias = np.pad(self.bias, unused).reshape(-1, BLOCK_CHANNELS)
+        unused = (0, -len(rows) % BLOCK_CHANNELS)
+        rows = np.pad(rows, (unused, (0, 0), (0, -rows.shape[2] % (TAP_BYTES // VALUE_BYTES))))
+        taps = rows.view(f"i{TAP_BYTES}").reshape(len(rows) // BLOCK_CHANNELS, BLOCK_CHANNELS, -1)
+        excess = _OFFSET * self.geometry.summed * rows.sum(axis=(1, 2), dtype=np.int32)
+        bias = (np.pad(self.bias, unused) - excess).reshape(-1, BLOCK_CHANNELS)
         return np.ascontiguousarray(taps.transpose(0, 2, 1)), bias
 
     @cached_property

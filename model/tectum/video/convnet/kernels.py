@@ -1,15 +1,16 @@
 """The CPU's inner loops.
 
-Numba's own vectoriser does not find the instruction that multiplies and adds pairs of int16
-(pmaddwd, vpdpwssd), so `_dot_block` spells out the pattern in portable LLVM vectors.
+Numba's own vectoriser finds no instruction that multiplies and adds, so `_dot_block` spells one
+out: x86's for four bytes (VNNI), or else the pattern for two int16, in portable LLVM vectors.
 """
 
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import njit, types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
 from tectum.video.convnet.arithmetic import MAX_LEVEL, round_shift
@@ -18,8 +19,11 @@ from tectum.video.convnet.arithmetic import MAX_LEVEL, round_shift
 BLOCK_PIXELS = 8
 BLOCK_CHANNELS = 8
 
-# The int16 values that one tap takes from a row, so that a block's channels fill a register.
-TAP_VALUES = 4 if binding.get_host_cpu_features().get("avx512bw") else 2
+
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+# What one tap takes from a row, so that a block's channels fill a register.
+TAP_BYTES = 8 if "+avx512bw" in _FEATURES else 4
+VALUE_BYTES = 1 if ("+avx512vnni" if TAP_BYTES == 8 else "+avxvnni") in _FEATURES else 2
 
 _round_shift = njit(inline="always")(round_shift)
 
@@ -28,17 +32,17 @@ _round_shift = njit(inline="always")(round_shift)
 def _dot_block(_: Any, maps: Any, origins: Any, taps: Any, weights: Any, sums: Any) -> Any:
     """sums[p, c] = the sum over taps t and their values k of maps[origins[p] + taps[t] + k] * w.
 
-    The integer weights[t, c] holds the int16 weights w of all of a tap's values.
+    The integer weights[t, c] holds the weights w of all of a tap's values, as wide as those are.
     """
-    pairs = weights.dtype.bitwidth // 32
+    words, is_vnni = weights.dtype.bitwidth // 32, maps.dtype.bitwidth == 8
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         maps, origins, taps, weights, sums = (
             context.make_array(kind)(context, builder, value)
             for kind, value in zip(signature.args, values, strict=True)
         )
-        word, lanes = ir.IntType(32), pairs * BLOCK_CHANNELS
-        packed = ir.VectorType(ir.IntType(32 * pairs), BLOCK_CHANNELS)
+        word, lanes = ir.IntType(32), words * BLOCK_CHANNELS
+        packed = ir.VectorType(ir.IntType(32 * words), BLOCK_CHANNELS)
 
         def element(pointer: Any, kind: Any, index: Any) -> Any:
             return builder.gep(builder.bitcast(pointer, kind.as_pointer()), [index])
@@ -54,6 +58,18 @@ def _dot_block(_: Any, maps: Any, origins: Any, taps: Any, weights: Any, sums: A
         def added_in_pairs(vector: Any) -> Any:
             return builder.add(*(pick(vector, range(k, len(vector.type), 2)) for k in (0, 1)))
 
+        def multiply_add(total: Any, *operands: Any) -> Any:
+            if not is_vnni:
+                return builder.add(total, added_in_pairs(builder.mul(*map(widened, operands))))
+            as_bytes, name = ir.VectorType(ir.IntType(8), 4 * lanes), f"vpdpbusd.{32 * lanes}"
+            kind = ir.FunctionType(total.type, [total.type, as_bytes, as_bytes])
+            function = cgutils.get_or_insert_function(
+                builder.module, kind, f"llvm.x86.avx512.{name}"
+            )
+            return builder.call(
+                function, [total, *(builder.bitcast(x, as_bytes) for x in operands)]
+            )
+
         pixels = [word(pixel) for pixel in range(BLOCK_PIXELS)]
         starts = [
             builder.gep(maps.data, [builder.load(builder.gep(origins.data, [pixel]))])
@@ -63,14 +79,14 @@ def _dot_block(_: Any, maps: Any, origins: Any, taps: Any, weights: Any, sums: A
         totals = [cgutils.alloca_once_value(builder, zeros) for _ in pixels]
         with cgutils.for_range(builder, taps.nitems) as loop:
             tap = builder.load(builder.gep(taps.data, [loop.index]))
-            weight = widened(builder.load(element(weights.data, packed, loop.index), align=2))
+            weight = builder.load(element(weights.data, packed, loop.index), align=1)
             for start, total in zip(starts, totals, strict=True):
                 place = element(builder.gep(start, [tap]), packed.element, word(0))
-                alone = builder.insert_element(packed(None), builder.load(place, align=2), word(0))
-                products = builder.mul(widened(pick(alone, [0] * BLOCK_CHANNELS)), weight)
-                builder.store(builder.add(builder.load(total), added_in_pairs(products)), total)
+                alone = builder.insert_element(packed(None), builder.load(place, align=1), word(0))
+                spread = pick(alone, [0] * BLOCK_CHANNELS)
+                builder.store(multiply_add(builder.load(total), spread, weight), total)
         for pixel, total in zip(pixels, totals, strict=True):
-            vector = builder.load(total) if pairs == 1 else added_in_pairs(builder.load(total))
+            vector = builder.load(total) if words == 1 else added_in_pairs(builder.load(total))
             builder.store(vector, element(sums.data, vector.type, pixel), align=4)
         return context.get_dummy_value()
 
@@ -88,7 +104,7 @@ def pooled_totals(
 ) -> np.ndarray:
     """int32 (blocks, pixels, groups, channels): the maximum or the sum over each pool, and `bias`.
 
-    `maps` is flat int16. `origins` (blocks, pixels) says where each pool starts in it, and
+    `maps` is flat, and unsigned. `origins` (blocks, pixels) says where each pool starts in it, and
     `window_taps` (windows, taps) where the taps of each of its windows lie from there.
     `weights` is (groups, taps, channels), and `bias` (groups, channels).
     """

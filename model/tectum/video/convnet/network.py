@@ -64,11 +64,13 @@ class Network:
     def run(self, chips: np.ndarray, threads: int | None = None) -> np.ndarray:
         """int32 (count, outputs): what the accelerator answers, bit for bit."""
         check_chips(chips, self.input_shape)
-        threads = min(threads or os.cpu_count() or 1, len(chips) // _CHUNK)
+        threads = min(threads or os.cpu_count() or 1, 2 * len(chips) // _INTEGER_CHUNK)
         if threads < 2:
             return self._run(chips)
-        with ThreadPoolExecutor(threads) as pool:
-            return np.concatenate(list(pool.map(self._run, np.array_split(chips, threads))))
+        own, *others = np.array_split(chips, threads)
+        with ThreadPoolExecutor(len(others)) as pool:
+            answers = pool.map(self._run, others)
+            return np.concatenate([self._run(own), *answers])
 
     def _run(self, chips: np.ndarray) -> np.ndarray:
         totals = [self.trace(chunk)[-1] for chunk in chunks(chips, _INTEGER_CHUNK)]

@@ -62,7 +62,10 @@ def plain_outputs(stage, totals):
 
 @pytest.mark.parametrize("seed", range(25))
 def test_every_stage_equals_plain_arithmetic(seed, monkeypatch):
-    monkeypatch.setattr("tectum.video.convnet.exact.TAP_VALUES", [2, 4][seed % 2])
+    """With this processor's kernel, and with the portable one in both its widths."""
+    if seed % 3:
+        monkeypatch.setattr("tectum.video.convnet.exact.VALUE_BYTES", 2)
+        monkeypatch.setattr("tectum.video.convnet.exact.TAP_BYTES", 4 * (seed % 3))
     network = random_network(TINY, seed)
     chips = extreme_chips(network.input_shape, 5, seed)
     traced = network.trace(chips)
@@ -90,9 +93,9 @@ def test_the_longest_sum_with_the_largest_bias_does_not_overflow():
 
 def test_batch_size_threads_and_strides_change_nothing():
     network = example_network("lenet")
-    chips = extreme_chips(network.input_shape, 37, 0)
+    chips = extreme_chips(network.input_shape, 137, 0)
     singly = np.concatenate([network.run(chip[None]) for chip in chips])
-    for count, threads in itertools.product([0, 9, 37], [1, 3]):
+    for count, threads in itertools.product([0, 9, 137], [1, 3]):
         np.testing.assert_array_equal(network.run(chips[:count], threads), singly[:count])
     np.testing.assert_array_equal(network.run(np.asfortranarray(chips)[::-1]), singly[::-1])
 
