@@ -1,40 +1,53 @@
 """ROM files, and the (address, word) writes that put their contents into an engine."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
 
 from tectum.errors import TectumError
+from tectum.integers import divide_up
 
 LOAD_WORD_BITS = 32
 
 
-def write_rom(path: Path, words: Iterable[int], width: int) -> None:
+Words = Sequence[int] | np.ndarray
+
+
+def _unsigned(words: Words, width: int) -> np.ndarray:
+    return np.asarray(words, np.int64 if width < 64 else object) & (1 << width) - 1
+
+
+def write_rom(path: Path, words: Words, width: int) -> None:
     """Write a hex word a line, as `$readmemh` reads it. Negatives are in two's complement."""
-    digits, mask = -(-width // 4), (1 << width) - 1
-    path.write_text("".join(f"{int(word) & mask:0{digits}x}\n" for word in words))
+    line = f"%0{divide_up(width, 4)}x\n"
+    path.write_text(line * len(words) % tuple(_unsigned(words, width).tolist()))
 
 
 def read_rom(path: Path, width: int, base: int = 16) -> list[int]:
     """The unsigned words of a file with one on each line. Binary ones must have every digit."""
     if not path.is_file():
         raise TectumError(f"{path} is missing. `tectum export` writes a whole ROM folder.")
-    words = []
-    for number, line in enumerate(path.read_text("utf-8-sig", "replace").splitlines(), 1):
-        if not line.strip():
-            continue
-        try:
-            word = int(line, base)
-        except ValueError:
-            word = -1
-        if not 0 <= word < 1 << width or (base == 2 and len(line.strip()) < width):
-            raise TectumError(
-                f"{path}, line {number}: {line[:70]!r} is no {width}-bit word in base {base}."
-            )
-        words.append(word)
+    lines = path.read_text("utf-8-sig", "replace").splitlines()
+    words = _parsed(lines, width, base)
+    if words is None:
+        at = next(at for at, line in enumerate(lines) if _parsed([line], width, base) is None)
+        raise TectumError(
+            f"{path}, line {at + 1}: {lines[at][:70]!r} is no {width}-bit word in base {base}."
+        )
     return words
+
+
+def _parsed(lines: list[str], width: int, base: int) -> list[int] | None:
+    texts = list(filter(None, map(str.strip, lines)))
+    try:
+        words = list(map(int, texts, repeat(base)))
+    except ValueError:
+        return None
+    is_cut = base == 2 and min(map(len, texts), default=width) < width
+    return None if is_cut or min(words, default=0) < 0 or max(words, default=0) >> width else words
 
 
 def read_exported(path: Path, width: int, count: int) -> list[int]:
@@ -75,15 +88,16 @@ class Region:
     def span(self) -> int:
         return self.stride << (self.depth - 1).bit_length()
 
-    def writes(self, words: Iterable[int]) -> np.ndarray:
+    def writes(self, words: Words) -> np.ndarray:
         """The uint32 rows (address, word) that store `words` from the start of the memory."""
-        mask, size = (1 << self.width) - 1, 4 * self.parts
-        content = b"".join((int(word) & mask).to_bytes(size, "little") for word in words)
-        data = np.frombuffer(content, "<u4").reshape(-1, self.parts)
+        shifts = LOAD_WORD_BITS * np.arange(self.parts)
+        data = _unsigned(words, self.width)[:, None] >> shifts & (1 << LOAD_WORD_BITS) - 1
         if len(data) > self.depth:
             raise TectumError(f"{len(data)} words do not fit a memory of {self.depth}.")
         addresses = self.base + self.stride * np.arange(len(data))[:, None] + np.arange(self.parts)
-        return np.column_stack([addresses.ravel(), data.ravel()]).astype(np.uint32)
+        return np.stack(
+            [addresses.ravel(), data.ravel()], axis=1, dtype=np.uint32, casting="unsafe"
+        )
 
     def contents(self, writes: np.ndarray | None) -> list[int]:
         """What the memory holds after `writes`: its initial contents in a bitstream."""

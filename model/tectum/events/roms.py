@@ -15,7 +15,7 @@ from tectum.events.params import EventParams
 from tectum.events.patterns import busy_stream
 from tectum.events.words import INPUT, REPORT_WORDS, RESULT, Fate, input_words, report_words
 from tectum.model_file import ModelFile
-from tectum.rom import read_exported, write_rom
+from tectum.rom import Words, read_exported, write_rom
 
 
 def write_roms(model_file: ModelFile, folder: Path, board: Board) -> dict[str, Any]:
@@ -80,7 +80,7 @@ def _widths(params: EventParams) -> dict[str, int]:
     }
 
 
-def _contents(model: EventModel) -> dict[str, list[int]]:
+def _contents(model: EventModel) -> dict[str, Words]:
     params = model.params
     settings = {name: getattr(params, name) for name in SETTINGS.widths}
     if params.background is None:
@@ -88,11 +88,11 @@ def _contents(model: EventModel) -> dict[str, list[int]]:
     bits = model.landmarks.reshape(params.trees, params.classes, -1)
     landmarks = np.zeros((*bits.shape[:2], memory_map.landmark_bits(params)), np.bool_)
     landmarks[..., : bits.shape[2]] = bits
-    roms = {
+    roms: dict[str, Words] = {
         "settings.mem": [SETTINGS.pack(**{name: int(value) for name, value in settings.items()})],
-        "kd_tree.mem": np.concatenate(model.trees).tolist(),
-        "svm_weights.mem": model.weights.transpose(0, 2, 1).ravel().tolist(),
-        "svm_bias.mem": model.bias.tolist(),
+        "kd_tree.mem": np.concatenate(model.trees),
+        "svm_weights.mem": model.weights.transpose(0, 2, 1).ravel(),
+        "svm_bias.mem": model.bias,
         "landmarks.mem": _bitmap_rows(landmarks),
     }
     if model.hot_pixels is not None:

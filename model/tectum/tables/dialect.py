@@ -60,7 +60,7 @@ class Dialect(NamedTuple):
             for cells in _reader(content(), self.separator):
                 in_row, start = False, number + 1
                 if "".join(cells).strip() and cells != self.names:
-                    if any(map(str.strip, cells[self.width :])):
+                    if len(cells) > self.width and any(map(str.strip, cells[self.width :])):
                         raise TectumError(
                             f"{self.path}, line {number}: {len(cells)} values, where the table has "
                             f"{self.width} columns. Look for a stray separator or a decimal comma."

@@ -81,7 +81,7 @@ class Block:
                 csv.ReadOptions(
                     use_threads=False, autogenerate_column_names=True, block_size=len(content) + 1
                 ),
-                csv.ParseOptions(delimiter=separator),
+                csv.ParseOptions(delimiter=separator, quote_char='"' in text and '"'),
                 csv.ConvertOptions(
                     decimal_point="," if _has_decimal_commas(text, separator) else ".",
                     null_values=[""],

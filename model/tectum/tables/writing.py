@@ -10,6 +10,7 @@ import numpy as np
 
 from tectum.output import atomic_file
 from tectum.tables.cells import guarded
+from tectum.threads import THREADS, Ahead
 
 # Other separators too: a spreadsheet set up for them would start a new cell there.
 _NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]|^(#|%|//|```)')
@@ -42,14 +43,24 @@ def write_table(
         quoting = "needed" if any(map(_NEEDS_QUOTES.search, texts)) else "none"
         batch = pa.RecordBatch.from_arrays([_to_arrow(column) for column in values], list(columns))
         options = csv.WriteOptions(include_header=False, batch_size=8192, quoting_style=quoting)
-        csv.write_csv(batch, file, options)
+        file.writelines(ahead.push((batch, options)))
 
-    with atomic_file(path) as temporary, temporary.open("wb") as file:
+    def as_text(job: tuple[Any, Any]) -> Any:
+        text = pa.BufferOutputStream()
+        csv.write_csv(job[0], text, job[1])
+        return text.getvalue()
+
+    with (
+        atomic_file(path) as temporary,
+        temporary.open("wb") as file,
+        Ahead(as_text, THREADS) as ahead,
+    ):
         if header:
             quoted = ('"' + guarded(name).replace('"', '""') + '"' for name in columns)
             cells = (cell if _NEEDS_QUOTES.search(cell[1:-1]) else cell[1:-1] for cell in quoted)
             file.write(",".join(cells).encode() + b"\n")
         yield write
+        file.writelines(ahead.results())
 
 
 def _as_column(values: Any) -> Labels | np.ndarray:
@@ -74,7 +85,9 @@ def _to_arrow(column: Labels | np.ndarray) -> Any:
             len(cells), pa.py_buffer(ends), pa.py_buffer(b"".join(cells))
         )
         return names.take(_to_arrow(np.maximum(np.asarray(column.indices, np.int32) + 1, 0)))
-    values = np.ascontiguousarray(column, column.dtype.newbyteorder("="))
+    values = column.astype(
+        column.dtype.newbyteorder("="), order="C"
+    )  # a copy, for the other thread
     present = None
     if values.dtype.kind == "f":
         present = pa.py_buffer(np.packbits(~np.isnan(values), bitorder="little"))

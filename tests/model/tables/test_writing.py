@@ -41,6 +41,14 @@ def test_plain_cells_have_no_quotes_and_missing_ones_are_empty(tmp_path):
     assert (tmp_path / "a.csv").read_text() == "x,label\n1.5,\n,car\n"
 
 
+def test_rows_may_change_once_they_are_given(tmp_path):
+    column = np.zeros(50_000, int)
+    with write_table(tmp_path / "a.csv", ["x"], header=False) as write:
+        for column[:] in range(9):
+            write({"x": column})
+    assert (tmp_path / "a.csv").read_text().split() == [n for n in "012345678" for _ in column]
+
+
 def test_interrupted_table_leaves_the_old_one(tmp_path):
     (tmp_path / "a.csv").write_text("old")
     with pytest.raises(KeyboardInterrupt), write_table(tmp_path / "a.csv", ["x"]) as write:

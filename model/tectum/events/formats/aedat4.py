@@ -96,15 +96,15 @@ def _event_packets(path: Path, packets: _Packets) -> Iterator[memoryview]:
     offset, size = packets.start, path.stat().st_size
     end = size if packets.end < 0 else packets.end
     with path.open("rb") as file:
+        file.seek(offset)
         while offset != end:
-            file.seek(offset)
-            head = file.read(_PACKET.size)
+            head, body = file.read(_PACKET.size), offset + _PACKET.size
             if len(head) == _PACKET.size:
                 stream, length = _PACKET.unpack(head)
-                is_too_long = length > MAX_PACKET_BYTES or 0 <= packets.end < file.tell() + length
+                is_too_long = length > MAX_PACKET_BYTES or 0 <= packets.end < body + length
                 if stream not in packets.streams or is_too_long:
                     raise damaged(path, offset, "no packet starts there")
-            if len(head) < _PACKET.size or file.tell() + length > size:
+            if len(head) < _PACKET.size or body + length > size:
                 say_cut(path, f"byte {offset}, in mid-packet")
                 return
             if stream == packets.events_stream:
@@ -115,7 +115,9 @@ def _event_packets(path: Path, packets: _Packets) -> Iterator[memoryview]:
                     yield _vector(content, 0, EVENT.itemsize)
                 except _FAULTS as error:
                     raise damaged(path, offset, "the packet there can't be unpacked") from error
-            offset += _PACKET.size + length
+            else:
+                file.seek(body + length)
+            offset = body + length
 
 
 def _unpack(packet: bytes, codec: str | None) -> bytes:

@@ -14,6 +14,7 @@ from tectum.events.stream import Sensor
 from tectum.tables.cells import first_maybe_thousands
 from tectum.tables.dialect import Dialect, find_dialect
 from tectum.tables.numeric import Block, blocks
+from tectum.threads import THREADS, map_ahead
 
 _SAMPLE_CHARACTERS = 1 << 14
 # A line of its own, Metavision's comment, and faery's column names.
@@ -72,11 +73,13 @@ def _blocks(dialect: Dialect, roles: Mapping[str, int], size: int | None = None)
 def _decode(
     dialect: Dialect, roles: Mapping[str, int], unit: columns.TimeUnit, sensor: Sensor | None
 ) -> Iterator[np.ndarray]:
-    for block in _blocks(dialect, roles):
+    def decode(block: Block) -> np.ndarray:
         events = columns.to_events(block.columns(), unit, block.place)
         # Where the time comes last, a row that is cut inside it still has all its columns.
         may_be_cut = roles["t"] == dialect.width - 1 and not block.text.endswith("\n")
         if may_be_cut and len(events) > 1 and events["t_us"][-1] < events["t_us"][-2]:
             say_cut(dialect.path, "its last line, in mid-row")
             events = events[:-1]
-        yield events
+        return events
+
+    return map_ahead(decode, _blocks(dialect, roles), THREADS)
