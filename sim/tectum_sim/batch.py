@@ -23,7 +23,7 @@ from tectum_sim.verilator import Compiler, Port
 
 _TICK, _MODEL, CYCLES, _FIRST_PORT = range(4)
 _SLOT_BITS = 64
-_COMPILER = Compiler("-O1", ("verilated", "verilated_threads"))
+_COMPILER = Compiler("-O2", ("verilated", "verilated_threads"))
 _GLUE = """
 extern "C" Vtop* create() {
     auto* context = new VerilatedContext;

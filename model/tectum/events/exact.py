@@ -44,7 +44,7 @@ class ExactEngine:
         self._filters = Filters(params, model.hot_pixels)
         self._count_matrix = CountMatrix(params)
         self._gains = Gains(params)
-        self._svm = FreeRunningSvm(params, model.wide_weights, model.bias)
+        self._svm = FreeRunningSvm(params, model.svm_weights, model.bias)
         self._detector = Detector(params)
 
     @property

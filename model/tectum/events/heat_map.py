@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from tectum.events.params import EventParams
+from tectum.integers import index_bits
 
 
 class Moments(NamedTuple):
@@ -56,7 +58,10 @@ def locate(x: np.ndarray, y: np.ndarray, params: EventParams) -> Place | None:
 def moments(x: np.ndarray, y: np.ndarray, params: EventParams) -> Moments:
     if not len(x):
         return Moments()
-    return (_round_peak if params.detector == "box" else _hottest_pixels)(x, y, params)
+    if params.detector == "paper":
+        return _hottest_pixels(x, y, params)
+    shift = index_bits(params.heat_cell)
+    return Moments(*_round_peak(x, y, shift, *params.heat_grid, params.floor_shift, params.radius))
 
 
 def _hottest_pixels(x: np.ndarray, y: np.ndarray, params: EventParams) -> Moments:
@@ -66,20 +71,28 @@ def _hottest_pixels(x: np.ndarray, y: np.ndarray, params: EventParams) -> Moment
     return Moments(len(rows), int(columns.sum()), int(rows.sum()))
 
 
-def _round_peak(x: np.ndarray, y: np.ndarray, params: EventParams) -> Moments:
-    cell, (width, height) = params.heat_cell, params.heat_grid
-    cells = (y.astype(np.intp) // cell + 1) * (width + 2) + x // cell + 1
-    padded = np.bincount(cells, minlength=(width + 2) * (height + 2)).reshape(-1, width + 2)
-    across = padded[:, :-2] + padded[:, 1:-1] + padded[:, 2:]
-    squares = across[:-2] + across[1:-1] + across[2:]
-    peak_row, peak_column = divmod(int(squares.argmax()), width)
-
-    heat = padded[1:-1, 1:-1]
-    rows, columns = np.nonzero(heat > squares.max() >> params.floor_shift)
-    near = np.maximum(abs(rows - peak_row), abs(columns - peak_column)) <= params.radius
-    if not near.any():
-        return Moments(total=len(x))
-    rows, columns = rows[near], columns[near]
-    counts = heat[rows, columns]
-    sums = counts.sum(), counts @ columns, counts @ rows, len(x)
-    return Moments(*map(int, (*sums, columns.min(), rows.min(), columns.max(), rows.max())))
+@njit(cache=True, nogil=True)
+def _round_peak(
+    x: np.ndarray, y: np.ndarray, shift: int, width: int, height: int, floor_shift: int, radius: int
+) -> tuple[int, ...]:
+    heat = np.zeros((height + 2, width + 2), np.int64)
+    for i in range(len(x)):
+        heat[(y[i] >> shift) + 1, (x[i] >> shift) + 1] += 1
+    peak = peak_row = peak_column = 0
+    for row in range(height):
+        for column in range(width):
+            square = 0
+            for line in range(row, row + 3):
+                square += heat[line, column] + heat[line, column + 1] + heat[line, column + 2]
+            if square > peak:
+                peak, peak_row, peak_column = square, row, column
+    mass = sum_x = sum_y = last_x = last_y = 0
+    first_x, first_y = width, height
+    for row in range(max(peak_row - radius, 0), min(peak_row + radius + 1, height)):
+        for column in range(max(peak_column - radius, 0), min(peak_column + radius + 1, width)):
+            count = heat[row + 1, column + 1]
+            if count > peak >> floor_shift:
+                mass, sum_x, sum_y = mass + count, sum_x + count * column, sum_y + count * row
+                first_x, first_y = min(first_x, column), min(first_y, row)
+                last_x, last_y = max(last_x, column), max(last_y, row)
+    return mass, sum_x, sum_y, len(x), first_x, first_y, last_x, last_y

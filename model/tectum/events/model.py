@@ -62,8 +62,11 @@ class EventModel:
         return Forest.of(self.trees, self.params)
 
     @cached_property
-    def wide_weights(self) -> np.ndarray:
-        return np.ascontiguousarray(self.weights, np.int64)
+    def svm_weights(self) -> np.ndarray:
+        """In one of two types, so that the SVM is compiled twice at most."""
+        return np.ascontiguousarray(
+            self.weights, np.int16 if self.params.weight_bits <= 16 else np.int64
+        )
 
     def to_file(self) -> ModelFile:
         tensors = {

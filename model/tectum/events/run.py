@@ -20,6 +20,8 @@ from tectum.model_file import ModelFile
 from tectum.progress import track
 from tectum.tables import write_table
 
+_REPORTS_AT_ONCE = 256
+
 
 class Engine(Protocol):
     """One stream, from reset, in chunks."""
@@ -66,14 +68,18 @@ def _written(
     tally: "_Tally",
     every_event: bool,
 ) -> Generator[tuple[np.ndarray, Answers], None, None]:
+    reports = tally.nothing[1].reports
     for events, answers in answered:
         if every_event:
             write(event_rows(events, answers, tally.classes))
-        else:
-            write(report_rows(answers.reports, tally.classes))
+        elif len(reports := np.append(reports, answers.reports)) >= _REPORTS_AT_ONCE:
+            write(report_rows(reports, tally.classes))
+            reports = reports[:0]
         yield events, answers
-    if not every_event and tally.label is not None:
-        write(last_row(tally.last_us, tally.label, tally.classes))
+    if not every_event:
+        write(report_rows(reports, tally.classes))
+        if tally.label is not None:
+            write(last_row(tally.last_us, tally.label, tally.classes))
 
 
 class _Tally:

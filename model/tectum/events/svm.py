@@ -7,6 +7,8 @@ from tectum.events.params import EventParams
 from tectum.events.words import RESULT
 
 _CHECK_BITS = RESULT.widths["check"]
+# With more classes, several passes in vectors are quicker than one in scalars.
+_FEW_CLASSES = 12
 
 
 class FreeRunningSvm:
@@ -51,6 +53,7 @@ def _run(
 ) -> None:
     window = uint64(len(bins) - len(labels))
     trees, classes = uint64(weights.shape[0]), uint64(weights.shape[2])
+    few = classes <= _FEW_CLASSES
     for i in range(uint64(len(labels))):
         best, label = np.int64(-(2**63)), uint64(0)
         for tree in range(trees):
@@ -61,8 +64,13 @@ def _run(
                 score = scores[k] + gain * weights[tree, entering, k]
                 score -= loss * weights[tree, leaving, k]
                 scores[k] = score
-                label = k if score > best else label
+                if few:
+                    label = k if score > best else label
                 best = max(best, score)
+        if not few:
+            label = classes
+            for k in range(classes):
+                label = min(label, k if scores[k] == best else classes)
         labels[i] = label
         if len(mixed):
             mixed[i] = 0

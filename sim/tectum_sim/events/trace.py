@@ -50,7 +50,7 @@ class Trace:
         kept = Filters(params, model.hot_pixels)(events)[1]
         bins = bins_of(kept, answers.words, params)
         gains = Gains(params)(bins)
-        svm, scores = FreeRunningSvm(params, model.wide_weights, model.bias), []
+        svm, scores = FreeRunningSvm(params, model.svm_weights, model.bias), []
         for row in range(len(kept)):
             svm(bins[row : row + 1], gains[row : row + 1])
             scores.append(svm.scores.copy())

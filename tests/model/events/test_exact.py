@@ -74,9 +74,10 @@ def as_written(model, events):
     return answers, places, scores
 
 
+@pytest.mark.parametrize("classes", [4, 37])
 @pytest.mark.parametrize("seed", range(4))
-def test_it_is_the_written_arithmetic(seed):
-    model = random_model(replace(PAPER, weight_bits=(8, 16, 48, 2)[seed]), seed)
+def test_it_is_the_written_arithmetic(seed, classes):
+    model = random_model(replace(PAPER, classes=classes, weight_bits=(8, 16, 48, 2)[seed]), seed)
     events = busy_stream(PAPER, 6000, seed)
     engine = ExactEngine(model)
     answers = engine(events)
