@@ -161,4 +161,4 @@ def _upright(frame: av.VideoFrame, reformatter: VideoReformatter) -> np.ndarray:
     image = reformatter.reformat(frame, format="bgr24").to_ndarray()
     turns = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
     quarters = round(frame.rotation / 90) % 4
-    return cv2.rotate(image, turns[quarters]) if quarters else np.ascontiguousarray(image)
+    return cv2.rotate(image, turns[quarters]) if quarters else image

@@ -5,10 +5,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from tectum.overlap import areas, intersections, upright
 from tectum.video.labels import Boxes
+from tectum.video.labels.boxes import rows_by_value
 
 _IGNORED_SHARE = 0.5
 _MERGE_IOU = 0.2
@@ -22,51 +24,58 @@ class Matching(NamedTuple):
     false: np.ndarray
 
 
-def match(truth: Boxes, found: Boxes, iou: float) -> Matching:
-    """As many hits as can be had. A truth box without a label matches any class.
+def match(truth: Boxes, found: Boxes, *ious: float) -> list[Matching]:
+    """At each of `ious`, as many hits as can be had.
 
-    Higher scores are served first, so the hits above any score are also as many as can be had
-    with those detections alone.
+    A truth box without a label matches any class. Higher scores are served first, so the hits
+    above any score are also as many as can be had with those detections alone.
     """
-    hit, ignored = np.zeros(len(found), bool), np.zeros(len(found), bool)
+    hit, ignored = np.zeros((2, len(ious), len(found)), bool)
+    least = np.array(ious)[:, None, None] - _ROUNDING
     truths = truth.by_frame()
-    for frame, rows in found.frame_rows().items():
+    for frame, rows in rows_by_value(found.frame).items():
         if (here := truths.get(frame)) is None:
             continue
         rows = rows[np.argsort(found.score[rows], kind="stable")]
         detections = found[rows]
         shared, overlaps = _overlaps(detections, here)
-        close = overlaps >= iou - _ROUNDING
+        close = overlaps >= least
         same = (detections.label[:, None] == here.label) | (here.label == "")
         gains = (close & same & ~here.ignore) * np.arange(1, len(rows) + 1)[:, None]
-        pairs = linear_sum_assignment(gains, maximize=True)
-        hit[rows[pairs[0]]] = gains[pairs] > 0
-        inside = shared > _IGNORED_SHARE * areas(detections.xywh)[:, None]
-        ignored[rows] = ((close | inside) & here.ignore).any(axis=1)
-    return Matching(hit, ~hit & ~ignored)
+        for own_hits, own_gains in zip(hit, gains, strict=True):
+            pairs = linear_sum_assignment(own_gains, maximize=True)
+            own_hits[rows[pairs[0]]] = own_gains[pairs] > 0
+        if here.ignore.any():
+            inside = shared > _IGNORED_SHARE * areas(detections.xywh)[:, None]
+            ignored[:, rows] = ((close | inside) & here.ignore).any(axis=2)
+    return list(map(Matching, hit, ~hit & ~ignored))
 
 
 def merged(boxes: Boxes) -> Boxes:
     """Without labels, and with each group of overlapping boxes replaced by its union."""
     counted = boxes[~boxes.ignore]
     xywh, angle, kept = counted.xywh.copy(), counted.angle.copy(), np.ones(len(counted), bool)
-    for rows in counted.frame_rows().values():
-        touching = _overlaps(counted[rows], counted[rows])[1] > _MERGE_IOU
-        if np.count_nonzero(np.triu(touching, 1)):
-            groups = connected_components(touching, directed=False)[1]
-            for group in np.flatnonzero(np.bincount(groups) > 1):
-                members = rows[groups == group]
-                xywh[members[0]], angle[members[0]] = _union(counted[members])
-                kept[members[1:]] = False
+    pairs = [np.empty((0, 2), int)]
+    for rows in rows_by_value(counted.frame).values():
+        here = counted[rows]
+        pairs.append(rows[np.argwhere(_overlaps(here, here)[1] > _MERGE_IOU)])
+    ends = np.concatenate(pairs).T
+    touching = coo_array((np.ones(ends.shape[1], bool), ends), shape=(len(counted),) * 2)
+    groups = connected_components(touching, directed=False)[1]
+    crowded = np.flatnonzero(np.bincount(groups)[groups] > 1)
+    for members in rows_by_value(groups[crowded]).values():
+        first, *others = rows = crowded[members]
+        xywh[first], angle[first] = _union(counted[rows])
+        kept[others] = False
     unions = Boxes(counted.frame, xywh, "", angle, images=boxes.images)
     return Boxes.concatenate([unions[kept], boxes[boxes.ignore]])
 
 
 def _union(boxes: Boxes) -> tuple[tuple[float, ...], float]:
-    points = boxes.corners().reshape(-1, 2)
     if not boxes.angle.any():
-        return (*points.min(axis=0), *np.ptp(points, axis=0)), 0.0
-    (x, y), (w, h), angle = cv2.minAreaRect(points.astype(np.float32))
+        low, high = boxes.xywh[:, :2].min(0), (boxes.xywh[:, :2] + boxes.xywh[:, 2:]).max(0)
+        return (*low, *high - low), 0.0
+    (x, y), (w, h), angle = cv2.minAreaRect(boxes.corners().reshape(-1, 2).astype(np.float32))
     return (x - w / 2, y - h / 2, w, h), angle
 
 

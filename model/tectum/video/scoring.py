@@ -53,7 +53,8 @@ def score(trials: Sequence[Trial], iou: float = DEFAULT_IOU) -> dict[str, Any]:
     merges overlapping boxes first.
     """
     check_iou(iou)
-    matchings = [match(trial.truth, trial.found, iou) for trial in trials]
+    both = [match(trial.truth, trial.found, iou, STRICT_IOU) for trial in trials]
+    matchings, strict = zip(*both, strict=True)
     objects, hits, false = _totals(trials, matchings)
     if not objects:
         raise TectumError("The truth holds no boxes to score against. Check its labels.")
@@ -66,8 +67,8 @@ def score(trials: Sequence[Trial], iou: float = DEFAULT_IOU) -> dict[str, Any]:
         "fppi": false / frames,
         "per_class": {name: gain / count for name, (gain, count) in by_class.items()},
         "wnmotda": sum(gain for gain, _ in by_class.values()) / objects,
-        "class_blind": _nmotda(blind, iou),
-        "nmotda_iou_50": _nmotda(trials, STRICT_IOU),
+        "class_blind": _nmotda(blind, [match(t.truth, t.found, iou)[0] for t in blind]),
+        "nmotda_iou_50": _nmotda(trials, strict),
         "iou": iou,
         "objects": objects,
         "misses": objects - hits,
@@ -85,8 +86,8 @@ def _totals(trials: Sequence[Trial], matchings: Sequence[Matching]) -> tuple[int
     )
 
 
-def _nmotda(trials: Sequence[Trial], iou: float) -> float:
-    objects, hits, false = _totals(trials, [match(t.truth, t.found, iou) for t in trials])
+def _nmotda(trials: Sequence[Trial], matchings: Sequence[Matching]) -> float:
+    objects, hits, false = _totals(trials, matchings)
     return (hits - false) / objects
 
 

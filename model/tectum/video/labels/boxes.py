@@ -79,7 +79,10 @@ class Boxes:
         return len(self.frame)
 
     def __getitem__(self, rows: Any) -> "Boxes":
-        return Boxes(**{name: getattr(self, name)[rows] for name in _TYPES}, images=self.images)
+        """`rows` is a slice, a mask or an array of numbers."""
+        part = object.__new__(Boxes)  # The columns need no checks, and scoring takes many parts.
+        vars(part).update({name: getattr(self, name)[rows] for name in _TYPES}, images=self.images)
+        return part
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Boxes) and all(
@@ -100,13 +103,7 @@ class Boxes:
 
     def by_frame(self) -> dict[int, "Boxes"]:
         """The boxes of each frame that has any, in order of frame."""
-        return {frame: self[rows] for frame, rows in self.frame_rows().items()}
-
-    def frame_rows(self) -> dict[int, np.ndarray]:
-        """The same, as numbers of rows."""
-        order = np.argsort(self.frame, kind="stable")
-        frames, starts = np.unique(self.frame[order], return_index=True)
-        return dict(zip(frames.tolist(), np.split(order, starts)[1:], strict=True))
+        return {frame: self[rows] for frame, rows in rows_by_value(self.frame).items()}
 
     def for_images(self, names: Sequence[str]) -> "Boxes":
         """The same boxes, with `frame` as an index into `names`. Folders in a name are optional."""
@@ -126,6 +123,13 @@ class Boxes:
             renumbered[used] = found
         columns = {name: getattr(self, name) for name in _TYPES}
         return Boxes(**columns | {"frame": renumbered[self.frame]}, images=names)
+
+
+def rows_by_value(column: np.ndarray) -> dict[int, np.ndarray]:
+    """The rows that hold each value, in order of value."""
+    order = np.argsort(column, kind="stable")
+    values, starts = np.unique(column[order], return_index=True)
+    return dict(zip(values.tolist(), np.split(order, starts)[1:], strict=True))
 
 
 def enclose(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

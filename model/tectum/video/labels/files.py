@@ -13,6 +13,7 @@ from tectum.video.labels import coco, mot, native, neovision2
 from tectum.video.labels.boxes import Boxes
 
 FORMATS = ("tectum", "mot", "neovision2")
+_FRAMES_AT_ONCE = 256
 
 
 def read_boxes(path: str | Path) -> Boxes:
@@ -60,5 +61,14 @@ def write_boxes(
     else:
         module = mot if format == "mot" else neovision2
         columns, rows = module.COLUMNS, module.rows
+    waiting: list[Boxes] = []
+
+    def append(boxes: Boxes) -> None:
+        waiting.append(boxes)
+        if len(waiting) == _FRAMES_AT_ONCE:
+            write(rows(Boxes.concatenate(waiting)))
+            waiting.clear()
+
     with write_table(path, columns, header=format != "mot") as write:
-        yield lambda boxes: write(rows(boxes))
+        yield append
+        write(rows(Boxes.concatenate(waiting)))

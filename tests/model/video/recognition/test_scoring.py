@@ -63,8 +63,8 @@ def test_oriented_overlap_equals_opencv(seed):
     pair = replace(crowd(np.random.default_rng(seed), 2, frames=1, turned=True), label="car")
     shared, _ = cv2.intersectConvexConvex(*pair.corners().astype(np.float32))
     iou = shared / (pair.xywh[:, 2:].prod(axis=1).sum() - shared)
-    assert not match(pair[:1], pair[1:], iou + 1e-3).hit[0]
-    assert iou < 2e-3 or match(pair[:1], pair[1:], iou - 1e-3).hit[0]
+    assert not match(pair[:1], pair[1:], iou + 1e-3)[0].hit[0]
+    assert iou < 2e-3 or match(pair[:1], pair[1:], iou - 1e-3)[0].hit[0]
 
 
 def test_assignment_is_optimal_where_the_closest_pair_is_not():
