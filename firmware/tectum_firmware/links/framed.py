@@ -40,6 +40,7 @@ def _commands(accesses: Sequence[Write | Read], protocol: Mapping[str, Any]) -> 
         reads = isinstance(access, Read)
         name = f"{'READ' if reads else 'WRITE'}_{'MEMORY' if access.in_memory else 'REGISTER'}"
         total = access.length if isinstance(access, Read) else len(access.words)
+        content = access.words.astype("<u4").tobytes() if isinstance(access, Write) else b""
         for start in range(0, total, most):
             count = min(total - start, most)
             command = pack(
@@ -48,9 +49,7 @@ def _commands(accesses: Sequence[Write | Read], protocol: Mapping[str, Any]) -> 
                 address=access.address // 4 + start * access.in_memory,
                 count=count,
             ).to_bytes(4, "little")
-            if isinstance(access, Write):
-                command += access.words[start : start + count].astype("<u4").tobytes()
-            yield Request(command, count * reads)
+            yield Request(command + content[4 * start : 4 * (start + count)], count * reads)
 
 
 def pack_requests(
@@ -99,7 +98,7 @@ class FramedLink(Link):
         self._session, sequence = int.from_bytes(os.urandom(2), "little"), 0
         deadline = time.monotonic() + self.timeout_s
         while time.monotonic() < deadline:
-            self._send(sequence, b"")
+            self._send(self._header(sequence), b"")
             give_up = time.monotonic() + self.wire.resend_s
             while reply := self._receive(give_up):
                 if reply[0] == self._header(sequence):
@@ -112,16 +111,16 @@ class FramedLink(Link):
 
     def _deliver(self, requests: list[Request], first: int) -> bytes:
         replies, answered, sent = [], 0, 0
-        answered_at = time.monotonic()
+        headers = [self._header(first + index) for index in range(len(requests))]
+        answered_at, window = time.monotonic(), self._protocol["window_frames"]
         while answered < len(requests):
-            while sent < min(len(requests), answered + self._protocol["window_frames"]):
+            while sent < len(requests) and sent < answered + window:
                 if sent > answered and requests[sent - 1].reply_words:
                     break
-                self._send(first + sent, requests[sent].commands)
+                self._send(headers[sent], requests[sent].commands)
                 sent += 1
-            awaited = {self._header(first + index): index for index in range(answered, sent)}
-            if reply := self._await_reply(awaited, answered_at):
-                answered, answered_at = awaited[reply[0]] + 1, time.monotonic()
+            if reply := self._await_reply(headers[answered:sent], answered_at):
+                answered, answered_at = headers.index(reply[0], answered) + 1, time.monotonic()
                 if len(reply[1]) != 4 * requests[answered - 1].reply_words:
                     raise DeviceError(f"{self.name} speaks another protocol. Build it again.")
                 replies.append(reply[1])
@@ -143,8 +142,8 @@ class FramedLink(Link):
     def _header(self, sequence: int) -> int:
         return pack(self._protocol["header"], sequence=sequence, session=self._session)
 
-    def _send(self, sequence: int, commands: bytes) -> None:
-        frame = self._header(sequence).to_bytes(4, "little") + commands
+    def _send(self, header: int, commands: bytes) -> None:
+        frame = header.to_bytes(4, "little") + commands
         self.wire.send(frame + zlib.crc32(frame).to_bytes(4, "little"))
 
     def _receive(self, deadline: float) -> tuple[int, bytes] | None:

@@ -32,10 +32,14 @@ class UdpWire:
 
     def receive(self, timeout_s: float) -> bytes | None:
         deadline = time.monotonic() + timeout_s
-        while select.select([self._socket], [], [], max(deadline - time.monotonic(), 0))[0]:
-            with suppress(OSError):
+        while True:
+            try:
                 return self._socket.recv(_LARGEST_DATAGRAM)
-        return None
+            except OSError:
+                if not select.select([self._socket], [], [], max(deadline - time.monotonic(), 0))[
+                    0
+                ]:
+                    return None
 
     def close(self) -> None:
         self._socket.close()
