@@ -1,5 +1,6 @@
 """The `tectum` command. Its modules import heavy libraries only inside their commands."""
 
+import gc
 import signal
 import sys
 from typing import Annotated
@@ -69,7 +70,12 @@ def _options(
 def main() -> None:
     # Unwinding removes half-written outputs.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Libraries make a million lasting objects as they load. Searching those for garbage, over and
+    # over and once more at the exit, would take a third of a short command's time.
+    gc.set_threshold(100_000)
     try:
         app()
     except (TectumError, OSError) as error:
         sys.exit(f"tectum: {error}")
+    finally:
+        gc.freeze()
