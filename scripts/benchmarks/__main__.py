@@ -1,26 +1,34 @@
-"""`python -m benchmarks [NAME...]` runs the named benchmarks, or all of them."""
+"""`python -m benchmarks [NAME...]` runs the named benchmarks, or all of them from nothing."""
 
 import importlib
-import pkgutil
+import shutil
 import subprocess
 import sys
-from pathlib import Path
+import time
 
-from benchmarks.harness import NoData
+from benchmarks.harness import WORK, NoData
+
+# Those that train come before those that use their models.
+NAMES = (
+    *("event_speed", "reading", "reading_scale", "convnet_cpu", "event_jobs", "video_jobs"),
+    *("start_up", "driver", "event_accuracy", "event_ncars", "event_detection"),
+    *("video_training", "video_speed", "video_memory", "video_accuracy"),
+    *("event_hardware", "systems", "convnet_clocks", "convnet_real", "links", "landing"),
+)
 
 
 def main(chosen: list[str]) -> None:
-    modules = pkgutil.iter_modules([str(Path(__file__).parent)])
-    names = [module.name for module in modules if module.name not in ("__main__", "harness")]
-    if unknown := set(chosen) - set(names):
-        sys.exit(f"No benchmark {', '.join(unknown)}. Choose from {', '.join(names)}.")
+    if unknown := set(chosen) - set(NAMES):
+        sys.exit(f"No benchmark {', '.join(unknown)}. Choose from {', '.join(NAMES)}.")
     if len(chosen) == 1:
         report(chosen[0])
         return
-    # A process for each, so that one's peak memory does not count against the next.
+    if not chosen:
+        shutil.rmtree(WORK, ignore_errors=True)
+    # A process for each, so that one's libraries and threads do not slow the next.
     failed = [
         name
-        for name in chosen or names
+        for name in chosen or NAMES
         if subprocess.run([sys.executable, "-m", "benchmarks", name]).returncode
     ]
     if failed:
@@ -29,11 +37,14 @@ def main(chosen: list[str]) -> None:
 
 def report(name: str) -> None:
     print(f"\n{name}", flush=True)
+    start = time.perf_counter()
     try:
         for figure in importlib.import_module(f"benchmarks.{name}").measure():
-            print(f"  {figure.name:<72} {figure.value:>12,.6g} {figure.unit}", flush=True)
+            value = f"{figure.value:,.0f}" if abs(figure.value) >= 1000 else f"{figure.value:.4g}"
+            print(f"  {figure.name:<72} {value:>12} {figure.unit}", flush=True)
     except NoData as reason:
         print(f"  not measured: {reason}")
+    print(f"  ({time.perf_counter() - start:.0f} s)")
 
 
 if __name__ == "__main__":

@@ -3,26 +3,50 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import Figure, data_folder, tectum, work_folder
+from benchmarks.harness import Figure, Run, data_folder, ncars_folder, tectum, work_folder
 from tectum.events.training import PRESETS
 
 
 def measure() -> Iterator[Figure]:
     events = data_folder() / "events"
     for preset in PRESETS:
-        yield from trained_and_scored(events / "nmnist", "N-MNIST", preset)
-        yield from trained_and_scored(events / "objects", "objects", preset, "--holdout", 0.2)
+        yield from trained_and_scored("N-MNIST", preset)
+        yield from trained_and_scored("objects", preset)
     swept = tectum("events", "sweep", events / "nmnist", "-o", work_folder() / "event-sweeps.png")
     for point in swept.result["points"]:
         name = f"sweep of {point['preset']}: {point['axis']} {point['value']}"
         yield Figure(name, 100 * point["accuracy"], "%")
 
 
-def trained_and_scored(data: Path, name: str, preset: str, *options: object) -> Iterator[Figure]:
-    model = work_folder() / f"{name}-{preset}.safetensors"
-    trained = tectum("events", "train", data, "-o", model, "--preset", preset, *options)
-    scored = tectum("events", "eval", model, data, *options).result
-    yield Figure(f"{name}, {preset}: accuracy", 100 * scored["accuracy"], "%")
-    yield Figure(f"{name}, {preset}: with float weights", 100 * scored["float_accuracy"], "%")
-    yield Figure(f"{name}, {preset}: training", trained.seconds, "s")
-    yield Figure(f"{name}, {preset}: training's peak memory", trained.peak_mb, "MB")
+def trained_and_scored(name: str, preset: str) -> Iterator[Figure]:
+    training, label = _train(name, preset), f"{name}, {preset}"
+    scored = tectum("events", "eval", _path(name, preset), *_data(name))
+    yield Figure(f"{label}: accuracy", 100 * scored.result["accuracy"], "%")
+    yield Figure(f"{label}: with float weights", 100 * scored.result["float_accuracy"], "%")
+    if validated := training.result.get("validation_accuracy"):
+        yield Figure(f"{label}: on validation folds", 100 * validated, "%")
+    yield Figure(f"{label}: training", training.seconds, "s")
+    yield Figure(f"{label}: training's peak memory", training.peak_mb, "MB")
+    yield Figure(f"{label}: eval", scored.seconds, "s")
+
+
+def trained(name: str, preset: str) -> Path:
+    """The model, from an earlier run if there is one."""
+    if not _path(name, preset).exists():
+        _train(name, preset)
+    return _path(name, preset)
+
+
+def _train(name: str, preset: str) -> Run:
+    return tectum("events", "train", *_data(name), "-o", _path(name, preset), "--preset", preset)
+
+
+def _path(name: str, preset: str) -> Path:
+    return work_folder() / f"{name}-{preset}.safetensors"
+
+
+def _data(name: str) -> tuple[object, ...]:
+    if name == "N-CARS":
+        return (ncars_folder(),)
+    events = data_folder() / "events"
+    return (events / "nmnist",) if name == "N-MNIST" else (events / "objects", "--holdout", 0.2)

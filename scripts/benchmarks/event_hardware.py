@@ -1,33 +1,52 @@
-"""The event engine's clocks and area. Routing takes about a quarter of an hour."""
+"""The event engine's clocks and area."""
 
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
-from benchmarks.harness import Figure, data_folder, tectum, work_folder
+from benchmarks.event_accuracy import trained
+from benchmarks.harness import Figure, data_folder, made, ncars_folder, side_by_side, tectum
+from benchmarks.systems import built
+from tectum.events.dataset import open_dataset
+
+_EVERY = 40
 
 
 def measure() -> Iterator[Figure]:
-    events, work = data_folder() / "events", work_folder()
-    davis = events / "formats/davis240.aedat"
-    sets = {"objects": ("--holdout", 0.2), "nmnist": ()}
-    for name, options in sets.items():
+    events = data_folder() / "events"
+    options = "--preset", "paper-fpga", "--sensor", "240x180", "--holdout", 0.2
+    paper = made(
+        "paper-size.tectum",
+        lambda to: tectum("events", "train", events / "objects", "-o", to, *options),
+    )
+    parts = [
+        built(f"paper's size, core only, {board}", paper, board, "--core-only")
+        for board in ("ulx3s", "zedboard")
+    ]
+    parts.append(built("default on N-MNIST, zedboard", trained("N-MNIST", "default"), "zedboard"))
+    parts.append(
+        _verified("paper's size on davis240.aedat", paper, events / "formats/davis240.aedat")
+    )
+    for name, folder in ("objects", "objects"), ("N-MNIST", "nmnist"):
         for preset in "paper-fpga", "default":
-            model = work / f"{name}-{preset}.tectum"
-            tectum("events", "train", events / name, "-o", model, "--preset", preset, *options)
-            yield from _verified(f"{preset} on {name}", model, events / name)
-
-    paper = work / "paper-size.tectum"
-    options = ("--preset", "paper-fpga", "--sensor", "240x180", "--holdout", 0.2)
-    tectum("events", "train", events / "objects", "-o", paper, *options)
-    yield from _verified("paper's size on davis240.aedat", paper, davis)
-    for board, until in ("zedboard", "synth"), ("ulx3s", "bitstream"):
-        target = ("--board", board, "--until", until, "--core-only", "-o", work / f"core-{board}")
-        result = tectum("build", paper, *target).result
-        for key in "luts", "ffs", "brams", "dsps", "fmax_mhz":
-            if result[key] is not None:
-                yield Figure(f"paper's size, core only, {board}", result[key], key)
+            parts.append(_verified(f"{preset} on {name}", trained(name, preset), events / folder))
+    yield from side_by_side(parts)
+    model = trained("N-CARS", "default")
+    yield from side_by_side(
+        [built("default on N-CARS, zedboard", model, "zedboard"), _some_ncars(model)]
+    )
 
 
-def _verified(name: str, model: object, source: object) -> Iterator[Figure]:
+def _some_ncars(model: Path) -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as folder:
+        for recording in open_dataset(ncars_folder(), "test").recordings[::_EVERY]:
+            link = Path(folder, *recording.path.parts[-2:])
+            link.parent.mkdir(exist_ok=True)
+            link.symlink_to(recording.path.absolute())
+        yield from _verified(f"default on every {_EVERY}th of N-CARS", model, folder)
+
+
+def _verified(name: str, model: Path, source: str | Path) -> Iterator[Figure]:
     result = tectum("verify", model, source).result
     for key in "events", "mismatches", "cycles_per_event", "latency_cycles":
         yield Figure(name, result[key], key)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from benchmarks.event_accuracy import trained_and_scored
-from benchmarks.harness import Figure, ncars_folder
+from benchmarks.harness import Figure
 from tectum.events.training import PRESETS
 
 
 def measure() -> Iterator[Figure]:
     for preset in PRESETS:
-        yield from trained_and_scored(ncars_folder(), "N-CARS", preset)
+        yield from trained_and_scored("N-CARS", preset)

@@ -1,16 +1,13 @@
 """The event engine in software and in simulated RTL, beside its peers, on one core."""
 
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import timedelta
-from pathlib import Path
 
 import numpy as np
 from numba import njit
 
-from benchmarks.harness import Figure, best_seconds, data_folder, tectum, work_folder
+from benchmarks.harness import Figure, best_seconds, data_folder
 from tectum.events.authors import import_roms
 from tectum.events.exact import ExactEngine
 from tectum.events.filters import Filters
@@ -31,8 +28,6 @@ def measure() -> Iterator[Figure]:
     model = replace(
         unfiltered, params=replace(unfiltered.params, refractory_us=1000, neighbour_us=5000)
     )
-    # First, for a child's peak memory counts from its parent's.
-    yield from _commands(model, path, data / "events/formats/nmnist.bin")
     if not np.array_equal(_plain(model, events), ExactEngine(model)(events).labels):
         raise AssertionError("the plain loop and the exact model disagree")
 
@@ -59,24 +54,6 @@ def _in_chunks(model: EventModel, events: np.ndarray) -> None:
         engine(events[start : start + _CHUNK])
 
 
-def _commands(model: EventModel, large: Path, small: Path) -> Iterator[Figure]:
-    stored, folder = work_folder() / "authors.tectum", work_folder()
-    model.save(stored)
-    usage = [str(Path(sys.executable).with_name("tectum")), "--help"]
-    yield Figure("tectum --help", best_seconds(lambda: subprocess.check_output(usage)), "s")
-    commands: dict[str, tuple[object, ...]] = {
-        "events run, 4,325 events": ("events", "run", stored, small),
-        "events run -o, 4,325 events": ("events", "run", stored, small, "-o", folder / "run.csv"),
-        "events run --on rtl, 162,771 events": ("events", "run", stored, large, "--on", "rtl"),
-        "verify, 162,771 events": ("verify", stored, large),
-        "export": ("export", stored, "-o", folder / "roms"),
-    }
-    for name, arguments in commands.items():
-        best = min((tectum(*arguments) for _ in range(3)), key=lambda run: run.seconds)
-        yield Figure(f"tectum {name}", best.seconds, "s")
-        yield Figure(f"tectum {name}: peak memory", best.peak_mb, "MB")
-
-
 def _peer_filter(model: EventModel, events: np.ndarray) -> Callable[[], object]:
     import dv_processing as dv
 
@@ -97,7 +74,7 @@ def _plain(model: EventModel, events: np.ndarray) -> np.ndarray:
     fields = ("leaf", "left", "right", "word", "threshold", "dx", "dy")
     nodes = np.column_stack([NODE.field(model.trees[0], name) for name in fields])
     nodes[:, 5:] = (nodes[:, 5:] ^ 4) - 4
-    return _plain_loop(events, nodes, model.wide_weights[0], model.bias.copy())
+    return _plain_loop(events, nodes, model.svm_weights[0], model.bias.copy())
 
 
 @njit(cache=True)

@@ -6,11 +6,22 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
 ROOT = Path(__file__).parents[2]
+WORK = ROOT / "build" / "bench"
+# A process inherits its parent's peak memory, so a command is started by a small one.
+_LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[2], sys.argv[2:], os.environ), 0)
+with open(sys.argv[1], "w") as file:
+    print(time.perf_counter() - start, usage.ru_maxrss / 1024, file=file)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
 
 
 class Figure(NamedTuple):
@@ -40,38 +51,60 @@ def _folder(variable: str, default: Path) -> Path:
 
 def work_folder() -> Path:
     """Where benchmarks keep their models and files."""
-    folder = ROOT / "build" / "bench"
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+    WORK.mkdir(parents=True, exist_ok=True)
+    return WORK
 
 
-def best_seconds(job: Callable[[], object], repeats: int = 5) -> float:
-    """The shortest wall time of `job`, after one run that warms it."""
+def made(name: str, make: Callable[[Path], object]) -> Path:
+    """A file or folder that several benchmarks use. The first to ask for it makes it."""
+    path = work_folder() / name
+    if not path.exists():
+        with tempfile.TemporaryDirectory(dir=path.parent) as staging:
+            make(Path(staging, name))
+            Path(staging, name).rename(path)
+    return path
+
+
+def best_seconds(
+    job: Callable[[], object], repeats: int = 5, clock: Callable[[], float] = time.perf_counter
+) -> float:
+    """The shortest time of `job`, after one run that warms it."""
     job()
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         job()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 
 class Run(NamedTuple):
-    result: dict[str, Any]
+    printed: bytes
     seconds: float
     peak_mb: float
 
+    @property
+    def result(self) -> dict[str, Any]:
+        return json.loads(self.printed)
+
+
+def program(name: str, *arguments: object, variables: Mapping[str, str] | None = None) -> Run:
+    """Run a program of this environment. `peak_mb` is that of its largest process."""
+    command = [str(Path(sys.executable).with_name(name)), *map(str, arguments)]
+    with tempfile.NamedTemporaryFile("r") as usage:
+        printed = subprocess.check_output(
+            [sys.executable, "-S", "-c", _LAUNCHER, usage.name, *command],
+            env={**os.environ, **(variables or {})},
+        )
+        return Run(printed, *map(float, usage.read().split()))
+
 
 def tectum(*arguments: object) -> Run:
-    """Run the `tectum` command with `--json`. `peak_mb` is that of its largest process."""
-    command = [str(Path(sys.executable).with_name("tectum")), *map(str, arguments), "--json"]
-    with tempfile.TemporaryFile() as printed:
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=printed)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, command)
-        printed.seek(0)
-        return Run(json.load(printed), seconds, usage.ru_maxrss / 1024)
+    return program("tectum", *arguments, "--json")
+
+
+def side_by_side(parts: Iterable[Iterator[Figure]]) -> Iterator[Figure]:
+    """Run `parts` on a core each. For figures that do not depend on the machine's speed."""
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for figures in pool.map(list[Figure], parts):
+            yield from figures

@@ -1,18 +1,15 @@
 """Video detection at 5.6 megapixels, beside OpenCV's MOG2 on the same frames."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from benchmarks.harness import Figure, data_folder, tectum, work_folder
 from benchmarks.video_training import trained
 from tectum.video.frames import open_frames
-from tectum.video.model import VideoModel
-from tectum.video.recogniser import Recogniser
 from tectum.video.writer import write_video
 
 LARGE = (2736, 2052)
@@ -29,9 +26,6 @@ def measure() -> Iterator[Figure]:
         yield Figure(f"{kind}, 5.6 MP: MOG2 alone", peer_fps, "fps")
         yield Figure(f"{kind}, 5.6 MP: over MOG2", run.result["detect_fps"] / peer_fps, "x")
         yield Figure(f"{kind}, 5.6 MP: end to end, with decoding", run.result["fps"], "fps")
-        ours_ms, mog2_ms = _one_core_ms(model, large)
-        yield Figure(f"{kind}, 5.6 MP, one core: all but decoding and the network", ours_ms, "ms")
-        yield Figure(f"{kind}, 5.6 MP, one core: MOG2 alone", mog2_ms, "ms")
         native = tectum("video", "run", model, source).result
         yield Figure(f"{kind}, own size: end to end, with decoding", native["fps"], "fps")
     sift = tectum("video", "run", model, large, "--features", "sift").result
@@ -48,32 +42,10 @@ def enlarged(source: Path) -> Path:
     return path
 
 
-def _one_core_ms(model_path: Path, video: Path) -> tuple[float, float]:
-    """CPU time a frame, which a busy machine distorts little: ours, and MOG2's."""
-    model, frames, network_s = VideoModel.load(model_path), open_frames(video), []
-
-    def forward(chips: np.ndarray) -> np.ndarray:
-        start = time.thread_time()
-        outputs = model.forward(chips)
-        network_s.append(time.thread_time() - start)
-        return outputs
-
-    images, threads = [frame.image for frame in islice(frames, 40)], cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    recognise = Recogniser(model, forward=forward)
-    recognise.warm_up()
-    start = time.thread_time()
-    count = sum(1 for _ in recognise(images, frames.fps))
-    ours_s = (time.thread_time() - start - sum(network_s)) / count
-    mog2_s = 1 / _mog2_fps(video, time.thread_time)
-    cv2.setNumThreads(threads)
-    return 1000 * ours_s, 1000 * mog2_s
-
-
-def _mog2_fps(video: Path, clock: Callable[[], float] = time.perf_counter) -> float:
+def _mog2_fps(video: Path) -> float:
     subtractor, times = cv2.createBackgroundSubtractorMOG2(), []
     for frame in islice(open_frames(video), 40):
-        image, start = frame.image, clock()
+        image, start = frame.image, time.perf_counter()
         subtractor.apply(image)
-        times.append(clock() - start)
+        times.append(time.perf_counter() - start)
     return len(times[1:]) / sum(times[1:])

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Figure, best_seconds, data_folder, work_folder
-from benchmarks.reading.encoders import ENCODERS, random_events
+from benchmarks.reading.encoders import ENCODERS, by_faery, random_events
 from tectum.events.convert import write_events
 from tectum.events.recording import open_recording
 from tectum.events.stream import Sensor
@@ -46,6 +46,8 @@ def measure() -> Iterator[Figure]:
         for name, encode in ENCODERS.items():
             encode(Path(folder, name), events)
             yield from _rates(Path(folder, name), "random events")
+        by_faery(Path(folder, "small.aedat4"), events, packet_events=100)
+        yield from _rates(Path(folder, "small.aedat4"), "packets of 100")
         seconds = best_seconds(lambda: write_events(Path(folder, "out.csv"), [events]), 3)
         yield Figure("writing CSV", _EVENTS / seconds / 1e6, "M rows/s")
     for name in _REAL_FILES:

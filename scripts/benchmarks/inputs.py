@@ -1,0 +1,37 @@
+"""Simulated inputs, from seeds that no model was trained or tuned on."""
+
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import made
+from benchmarks.reading.encoders import by_faery
+from tectum.events.simulator import fly, write_flights
+from tectum.events.stream import join_events
+from tectum.video.simulator import write_scene
+
+_SEED = 50_000
+
+
+def flight_events(count: int) -> np.ndarray:
+    """A flight over the landing pad, repeated until it has `count` events."""
+    events = fly("landing_pad", _SEED, 0.5).events
+    repeated = join_events([events] * -(-count // len(events)))[:count]
+    repeated["t_us"] += np.arange(count) // len(events) * (events["t_us"][-1] + 1)
+    return repeated
+
+
+def recording(count: int) -> Path:
+    return made(
+        f"flight-{count}.raw", lambda to: by_faery(to, flight_events(count), version="evt3")
+    )
+
+
+def flights(a_class: int, seconds: float) -> Path:
+    seeds = range(_SEED, _SEED + a_class)
+    return made(f"flights-{a_class}", lambda to: write_flights(to, seeds, seconds))
+
+
+def street(frames: int) -> Path:
+    """A folder with video.mp4 and boxes.csv."""
+    return made(f"street-{frames}", lambda to: write_scene(to, _SEED, frames))

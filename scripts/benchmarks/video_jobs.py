@@ -1,0 +1,109 @@
+"""Every video feature through the command and through Python, on a small and a large input."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.convnet_cpu import write_onnx
+from benchmarks.harness import Figure, made, work_folder
+from benchmarks.inputs import street
+from benchmarks.interfaces import Job
+from benchmarks.rom_jobs import rom_jobs
+from tectum.video.dataset import find_clips
+from tectum.video.evaluation import evaluate
+from tectum.video.frames import open_frames
+from tectum.video.importing import import_network
+from tectum.video.labels import Boxes, read_boxes, write_boxes
+from tectum.video.model import VideoModel
+from tectum.video.network import build_network
+from tectum.video.run import run
+from tectum.video.scoring import DEFAULT_IOU, read_trial, score
+from tectum.video.training.train import train
+from tectum_cli.demo_video import demo_model
+from tectum_sim.convnet.verify import verify
+
+_FRAMES = 10, 300
+_BOXES_A_FRAME = 20
+
+
+def measure() -> Iterator[Figure]:
+    for jobs in _making_jobs, _running_jobs, _scoring_jobs, _hardware_jobs:
+        for job in jobs():
+            yield from job.figures()
+
+
+def _making_jobs() -> Iterator[Job]:
+    """`video_training` has the large trainings."""
+    scene, model = street(_FRAMES[0]), work_folder() / "street.tectum"
+    command = "video", "train", scene, "-o", model, "--steps", 50
+    yield Job("train, 10 frames and 50 steps", command, lambda: train(find_clips(scene), steps=50))
+    network = made("neovus.onnx", partial(write_onnx, build_network("neovus", 4).eval()))
+    yield Job("import", ("video", "import", network, "-o", model), partial(import_network, network))
+
+
+def _running_jobs() -> Iterator[Job]:
+    stored, table, film = demo_model(), work_folder() / "boxes.csv", work_folder() / "boxes.mp4"
+
+    def on(scene: Path, size: str) -> Iterator[Job]:
+        model, frames = VideoModel.load(stored), open_frames(scene / "video.mp4")
+        command = "video", "run", stored, frames.source, "-o", table
+        yield Job(f"run -o, {size}", command, lambda: run(model, frames, table))
+        filmed = partial(run, model, frames, table, video=film)
+        yield Job(f"run --video, {size}", (*command, "--video", film), filmed)
+        yield Job(
+            f"eval, {size}",
+            ("video", "eval", stored, scene),
+            lambda: evaluate(model, find_clips(scene)),
+        )
+
+    for count in _FRAMES:
+        yield from on(street(count), f"{count} frames")
+
+
+def _crowd(frames: int, blur_px: float) -> Path:
+    """The same boxes of one class for any `blur_px`, which moves each at random."""
+
+    def write(path: Path) -> None:
+        random, count = np.random.default_rng(0), frames * _BOXES_A_FRAME
+        xywh = random.uniform((0, 0, 20, 20), (1900, 1000, 90, 90), (count, 4))
+        boxes = Boxes(np.arange(count) // _BOXES_A_FRAME, xywh, "person")
+        with write_boxes(path) as append:
+            append(replace(boxes, xywh=(xywh + random.uniform(0, blur_px, xywh.shape)).round(1)))
+
+    return made(f"crowd-{frames}-{blur_px}.csv", write)
+
+
+def _motmetrics(truth_path: Path, found_path: Path) -> None:
+    """One matching at one overlap, where `score` makes three."""
+    import motmetrics
+
+    accumulator, found = motmetrics.MOTAccumulator(auto_id=True), read_boxes(found_path).by_frame()
+    for frame, truth in read_boxes(truth_path).by_frame().items():
+        overlaps = motmetrics.distances.boxiou(truth.xywh[:, None], found[frame].xywh[None])
+        distances = np.where(overlaps >= DEFAULT_IOU, 1 - overlaps, np.nan)
+        accumulator.update(*(np.arange(side) for side in distances.shape), distances)
+    motmetrics.metrics.create().compute(accumulator, metrics=["mota"])
+
+
+def _scoring_jobs() -> Iterator[Job]:
+    def on(*files: Path) -> dict[str, object]:
+        return score([read_trial(*files)])
+
+    for frames in 10, 5000:
+        files = _crowd(frames, 0), _crowd(frames, 20)
+        name, peer = f"score, {frames * _BOXES_A_FRAME:,} boxes", partial(_motmetrics, *files)
+        yield Job(name, ("video", "score", *files), partial(on, *files), ("motmetrics", peer))
+
+
+def _hardware_jobs() -> Iterator[Job]:
+    model, video = demo_model(), street(_FRAMES[0]) / "video.mp4"
+    for chips in 1, 100:
+        command = "verify", model, video, "--chips", chips
+        yield Job(f"verify, {chips} chips", command, partial(verify, model, video, chips=chips))
+    yield Job(
+        "run --on rtl, 3 frames", ("video", "run", model, video, "--frames", 3, "--on", "rtl")
+    )
+    yield from rom_jobs(model, "the demo model")

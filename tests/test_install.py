@@ -1,0 +1,38 @@
+"""Tectum as a user installs it: in a new environment, away from the checkout."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tectum.events.simulator import write_flights
+
+pytestmark = pytest.mark.slow
+
+ROOT = Path(__file__).parents[1]
+
+
+def run(*command, cwd):
+    return subprocess.check_output(command, cwd=cwd, text=True)
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_tectum_trains_exports_and_verifies(source, tmp_path):
+    """The git URL gives what was last committed."""
+    package = f"git+{ROOT.as_uri()}"
+    if source == "wheel":
+        run(sys.executable, "-m", "pip", "wheel", "--no-deps", ROOT, cwd=tmp_path)
+        (package,) = tmp_path.glob("tectum-*.whl")
+    run(sys.executable, "-m", "venv", "env", cwd=tmp_path)
+    run(tmp_path / "env/bin/pip", "install", "--no-compile", package, cwd=tmp_path)
+    write_flights(tmp_path / "data", range(2), 0.03)
+
+    def tectum(*arguments):
+        return json.loads(run(tmp_path / "env/bin/tectum", *arguments, "--json", cwd=tmp_path))
+
+    assert len(tectum("events", "train", "data", "-o", "model")["classes"]) == 4
+    assert "kd_tree.mem" in tectum("export", "model", "-o", "roms")["files"]
+    verified = tectum("verify", "model", "data/drone/flight_0.npy", "--rom", "roms")
+    assert verified["mismatches"] == 0 and verified["compared"] > 1000
