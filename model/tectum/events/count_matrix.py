@@ -54,7 +54,8 @@ class CountMatrix:
     def words(self, kept: np.ndarray, forest: Forest) -> np.ndarray:
         """The word that each tree gives each event, by event and tree."""
         words = np.empty((len(kept), len(forest.words)), np.uint16)
-        _walk(self._enter(kept), self._counts, self._centre, *forest, self._params.depth, words)
+        cells, roots = self._enter(kept), (1,) * len(forest.words)
+        _walk(cells, self._counts, self._centre, *forest, roots, self._params.depth, words)
         return words
 
     def patches(self, kept: np.ndarray, chosen: np.ndarray, side: int = 7) -> np.ndarray:
@@ -105,10 +106,12 @@ def _walk(
     centre: int,
     tests: np.ndarray,
     leaves: np.ndarray,
+    roots: tuple[int, ...],
     depth: int,
     words: np.ndarray,
 ) -> None:
-    events, trees = words.shape
+    """The length of `roots` is known when this is compiled, so the nodes stay in registers."""
+    events, trees, nodes = len(words), len(roots), np.empty(len(roots), np.uint64)
     window, plane_mask = uint64(len(cells) - events), uint64(tests.shape[1] - 1)
     for i in range(uint64(events)):
         cell = uint64(cells[i + window])
@@ -116,13 +119,15 @@ def _walk(
         counts[cell] += 1
         plane = cell & plane_mask
         corner = cell - plane - uint64(centre)
-        for tree in range(uint64(trees)):
-            # With no branch in the walk, the processor overlaps the walks of several events.
-            node = uint64(1)
-            for _ in range(depth):
-                test = tests[tree, plane, node]
-                node += node + uint64(counts[corner + test.offset] > test.threshold)
-            words[i, tree] = leaves[tree, node - uint64(leaves.shape[1])]
+        for tree in range(trees):
+            nodes[tree] = roots[tree]
+        # With no branch in the walk, the processor overlaps the walks of trees and of events.
+        for _ in range(depth):
+            for tree in range(trees):
+                test = tests[tree, plane, nodes[tree]]
+                nodes[tree] += nodes[tree] + uint64(counts[corner + test.offset] > test.threshold)
+        for tree in range(trees):
+            words[i, tree] = leaves[tree, nodes[tree] - uint64(leaves.shape[1])]
 
 
 @njit(cache=True, nogil=True)

@@ -1,7 +1,7 @@
 """Trees grown on the patches themselves, with no codebook between."""
 
 import numpy as np
-from numba import njit
+from numba import njit, uint64
 
 from tectum.events.kd_tree import MAX_THRESHOLD, Levels, from_levels
 from tectum.events.params import EventParams
@@ -46,8 +46,9 @@ def _grow(
         own = order[first[node] : last[node]]
         tally[:] = 0
         for patch in own[:_PATCHES_A_NODE]:
-            for cell in range(counts.shape[1]):
-                tally[cell, counts[patch, cell], labels[patch]] += 1
+            row, label = counts[patch], uint64(labels[patch])
+            for cell in range(uint64(len(row))):
+                tally[cell, row[cell], label] += 1
         cell, threshold = cells[node], thresholds[node] = _best_split(tally)
         left = right = 0
         for patch in own:
