@@ -26,10 +26,13 @@ from tectum.events.formats.source import (
     say_once,
 )
 from tectum.events.stream import EVENT, Sensor
+from tectum.threads import THREADS, map_ahead
 
 _SIGNATURE_BYTES = len(b"#!AER-DAT4.0\r\n")
 _CODECS = {0: None, 1: "lz4", 2: "lz4", 3: "zstd", 4: "zstd"}
 _PACKET = struct.Struct("<iI")  # Stream, size.
+_PREFIX = struct.Struct("<I4x4s")  # A FlatBuffer's size, and its identifier.
+_PACKED_EVENT_BYTES = 4  # Roughly.
 _FAULTS = (struct.error, ValueError, LookupError, OSError, ElementTree.ParseError)
 
 
@@ -76,23 +79,22 @@ def probe(path: Path, hints: Hints) -> Source:
 
 
 def _decode(path: Path, packets: _Packets, sensor: Sensor | None) -> Iterator[np.ndarray]:
-    """A packet's events have the layout of EVENT. A negative x or y reads as off the sensor."""
-    pending = bytearray()
-    for content in _event_packets(path, packets):
-        pending += content
-        if len(pending) >= source.BLOCK_RECORDS * EVENT.itemsize:
-            yield _events(pending)
-            pending = bytearray()
-    yield _events(pending)
+    return map_ahead(partial(_events, path, packets.codec), _runs(path, packets), THREADS)
 
 
-def _events(content: bytearray) -> np.ndarray:
-    events = np.frombuffer(content, EVENT)
-    events["p"] = events["p"] != 0
-    return events
+def _runs(path: Path, packets: _Packets) -> Iterator[tuple[int, bytearray]]:
+    """Packets can be tiny, so they are joined. Each run comes with the byte at which it starts."""
+    start, run = packets.start, bytearray()
+    for end, packet in _event_packets(path, packets):
+        run += packet
+        if len(run) >= source.BLOCK_RECORDS * _PACKED_EVENT_BYTES:
+            yield start, run
+            start, run = end, bytearray()
+    yield start, run
 
 
-def _event_packets(path: Path, packets: _Packets) -> Iterator[memoryview]:
+def _event_packets(path: Path, packets: _Packets) -> Iterator[tuple[int, bytes]]:
+    """Each one's end, and its content."""
     offset, size = packets.start, path.stat().st_size
     end = size if packets.end < 0 else packets.end
     with path.open("rb") as file:
@@ -107,31 +109,44 @@ def _event_packets(path: Path, packets: _Packets) -> Iterator[memoryview]:
             if len(head) < _PACKET.size or body + length > size:
                 say_cut(path, f"byte {offset}, in mid-packet")
                 return
-            if stream == packets.events_stream:
-                try:
-                    content = _unpack(file.read(length), packets.codec)
-                    if content[4:8] != b"EVTS":
-                        raise ValueError
-                    yield _vector(content, 0, EVENT.itemsize)
-                except _FAULTS as error:
-                    raise damaged(path, offset, "the packet there can't be unpacked") from error
-            else:
-                file.seek(body + length)
             offset = body + length
+            if stream == packets.events_stream:
+                yield offset, file.read(length)
+            else:
+                file.seek(offset)
 
 
-def _unpack(packet: bytes, codec: str | None) -> bytes:
-    """A packet's FlatBuffer, without the size in front of it."""
-    if codec is None:
-        return packet[4:]
-    with pa.CompressedInputStream(pa.BufferReader(packet), codec) as stream:
-        size = int.from_bytes(stream.read(4), "little")
-        if size > MAX_PACKET_BYTES:
-            raise ValueError
-        return stream.read(size)
+def _events(path: Path, codec: str | None, run: tuple[int, bytearray]) -> np.ndarray:
+    """A packet's events have the layout of EVENT. A negative x or y reads as off the sensor."""
+    start, packed = run
+    records, at = bytearray(), 0
+    try:
+        buffers = memoryview(_unpack(packed, codec) if codec and packed else packed)
+        while at < len(buffers):
+            size, name = _PREFIX.unpack_from(buffers, at)
+            if name != b"EVTS":
+                raise ValueError
+            records += _vector(buffers[at + 4 : at + 4 + size], 0, EVENT.itemsize)
+            at += 4 + size
+    except _FAULTS as error:
+        raise damaged(path, start, "a packet there or soon after can't be unpacked") from error
+    events = np.frombuffer(records, EVENT)
+    events["p"] = events["p"] != 0
+    return events
 
 
-def _field(buffer: bytes, index: int) -> int | None:
+def _unpack(packed: bytearray, codec: str) -> bytearray:
+    """In both codecs, frames that follow each other unpack as one."""
+    content = bytearray()
+    with pa.CompressedInputStream(pa.BufferReader(packed), codec) as stream:
+        while part := stream.read(1 << 20):
+            content += part
+            if len(content) > MAX_PACKET_BYTES:
+                raise ValueError
+    return content
+
+
+def _field(buffer: bytes | memoryview, index: int) -> int | None:
     """Where a field of a FlatBuffer's root table is, unless it is left at its default."""
     (table,) = struct.unpack_from("<I", buffer)
     fields = table - struct.unpack_from("<i", buffer, table)[0]
@@ -141,12 +156,12 @@ def _field(buffer: bytes, index: int) -> int | None:
     return table + offset if offset else None
 
 
-def _scalar(buffer: bytes, index: int, layout: str, default: int) -> int:
+def _scalar(buffer: bytes | memoryview, index: int, layout: str, default: int) -> int:
     place = _field(buffer, index)
     return default if place is None else struct.unpack_from(layout, buffer, place)[0]
 
 
-def _vector(buffer: bytes, index: int, item_bytes: int) -> memoryview:
+def _vector(buffer: bytes | memoryview, index: int, item_bytes: int) -> memoryview:
     if (place := _field(buffer, index)) is None:
         return memoryview(b"")
     start = place + struct.unpack_from("<I", buffer, place)[0] + 4
