@@ -10,7 +10,7 @@ from tectum.events.simulator import fly, write_flights
 from tectum.events.stream import join_events
 from tectum.video.simulator import write_scene
 
-_SEED = 50_000
+_SEED = 73_000
 
 
 def flight_events(count: int) -> np.ndarray:

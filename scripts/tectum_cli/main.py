@@ -70,8 +70,8 @@ def _options(
 def main() -> None:
     # Unwinding removes half-written outputs.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    # Libraries make a million lasting objects as they load. Searching those for garbage, over and
-    # over and once more at the exit, would take a third of a short command's time.
+    # Libraries make many lasting objects as they load. Searching those for garbage, over and over
+    # and once more at the exit, would slow a short command by a fifth.
     gc.set_threshold(100_000)
     try:
         app()

@@ -85,9 +85,8 @@ def _to_arrow(column: Labels | np.ndarray) -> Any:
             len(cells), pa.py_buffer(ends), pa.py_buffer(b"".join(cells))
         )
         return names.take(_to_arrow(np.maximum(np.asarray(column.indices, np.int32) + 1, 0)))
-    values = column.astype(
-        column.dtype.newbyteorder("="), order="C"
-    )  # a copy, for the other thread
+    # Always a copy: the writing thread reads it after the caller has moved on.
+    values = column.astype(column.dtype.newbyteorder("="), order="C")
     present = None
     if values.dtype.kind == "f":
         present = pa.py_buffer(np.packbits(~np.isnan(values), bitorder="little"))
