@@ -19,9 +19,10 @@ class Job(NamedTuple):
 
     def figures(self) -> Iterator[Figure]:
         """The call comes first, and so also fills the caches that the command uses."""
-        for name, function in filter(
-            None, [self.function and ("Python", self.function), self.peer]
-        ):
+        calls = [("Python", self.function)] if self.function else []
+        if self.peer:
+            calls.append(self.peer)
+        for name, function in calls:
             seconds = best_seconds(function, 1)
             if seconds < _REPEATED_S:
                 seconds = min(seconds, best_seconds(function, 1))

@@ -43,10 +43,8 @@ def evaluate(
 
     if plot:
         check_plot_name(plot)
-    model, viewing = (
-        load_model(model_path, threshold),
-        Viewing(camera, features, split_names(pathways)),
-    )
+    model = load_model(model_path, threshold)
+    viewing = Viewing(camera, features, split_names(pathways))
     figures, trials = evaluation.evaluate(model, find_clips(*data), viewing, iou)
     if plot:
         curves.plot_curves(trials, iou, plot)

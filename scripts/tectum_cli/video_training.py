@@ -12,9 +12,7 @@ from typer import Argument, Option
 from tectum.errors import TectumError
 from tectum.output import atomic_file, refuse_overwrite
 from tectum_cli.printing import JsonFlag, show
-from tectum_cli.video_options import (
-    split_names,
-)
+from tectum_cli.video_options import split_names
 
 app = typer.Typer()
 

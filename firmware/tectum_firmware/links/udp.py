@@ -36,9 +36,8 @@ class UdpWire:
             try:
                 return self._socket.recv(_LARGEST_DATAGRAM)
             except OSError:
-                if not select.select([self._socket], [], [], max(deadline - time.monotonic(), 0))[
-                    0
-                ]:
+                left_s = max(deadline - time.monotonic(), 0)
+                if not select.select([self._socket], [], [], left_s)[0]:
                     return None
 
     def close(self) -> None:
