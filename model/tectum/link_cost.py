@@ -1,5 +1,6 @@
 """What a whole system adds to an engine: registers, host link, AER receiver and clocks."""
 
+from tectum.integers import divide_up
 from tectum.registers import RING_MEMORY_BYTES
 from tectum.resources import Resources
 
@@ -19,5 +20,5 @@ _BLOCK_RAM_BYTES = {"xc6v": 4096, "ecp5": 2048}
 def link_cost(family: str, engine: str, memory_bytes: int = RING_MEMORY_BYTES) -> Resources:
     """`memory_bytes` is the AXI memory, which is block RAM on all but the Zynq."""
     logic = _LOGIC[family, engine]
-    blocks = -(-memory_bytes // _BLOCK_RAM_BYTES[family]) if family in _BLOCK_RAM_BYTES else 0
+    blocks = divide_up(memory_bytes, _BLOCK_RAM_BYTES[family]) if family in _BLOCK_RAM_BYTES else 0
     return logic._replace(brams=logic.brams + blocks)

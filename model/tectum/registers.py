@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from tectum.integers import divide_up
+
 IDENTITY = int.from_bytes(b"TECT")
 ENGINES = {"events": 1, "video": 2}
 COUNTER_BITS = 48
@@ -36,7 +38,7 @@ class Register(NamedTuple):
 
     @property
     def words(self) -> int:
-        return -(-self.bits // 32)
+        return divide_up(self.bits, 32)
 
 
 def _block(address: int, *rows: tuple[str, Access, int, str]) -> tuple[Register, ...]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.integers import divide_up
+from tectum.integers import divide_up, index_bits
 
 LOAD_WORD_BITS = 32
 
@@ -78,15 +78,15 @@ class Region:
 
     @property
     def parts(self) -> int:
-        return -(-self.width // LOAD_WORD_BITS)
+        return divide_up(self.width, LOAD_WORD_BITS)
 
     @property
     def stride(self) -> int:
-        return 1 << (self.parts - 1).bit_length()
+        return 1 << index_bits(self.parts)
 
     @property
     def span(self) -> int:
-        return self.stride << (self.depth - 1).bit_length()
+        return self.stride << index_bits(self.depth)
 
     def writes(self, words: Words) -> np.ndarray:
         """The uint32 rows (address, word) that store `words` from the start of the memory."""

@@ -11,10 +11,10 @@ from tectum.events.dataset import open_dataset
 from tectum.events.evaluation import evaluate
 from tectum.events.filters import Filters
 from tectum.events.params import EventParams
-from tectum.events.recording import join_events, open_recording
+from tectum.events.recording import open_recording
 from tectum.events.samples import SAMPLE_EVENTS, holdout_start
 from tectum.events.simulator import SENSOR, Flight, write_flights
-from tectum.events.stream import Sensor
+from tectum.events.stream import Sensor, join_events
 from tectum.events.training import train
 from tectum.model_file import BACKGROUND
 

@@ -8,6 +8,7 @@ from benchmarks.harness import made
 from benchmarks.reading.encoders import by_faery
 from tectum.events.simulator import fly, write_flights
 from tectum.events.stream import join_events
+from tectum.integers import divide_up
 from tectum.video.simulator import write_scene
 
 _SEED = 73_000
@@ -16,7 +17,7 @@ _SEED = 73_000
 def flight_events(count: int) -> np.ndarray:
     """A flight over the landing pad, repeated until it has `count` events."""
     events = fly("landing_pad", _SEED, 0.5).events
-    repeated = join_events([events] * -(-count // len(events)))[:count]
+    repeated = join_events([events] * divide_up(count, len(events)))[:count]
     repeated["t_us"] += np.arange(count) // len(events) * (events["t_us"][-1] + 1)
     return repeated
 

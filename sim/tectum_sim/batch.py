@@ -17,6 +17,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from tectum.cache import cached, digest, source_digest
+from tectum.integers import divide_up
 from tectum.progress import say
 from tectum_gateware.verilog import to_verilog
 from tectum_sim.verilator import Compiler, Port
@@ -147,7 +148,7 @@ def _compiled(verilog: str) -> Path:
 
 
 def _slot_count(port: Port) -> int:
-    return -(-port.width // _SLOT_BITS)
+    return divide_up(port.width, _SLOT_BITS)
 
 
 def _slots(ports: list[Port]) -> tuple[dict[str, int], int]:

@@ -9,6 +9,7 @@ from amaranth.lib import data, memory
 from tectum.events.params import EventParams
 from tectum.events.ram_layout import ViewBanks
 from tectum.events.words import Fate
+from tectum.integers import index_bits
 from tectum_gateware.delay import delay, flags, taps, wire
 from tectum_gateware.events import payloads
 from tectum_gateware.events.forwarded_memory import ForwardedMemory
@@ -47,7 +48,7 @@ class CountMatrix(Pipeline):
         self._banks = ViewBanks.of(params)
         self._sweeping = Signal(reset_less=True)
         self._cell = data.StructLayout(
-            {"bank": 5 + params.planes, "address": (self._banks.depth - 1).bit_length()}
+            {"bank": 5 + params.planes, "address": index_bits(self._banks.depth)}
         )
 
     def build(self, m: Module) -> None:
@@ -188,6 +189,6 @@ def _blocks(m: Module, at: Value, blocks: int) -> list[tuple[Signal, Signal]]:
     """
     indices = [wire(m, (at + (3 - bank)).shift_right(3)) for bank in range(BANKS)]
     return [
-        (delay(m, index[: (blocks - 1).bit_length()]), delay(m, (index >= 0) & (index < blocks)))
+        (delay(m, index[: index_bits(blocks)]), delay(m, (index >= 0) & (index < blocks)))
         for index in indices
     ]

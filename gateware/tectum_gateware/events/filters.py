@@ -8,6 +8,7 @@ from amaranth.lib import data
 
 from tectum.events.params import EventParams
 from tectum.events.words import Fate
+from tectum.integers import divide_up
 from tectum_gateware.delay import delay, flags, taps, wire
 from tectum_gateware.events import payloads
 from tectum_gateware.events.arithmetic import bits_for, sweep, times
@@ -48,7 +49,7 @@ class NoiseFilters(Pipeline):
 
     def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
         super().__init__(params, writes)
-        self._columns, self._rows = (-(-side // _BANKS) for side in params.field)
+        self._columns, self._rows = (divide_up(side, _BANKS) for side in params.field)
 
     def build(self, m: Module) -> None:
         settings = loaded_settings(m, self.load, self.writes)

@@ -2,6 +2,7 @@
 
 from amaranth import Module, Mux, Signal
 
+from tectum.integers import index_bits
 from tectum_gateware.delay import delay, flags
 from tectum_gateware.events import payloads
 from tectum_gateware.events.arithmetic import pixel_index
@@ -24,7 +25,7 @@ class HeatMap(Pipeline):
         heats = flags(m, self.taken & event.landmark, self.latency - 2)
         ends = flags(m, self.taken & event.ends, self.latency)
         pixels, window = params.field.width * params.field.height, params.detect_window
-        m.submodules.heat = heat = EpochCounter((window - 1).bit_length(), pixels, window)
+        m.submodules.heat = heat = EpochCounter(index_bits(window), pixels, window)
         m.d.comb += [
             heat.index.eq(pixel_index(m, event.x, event.y, params)),
             heat.counted.eq(heats[2]),

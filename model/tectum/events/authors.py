@@ -9,6 +9,7 @@ from tectum.events.kd_tree import MAX_THRESHOLD, NODE, tree_depth
 from tectum.events.model import EventModel, signed_bits
 from tectum.events.params import MAX_DEPTH, EventParams
 from tectum.events.stream import Sensor
+from tectum.integers import index_bits
 from tectum.rom import read_rom
 
 DAVIS240 = Sensor(240, 180)
@@ -38,7 +39,7 @@ def import_roms(folder: str | Path, sensor: Sensor = DAVIS240) -> EventModel:
             refractory_us=0,
             neighbour_us=0,
             count_bits=6 if NODE.field(nodes, "threshold").max(initial=0) < MAX_THRESHOLD else 7,
-            depth=max(tree_depth(nodes, MAX_DEPTH), (words - 1).bit_length()),
+            depth=max(tree_depth(nodes, MAX_DEPTH), index_bits(words)),
             words=words,
             # A bias may be as large as a full window of 2^13 weights or more.
             weight_bits=max(signed_bits(weights), signed_bits(bias >> 13), 2),

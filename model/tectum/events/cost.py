@@ -3,7 +3,7 @@
 from tectum.events import memory_map
 from tectum.events.params import GAIN_BITS, EventParams
 from tectum.events.ram_layout import RamTiles, ViewBanks, touched_rows, weight_tiles
-from tectum.integers import index_bits
+from tectum.integers import divide_up, index_bits
 from tectum.resources import Cost
 
 # The arg-max compares this many classes with each other at once.
@@ -14,7 +14,7 @@ def cost(params: EventParams, family: str, filters: bool = True) -> Cost:
     scale = 1 if family == "ecp5" else 0.5
     memories = {name: n * scale for name, n in _block_rams(params, family, filters).items() if n}
     multipliers = 2 * params.trees * params.classes * params.square_root
-    multipliers *= -(-params.weight_bits // (18 if family == "ecp5" else 25))
+    multipliers *= divide_up(params.weight_bits, 18 if family == "ecp5" else 25)
     luts, memory_luts = _luts(params, family, filters)
     dsps = multipliers + 2 * (params.detector == "box")
     return Cost(luts, memory_luts, _ffs(params, family, filters), dsps, memories)
@@ -44,7 +44,7 @@ def _block_rams(params: EventParams, family: str, filters: bool) -> dict[str, in
         "hot-pixel mask": (filters and params.hot_pixel_mask) * blocks(mask.depth, mask.width),
         "filters' map of times": (filters and params.filtered)
         * 16
-        * blocks(-(-width // 4) * -(-height // 4), 33),
+        * blocks(divide_up(width, 4) * divide_up(height, 4), 33),
         "count matrix": 3 * blocks(cells, count_bits),
         "count window's FIFO": sum(
             blocks(params.count_window - 1, bits) for bits in (index_bits(cells), count_bits)
@@ -66,8 +66,8 @@ def _luts(params: EventParams, family: str, filters: bool) -> tuple[int, int]:
     banks, levels = 64 * view.planes, params.trees * params.depth
     # The words, the width and the LUTs of one cell of LUT RAM, and a multiplexer's LUTs an input.
     words, width, size, per_input = (16, 4, 6, 0.85) if ecp5 else (64, 3, 4, 0.42)
-    rows = -(-view.depth // words)
-    memory = banks * rows * -(-bits // width) * size + 520 + levels * (45 if ecp5 else 30)
+    rows = divide_up(view.depth, words)
+    memory = banks * rows * divide_up(bits, width) * size + 520 + levels * (45 if ecp5 else 30)
     contenders = min(params.classes, ALL_PAIRS)
     terms = params.classes * params.trees * params.term_bits
     logic = (

@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 
 from tectum.events.params import GAIN_BITS, EventParams
+from tectum.integers import divide_up
 
 _TOP = (1 << GAIN_BITS) - 1
 # The gain of an event whose bin has had `h` events in this epoch. They add up to 255 sqrt(h).
@@ -12,7 +13,7 @@ GAINS = np.diff(np.rint(_TOP * np.sqrt(np.arange(_TOP + 2)))).astype(np.uint8)
 
 def cell_starts(pixels: int, cells: int) -> list[int]:
     """The first pixel of each spatial cell after the first."""
-    return [-(-cell * pixels // cells) for cell in range(1, cells)]
+    return [divide_up(cell * pixels, cells) for cell in range(1, cells)]
 
 
 def bins_of(kept: np.ndarray, words: np.ndarray, params: EventParams) -> np.ndarray:

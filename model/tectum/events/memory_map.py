@@ -4,6 +4,7 @@ No address depends on the number of classes or words, so a model loads into larg
 """
 
 from tectum.events.params import EventParams
+from tectum.integers import divide_up
 from tectum.layout import Layout
 from tectum.rom import Region
 
@@ -51,7 +52,9 @@ def landmarks(params: EventParams, tree: int) -> Region:
 
 def hot_pixels(params: EventParams) -> Region:
     """Indexed by `y * width + x` in the field."""
-    return Region(0x40_0000, -(-params.field.width * params.field.height // BITMAP_ROW), BITMAP_ROW)
+    return Region(
+        0x40_0000, divide_up(params.field.width * params.field.height, BITMAP_ROW), BITMAP_ROW
+    )
 
 
 def weights(params: EventParams, tree: int, label: int) -> Region:

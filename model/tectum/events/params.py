@@ -6,6 +6,7 @@ from typing import Any
 
 from tectum.errors import TectumError
 from tectum.events.stream import MAX_SIDE, Sensor
+from tectum.integers import divide_up, index_bits
 from tectum.model_file import with_tuples
 
 MAX_CLASSES = 256
@@ -129,7 +130,7 @@ class EventParams:
     @property
     def score_bits(self) -> int:
         """Enough for a full window of the largest weight, on top of the largest bias."""
-        return self.term_bits + (self.class_window * self.trees - 1).bit_length() + 1
+        return self.term_bits + index_bits(self.class_window * self.trees) + 1
 
     @property
     def min_detect_window(self) -> int:
@@ -167,7 +168,7 @@ class EventParams:
 
 
 def _shrink(size: Sensor, factor: int) -> Sensor:
-    return Sensor(-(-size.width // factor), -(-size.height // factor))
+    return Sensor(divide_up(size.width, factor), divide_up(size.height, factor))
 
 
 def _within(name: str, value: int, lowest: int, highest: int) -> None:

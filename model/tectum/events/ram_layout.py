@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tectum.events.params import EventParams
-from tectum.integers import index_bits
+from tectum.integers import divide_up, index_bits
 
 # The shapes of an 18 Kb block RAM, as depth and width. With two read ports the last is lost.
 _SHAPES = ((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512, 36))
@@ -22,7 +22,9 @@ class ViewBanks(NamedTuple):
 
     @classmethod
     def of(cls, params: EventParams) -> "ViewBanks":
-        return cls(-(-params.matrix.width // 8), -(-params.matrix.height // 8), params.planes)
+        return cls(
+            divide_up(params.matrix.width, 8), divide_up(params.matrix.height, 8), params.planes
+        )
 
     @property
     def by_column(self) -> bool:
@@ -54,16 +56,16 @@ class RamTiles(NamedTuple):
         """The fewest blocks, and then the fewest tiles."""
         choices: list[RamTiles] = []
         for depth, bits in _SHAPES[:-1] if two_reads else _SHAPES:
-            count = -(-words // depth)
+            count = divide_up(words, depth)
             if count <= _MOST_TILES or not choices:
-                choices.append(cls(count * -(-width // bits), count, depth))
+                choices.append(cls(count * divide_up(width, bits), count, depth))
         return min(choices)
 
 
 def touched_rows(counters: int, epoch: int) -> tuple[int, int]:
     """The rows and row width of a bitmap of `counters` that is swept within `epoch` clocks."""
-    width = max(1 << index_bits(-(-counters // epoch)), 2)
-    return max(-(-counters // width), 2), width
+    width = max(1 << index_bits(divide_up(counters, epoch)), 2)
+    return max(divide_up(counters, width), 2), width
 
 
 def weight_tiles(params: EventParams) -> RamTiles:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tectum.errors import TectumError
 from tectum.events.boxes import EventBoxes
-from tectum.events.recording import join_events
+from tectum.events.stream import join_events
 from tectum.model_file import BACKGROUND
 
 # The paper's protocol for long recordings, in raw events.

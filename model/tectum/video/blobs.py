@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from tectum.integers import divide_up
 from tectum.video.regions import find_regions
 
 _MAX_PARTS = 5
@@ -29,7 +30,7 @@ def blob_parts(foreground: np.ndarray, blobs: np.ndarray, slimmest: float) -> np
         columns = min(round(w / h / slimmest + 0.2), _MAX_PARTS)
         cuts = []
         if columns > 1:
-            cuts = [(x + w * n // columns, y, -(-w // columns), h) for n in range(columns)]
+            cuts = [(x + w * n // columns, y, divide_up(w, columns), h) for n in range(columns)]
         if h > w:
             short = 2 * h // 3
             cuts += [(x, y, w, short), (x, y + h - short, w, short)]

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tectum.errors import TectumError
+from tectum.integers import divide_up
 from tectum.video.chips import Framing
 from tectum.video.dataset import find_clips
 from tectum.video.detector import attend, make_detector
@@ -48,7 +49,7 @@ def source_chips(
     parts = []
     for frames in inputs:
         images, stills = (frame.image for frame in frames), frames.kind == "images"
-        share = -(-count // len(inputs))
+        share = divide_up(count, len(inputs))
         parts.append(candidate_chips(images, frames.fps, stills, settings, framing, share))
     if not len(chips := np.concatenate(parts)[:count]):
         raise TectumError(f"The detector finds no candidate in {source}. Name another video.")

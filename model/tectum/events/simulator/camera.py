@@ -7,9 +7,8 @@ import cv2
 import numba
 import numpy as np
 
-from tectum.events.recording import join_events
 from tectum.events.simulator.scene import TEXELS_PER_M, Scene
-from tectum.events.stream import Sensor, make_events
+from tectum.events.stream import Sensor, join_events, make_events
 
 SENSOR = Sensor(240, 180)
 FOV_RAD = 1.0

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tectum.events.boxes import EventBoxes, write_boxes
-from tectum.events.recording import join_events
 from tectum.events.simulator.camera import FOCAL_PX, Camera, Pose
 from tectum.events.simulator.scene import CLASSES, Scene
+from tectum.events.stream import join_events
 from tectum.output import atomic_folder
 from tectum.progress import track
 

@@ -16,9 +16,8 @@ from tectum.events.boxes import EventBoxes
 from tectum.events.dataset import Dataset
 from tectum.events.parallel import in_groups, spread
 from tectum.events.params import MAX_WINDOW, EventParams
-from tectum.events.recording import join_events
 from tectum.events.samples import SAMPLE_EVENTS, EventSource
-from tectum.events.stream import Sensor
+from tectum.events.stream import Sensor, join_events
 from tectum.model_file import BACKGROUND
 
 FOLDS = 3

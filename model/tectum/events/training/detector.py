@@ -14,6 +14,7 @@ from tectum.events.training.corpus import FOLDS, Clip, Corpus
 from tectum.events.training.histograms import FrontEnd
 from tectum.events.training.settings import Settings
 from tectum.events.training.variations import with_copies
+from tectum.integers import divide_up
 from tectum.overlap import paired_ious
 
 LONGEST_WINDOW = 10_000
@@ -116,7 +117,7 @@ def _windows(
     objects = [clip for clip in corpus if clip.label != corpus.background] or list(corpus)
     last_fold = max(clip.fold for clip in objects)
     clips = [clip for clip in objects if clip.fold == last_fold]
-    clips = clips[:: -(-len(clips) // _TUNING_WINDOWS)]
+    clips = clips[:: divide_up(len(clips), _TUNING_WINDOWS)]
     marked = [_marks(front, clip.events)[1:] for clip in clips]
     lengths = np.array([max(len(kept), 1) for kept, _ in marked])
     durations_us = np.array([np.ptp(clip.events["t_us"]) for clip in clips])

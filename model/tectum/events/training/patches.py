@@ -12,6 +12,7 @@ from tectum.events.parallel import spread
 from tectum.events.params import EventParams
 from tectum.events.training.corpus import Clip
 from tectum.events.words import Fate
+from tectum.integers import divide_up
 
 _FEWEST_PATCHES = 16
 _JOBS = 16
@@ -42,7 +43,7 @@ def draw_patches(
 
     If `boxed`, most come from inside boxes, so that most words describe objects and not clutter.
     """
-    each = -(-size // len(clips))
+    each = divide_up(size, len(clips))
     jobs = [(clips[i::_JOBS], params, mask, side, each, boxed, seed, i) for i in range(_JOBS)]
     pools = [pool for batch in spread(_draw, jobs, local=True) for pool in batch]
     if sum(len(pool.labels) for pool in pools) < _FEWEST_PATCHES:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from tectum.integers import divide_up
 from tectum.video.convnet.arithmetic import mapper_outputs
 from tectum.video.convnet.graph import Geometry
 from tectum.video.convnet.kernels import (
@@ -52,7 +53,7 @@ class IntegerStage:
         np.bitwise_xor(maps.view(np.uint8), _OFFSET, out=inner)
 
         origins = (np.arange(chips)[:, None] * chip_size + self._origins).ravel()
-        blocks = np.zeros((-(-len(origins) // BLOCK_PIXELS), BLOCK_PIXELS), np.int64)
+        blocks = np.zeros((divide_up(len(origins), BLOCK_PIXELS), BLOCK_PIXELS), np.int64)
         blocks.ravel()[: len(origins)] = origins
         totals = pooled_totals(flat, blocks, self._window_taps, *self._groups, geometry.average)
         totals = totals.reshape(blocks.size, -1)[: len(origins), : geometry.channels]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from tectum.boards import Board
 from tectum.errors import TectumError
+from tectum.integers import divide_up
 from tectum.rom import LOAD_WORD_BITS, Region
 from tectum.video.convnet.arithmetic import MAX_PRODUCT, SEGMENTS
 from tectum.video.convnet.words import CHANNEL, INSTRUCTION, SEGMENT
@@ -22,7 +23,7 @@ OPEN_READS = 8
 
 MAX_TILES = 2 ** INSTRUCTION.widths["more_tiles"]
 MAX_MEMORY_BYTES = 2**24
-INSTRUCTION_WORDS = -(-INSTRUCTION.width // LOAD_WORD_BITS)
+INSTRUCTION_WORDS = divide_up(INSTRUCTION.width, LOAD_WORD_BITS)
 
 _POWERS_OF_TWO = {
     "line_bytes": (256, 2**15),

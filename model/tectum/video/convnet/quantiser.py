@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tectum.errors import TectumError
+from tectum.integers import divide_up
 from tectum.video.convnet.activations import Activation
 from tectum.video.convnet.arithmetic import (
     MAPPER_SHIFT,
@@ -37,7 +38,7 @@ def quantise(graph: Graph, chips: np.ndarray, input_scale: float = 1 / 64) -> Ne
     check_chips(chips, graph.input_shape)
     if not len(chips):
         raise TectumError("There are no chips to calibrate on. Give a few hundred real ones.")
-    maps = chips[:: -(-len(chips) // _MAX_CHIPS)]
+    maps = chips[:: divide_up(len(chips), _MAX_CHIPS)]
     floats, scale = maps * np.float32(input_scale), input_scale
     stages = []
     for stage in graph.stages:

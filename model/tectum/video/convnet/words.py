@@ -1,5 +1,6 @@
 """The words of the accelerator's ROMs."""
 
+from tectum.integers import index_bits
 from tectum.layout import Layout
 from tectum.video.convnet.arithmetic import MAX_SHIFT, MULTIPLIER_BITS, TOTAL_BITS
 
@@ -53,9 +54,7 @@ INSTRUCTION = Layout(
     round_words=10,
 )
 
-CHANNEL = Layout(
-    bias=TOTAL_BITS, multiplier=MULTIPLIER_BITS, shift_less_one=(MAX_SHIFT - 1).bit_length()
-)
+CHANNEL = Layout(bias=TOTAL_BITS, multiplier=MULTIPLIER_BITS, shift_less_one=index_bits(MAX_SHIFT))
 
 # `base` includes the half that rounds the result.
 SEGMENT = Layout(base=18, slope=14)

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from tectum.errors import TectumError
+from tectum.integers import divide_up
 from tectum.model_file import BACKGROUND
 from tectum.overlap import clipped, upright
 from tectum.progress import track
@@ -69,7 +70,7 @@ def collect_examples(
 ) -> list[Example]:
     """About `limit` frames at most, evenly spread, so that memory does not grow with the data."""
     usable = [_usable_frames(clip) for clip in clips]
-    stride = -(-sum(map(len, usable)) // limit)
+    stride = divide_up(sum(map(len, usable)), limit)
     examples = []
     for number, (clip, frames) in enumerate(zip(clips, usable, strict=True)):
         wanted, truth = set(frames[::stride].tolist()), clip.boxes.by_frame()

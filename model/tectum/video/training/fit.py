@@ -9,6 +9,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from tectum.integers import divide_up
 from tectum.progress import track
 from tectum.video.chips import CHIP_SCALE, Framing
 from tectum.video.classifier import Classifier
@@ -35,7 +36,7 @@ def fit(
     """Train `module` in place, on a GPU if there is one, and leave it on the CPU."""
     device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     module.to(device, memory_format=torch.channels_last)
-    lessons = -(-steps // _LESSON_STEPS)
+    lessons = divide_up(steps, _LESSON_STEPS)
     optimiser = torch.optim.AdamW(module.parameters(), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, 6e-3, lessons * _LESSON_STEPS, pct_start=0.15

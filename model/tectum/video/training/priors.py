@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from tectum.errors import TectumError
+from tectum.integers import divide_up
 from tectum.overlap import around, centres, sizes
 from tectum.video.settings import Colour, DetectorSettings
 from tectum.video.training.examples import Example
@@ -50,7 +51,7 @@ def motion_weight(examples: Sequence[Example]) -> float:
 def _telling_colour(examples: Sequence[Example]) -> list[Colour]:
     """The colour besides black that best tells objects from their scenes, if one does."""
     scenes, objects = np.zeros(64), np.zeros(64)
-    for example in examples[:: -(-len(examples) // _COLOUR_FRAMES)]:
+    for example in examples[:: divide_up(len(examples), _COLOUR_FRAMES)]:
         image = example.image()
         scenes += _colour_shares(image)
         cores = around(centres(example.boxes), np.maximum(example.boxes[:, 2:] / 2, 1))
