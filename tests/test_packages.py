@@ -7,7 +7,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 MAY_IMPORT = {
-    "model/tectum": set(),
+    "model/tectum": {"tectum_firmware"},
     "firmware/tectum_firmware": set(),
     "gateware/tectum_gateware": {"tectum"},
     "sim/tectum_sim": {"tectum", "tectum_gateware", "tectum_firmware"},

@@ -1,6 +1,5 @@
 """What the driver needs from the folder that `tectum export` writes."""
 
-import json
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -10,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from tectum_firmware.errors import DeviceError
-
-_FORMAT = 1
+from tectum_firmware.manifest import read_manifest
 
 
 @dataclass(frozen=True)
@@ -24,14 +22,13 @@ class Bundle:
 
     @classmethod
     def read(cls, folder: str | Path) -> "Bundle":
+        manifest = read_manifest(folder)
+        checksum, files = manifest["writes_checksum"], manifest["files"]
         try:
-            manifest = json.loads(Path(folder, "manifest.json").read_bytes())
-            if manifest["format"] != _FORMAT:
-                raise ValueError(f"its format is {manifest['format']}, and mine is {_FORMAT}")
             writes = np.load(Path(folder, "writes.npy"))
-            if zlib.crc32(writes) != manifest["writes_checksum"]:
+            if zlib.crc32(writes) != checksum:
                 raise ValueError("writes.npy differs from its checksum")
-            if "self_test.npz" not in manifest["files"]:
+            if "self_test.npz" not in files:
                 return cls(manifest, writes)
             with np.load(Path(folder, "self_test.npz")) as test:
                 return cls(manifest, writes, (test["inputs"], test["expected"]))

@@ -5,15 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tectum_firmware.bundle import Bundle
 from tectum_firmware.driver import Driver
 from tectum_firmware.errors import DeviceError, DeviceTimeout
 from tectum_firmware.fields import Layout, field, largest, pack
-from tectum_firmware.links.link import WordStream
+from tectum_firmware.links.link import Link, WordStream
 from tectum_firmware.rings import Rings
+from tectum_firmware.ticks import TICK, Silences, make_ticks
 
-EVENT = np.dtype([("t_us", "<i8"), ("x", "<u2"), ("y", "<u2"), ("p", "u1")], align=True)
-# A row whose `p` is TICK is no event. It carries only time, so that answers can expire.
-TICK = 2
+# The only sensor whose bus the AER receiver decodes.
+_DAVIS240 = (240, 180)
+# Ticks for this suit every model, and leave all but very long silences alone.
+_LONGEST_EXPIRY_US = 1 << 30
 _COUNTERS = ("received", "filtered", "dropped", "processed", "clocks")
 _FRAMING_FIELDS = ("is_report", "part", "spare")
 _NO_WORDS = np.empty(0, "<u8")
@@ -29,8 +32,13 @@ class Answers(NamedTuple):
 class EventDriver(Driver):
     """One stream, in batches of any size. Its state lasts until `reset`."""
 
-    _sensor_t_us: int | None = None
+    # The sensor's time at the last poll, while it runs.
+    sensor_t_us: int | None = None
     _part_of_report = _NO_WORDS
+
+    def __init__(self, link: Link, bundle: Bundle) -> None:
+        super().__init__(link, bundle)
+        self._silences = Silences(_LONGEST_EXPIRY_US)
 
     @cached_property
     def stream(self) -> WordStream:
@@ -38,16 +46,24 @@ class EventDriver(Driver):
 
     def process(self, events: np.ndarray) -> Answers:
         """The answers to rows with the fields `t_us`, `x`, `y` and `p`."""
-        words = self.exchange(self.encode(events))
+        # The engine's time has 32 bits, so without ticks it could take a long silence for none.
+        tick_rows, tick_us = self._silences.ticks(events["t_us"])
+        inputs = self.encode(events)
+        words = self.exchange(np.insert(inputs, tick_rows, self.encode(make_ticks(tick_us))))
         layout, is_report = self.manifest["layouts"]["result"], self._is_report(words)
         results = _decode([layout], words[~is_report])
+        if len(tick_rows):
+            ticks = tick_rows + np.arange(len(tick_rows))
+            ends_silence = tick_rows[results["reports"][ticks]]
+            results = np.delete(results, ticks)
+            results["reports"][ends_silence] = True
         reports = _decode(self.manifest["layouts"]["report"], words[is_report])
         reports["t_us"] = events["t_us"][results["reports"]]
         return Answers(results, reports)
 
     def tick(self, t_us: int) -> np.ndarray:
         """Say that time has passed with no event. Returns the report of an expiry, if any."""
-        return self.process(np.array([(t_us, 0, 0, TICK)], EVENT)).reports
+        return self.process(make_ticks([t_us])).reports
 
     def encode(self, events: np.ndarray) -> np.ndarray:
         """Input words. A coordinate too large for its field stays outside the sensor."""
@@ -60,7 +76,7 @@ class EventDriver(Driver):
 
     def exchange(self, words: np.ndarray) -> np.ndarray:
         """Send input words, and return every output word that they cause, in order."""
-        if self._sensor_t_us is not None and self._is_sound:
+        if self.sensor_t_us is not None and self._is_sound:
             raise DeviceError("The engine is taking events from its sensor. Call `reset` first.")
         layouts, link = self.manifest["layouts"], self.link
         pieces, results_owed, report_words_owed = [_NO_WORDS], len(words), 0
@@ -89,25 +105,31 @@ class EventDriver(Driver):
     def start_sensor(self, *, mirror: bool = True) -> None:
         """Reset, and take events from the AER pins until the next `reset`.
 
-        `mirror` turns the sensor's addresses round as jAER does, and so as AEDAT 2.0 is read.
+        The bus counts rows from the bottom. `mirror` turns them over, as recordings have them.
         """
         if self.link.stream:
             raise DeviceError(f"{self.link.name} has no sensor. Send it events from a file.")
+        width, height = (self.manifest["shape"][f"sensor_{side}"] for side in ("width", "height"))
+        if (width, height) != _DAVIS240:
+            raise DeviceError(
+                f"The model is for a {width}x{height} sensor, and the AER pins decode only the bus "
+                "of a DAVIS240. Train with `--sensor 240x180`, or send the events from the host."
+            )
         self.reset()
-        shape, phases = self.manifest["shape"], 1 << self.registers.bits("sensor_step")
+        phases = 1 << self.registers.bits("sensor_step")
         with self._working():
             self.registers.write(
                 sensor_step=min(round(phases * 1e6 / self.clock_hz), phases - 1),
-                sensor_mirror_x=(shape["sensor_width"] - 1) * mirror,
-                sensor_mirror_y=(shape["sensor_height"] - 1) * mirror,
+                sensor_mirror_x=0,
+                sensor_mirror_y=(height - 1) * mirror,
                 reports_only=1,
                 sensor_run=1,
             )
-        self._sensor_t_us, self._part_of_report = 0, _NO_WORDS
+        self.sensor_t_us, self._part_of_report = 0, _NO_WORDS
 
     def poll_sensor(self) -> np.ndarray:
         """The reports since the last call. Their `t_us` counts from `start_sensor`."""
-        if self._sensor_t_us is None or not self._is_sound:
+        if self.sensor_t_us is None or not self._is_sound:
             raise DeviceError("The sensor is not running. Call `start_sensor`.")
         layouts = self.manifest["layouts"]["report"]
         with self._working():
@@ -118,9 +140,9 @@ class EventDriver(Driver):
             (now_us,) = self.registers.read("sensor_t_us")
         words, self._part_of_report = np.split(words, [len(words) - len(words) % len(layouts)])
         wrap = largest(layouts[0], "t_us")
-        self._sensor_t_us += now_us - self._sensor_t_us & wrap
+        self.sensor_t_us += now_us - self.sensor_t_us & wrap
         reports = _decode(layouts, words)
-        reports["t_us"] = self._sensor_t_us - (self._sensor_t_us - reports["t_us"] & wrap)
+        reports["t_us"] = self.sensor_t_us - (self.sensor_t_us - reports["t_us"] & wrap)
         return reports
 
     def counters(self) -> dict[str, int]:
@@ -141,12 +163,13 @@ class EventDriver(Driver):
         return words[np.argsort(self._is_report(words), kind="stable")]
 
     def _stop_transfers(self) -> None:
-        self._sensor_t_us = None
+        self.sensor_t_us = None
         self.stream.stop()
 
     def _restart(self) -> None:
         super()._restart()
         self.stream.start()
+        self._silences = Silences(_LONGEST_EXPIRY_US)
 
 
 def _decode(layouts: list[Layout], words: np.ndarray) -> np.ndarray:

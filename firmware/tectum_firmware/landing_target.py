@@ -56,12 +56,16 @@ class LandingTarget:
         self._dialect = common
         self._mav = common.MAVLink(self._connection, system_id, common.MAV_COMP_ID_ONBOARD_COMPUTER)
 
-    def update(self, reports: np.ndarray, now_s: float) -> None:
-        """Take in any new reports, and send if it is time. Call it every 20 ms or sooner."""
+    def update(self, reports: np.ndarray, now_s: float, now_us: int | None = None) -> None:
+        """Take in any new reports, and send if it is time. Call it every 20 ms or sooner.
+
+        `now_us` is the stream's time, if known. A report that has waited then counts as that old.
+        """
         if len(reports):
             latest = reports[-1]
             self._sighting = latest if latest["found"] and latest["label"] == self._label else None
-            self._seen_s = now_s
+            waited_us = 0 if now_us is None else max(now_us - int(latest["t_us"]), 0)
+            self._seen_s = now_s - waited_us / 1e6
         is_fresh = now_s - self._seen_s <= HOLD_S
         if self._sighting is not None and is_fresh and now_s - self._sent_s >= 1 / SEND_HZ:
             self._send(self._sighting)

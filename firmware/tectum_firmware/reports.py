@@ -18,8 +18,12 @@ _log = logging.getLogger(__name__)
 
 def sensor_reports(driver: EventDriver, *, mirror: bool = True) -> Iterator[np.ndarray]:
     """From the AER pins, for ever. After a failure, time starts again from 0."""
-    failures = 0
     driver.start_sensor(mirror=mirror)
+    return _polled(driver, mirror)
+
+
+def _polled(driver: EventDriver, mirror: bool) -> Iterator[np.ndarray]:
+    failures = 0
     while True:
         try:
             if failures:

@@ -5,6 +5,7 @@ import dataclasses
 import numpy as np
 import pytest
 
+from tectum.events.exact import ExactEngine
 from tectum.events.patterns import busy_stream
 from tectum.events.stream import make_events
 from tectum.events.words import Fate
@@ -105,8 +106,23 @@ def test_far_coordinates_are_dropped_and_never_wrap(driver):
 
 def test_a_tick_brings_the_expiry(driver, model, events):
     driver.process(events[:50])
-    late_us = int(events["t_us"][0]) + model.params.expiry_us + 1
+    late_us = int(events["t_us"][49]) + model.params.expiry_us + 1
     assert driver.tick(late_us)[["t_us", "found", "expired"]].tolist() == [(late_us, False, True)]
+
+
+@pytest.mark.parametrize("silence_us", [40 * 60 * 10**6, 1 << 32, -(10**9)])
+def test_no_silence_is_so_long_that_old_landmarks_are_reported(driver, model, silence_us):
+    x, y = np.random.default_rng(0).normal(20, 2, (2, 600))
+    before = make_events(200 * np.arange(600), x, y, 1)
+    after = make_events(before["t_us"] + 120_000 + silence_us, x + 20, y, 1)
+    alone = ExactEngine(model)(after).reports[["t_us", "found", "x"]].tolist()
+    for batches in [before, after], [np.concatenate([before, after])]:
+        driver.reset()
+        answers = [driver.process(batch) for batch in batches]
+        results, reports = (np.concatenate(parts) for parts in zip(*answers, strict=True))
+        assert len(results) == 1200 and results["reports"].sum() == len(reports)
+        (expiry,) = np.flatnonzero(reports["expired"])
+        assert alone and reports[expiry + 1 :][["t_us", "found", "x"]].tolist() == alone
 
 
 def test_after_a_time_out_the_next_batch_works(driver, model, events, assert_exact):
@@ -142,8 +158,9 @@ def test_a_counter_that_carries_between_its_words_is_read_whole(driver):
 
 
 @pytest.mark.parametrize("latency", [30, 80])
-def test_the_zynq_dma_sustains_the_engines_rate(latency, bundle, model):
-    events = busy_stream(model.params, 100_000)
+def test_the_zynq_dma_sustains_the_engines_rate(latency, small_model):
+    model = small_model(expiry_us=0)  # Each expiry would pause the engine.
+    bundle, events = make_bundle(model.to_file()), busy_stream(model.params, 100_000)
     with connect(bundle, SimulatedZynqLink(bundle.manifest, latency=latency)) as driver:
         start = driver.counters()["clocks"]
         driver.process(events)

@@ -1,12 +1,16 @@
 """The AER pins of the whole Zynq system, through the driver."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from tectum.events.exact import ExactEngine
-from tectum.events.stream import make_events
+from tectum.events.stream import Sensor, make_events
 from tectum_firmware.connect import connect
 from tectum_firmware.errors import DeviceError
+from tectum_firmware.landing_target import LandingTarget
 from tectum_sim.device import make_bundle
 from tectum_sim.links.simulated import SimulatedZynqLink
 
@@ -14,7 +18,10 @@ from tectum_sim.links.simulated import SimulatedZynqLink
 @pytest.fixture
 def unfiltered(small_model):
     """Its answers do not depend on the time stamps, which the receiver chooses."""
-    return small_model(4, refractory_us=0, neighbour_us=1_000_000, expiry_us=8000)
+    model = small_model(4, refractory_us=0, neighbour_us=1_000_000, expiry_us=8000)
+    return replace(
+        model, params=replace(model.params, sensor=Sensor(240, 180), crop=(0, 0, 64, 48))
+    )
 
 
 def start(model, **options):
@@ -31,10 +38,10 @@ def blob(count, seed=0):
 
 
 def fire(driver, events):
-    """As fast as the handshake goes, with the addresses that jAER would mirror."""
+    """As fast as the handshake goes, on a bus whose origin is the lower left."""
     buses, pins = driver.link.buses, driver.link.buses.model
     for _, x, y, p in events.tolist():
-        for pins["aer_data"] in (47 - y, 0x200 | 63 - x << 1 | p):
+        for pins["aer_data"] in (179 - y, 0x200 | x << 1 | p):
             for level, clocks in (0, 11), (1, 4):
                 pins["aer_req_n"] = level
                 buses.run(clocks)
@@ -78,3 +85,30 @@ def test_a_burst_at_ten_times_capacity_is_counted_and_passes(unfiltered):
     assert len(driver.poll_sensor()) >= 2
     assert driver.counters()["dropped"] == after_burst["dropped"]
     assert driver.counters()["processed"] > after_burst["processed"] + 290
+
+
+@pytest.mark.parametrize(("x", "y"), [(200, 30), (40, 30), (200, 150)])
+def test_the_drone_is_steered_towards_what_the_pins_show(small_model, autopilot, x, y):
+    """The top of the picture is ahead, and `angle_y` counts backwards."""
+    sizes = {"sensor": Sensor(240, 180), "downscale": 4, "refractory_us": 0, "neighbour_us": 0}
+    model = small_model(4, **sizes)
+    model.landmarks[:] = True
+    driver = start(model)
+    fire(driver, make_events(np.zeros(128), x, y, 1))
+    reports = driver.poll_sensor()
+    target = model.classes[reports["label"][0]]
+    sender = LandingTarget(autopilot.address, driver.manifest, target, math.radians(60))
+    sender.update(reports, 0, driver.sensor_t_us)
+    (message,) = autopilot.messages()
+    assert (
+        np.sign([message.angle_x, message.angle_y]).tolist() == np.sign([x - 120, y - 90]).tolist()
+    )
+
+    sender.update(reports, 10, driver.sensor_t_us + 1_000_000)
+    assert not autopilot.messages(), "a report that has waited a second is not fresh"
+    sender.close()
+
+
+def test_a_model_of_a_sensor_with_another_bus_is_refused(small_model):
+    with pytest.raises(DeviceError, match=r"64x48 sensor.*DAVIS240"):
+        start(small_model())

@@ -1,6 +1,7 @@
 """Pictures of a running model: its events, landmarks, class, and where it puts the object."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,14 +9,13 @@ import cv2
 import numpy as np
 
 from tectum.events.exact import Answers
-from tectum.events.stream import EVENT, Sensor
+from tectum.events.stream import EVENT, Sensor, join_events
 from tectum.events.words import Fate
 from tectum.video import writer
+from tectum_firmware.playback import Playback
 
 FPS = 30
 _FRAME_US = 1_000_000 // FPS
-# A silence is cut short in the video, so that a wild time does not make hours of it.
-_MOST_STILL_FRAMES = 3 * FPS
 _PANEL_PX = 480
 _CAPTION_PX = 30
 # Blue, green, red.
@@ -47,29 +47,32 @@ def write_video(
 
 def moments(chunks: Iterable[tuple[np.ndarray, Answers]]) -> Iterator[Moment]:
     """One for each frame. An event that is out of order joins the frame of those before it."""
-    nothing = Moment(np.empty(0, EVENT), np.empty(0, np.bool_), None, None)
-    moment, origin_us, shown = nothing, None, 0
+    playback, shown = Playback(), 0
+    parts = [Moment(np.empty(0, EVENT), np.empty(0, np.bool_), None, None)]
     for events, answers in chunks:
-        if not len(events):
-            continue
-        origin_us = events["t_us"][0] if origin_us is None else origin_us
-        frames = np.maximum.accumulate(((events["t_us"] - origin_us) // _FRAME_US).clip(shown))
+        frames = playback(events["t_us"]) // _FRAME_US
         kept_rows = np.flatnonzero(answers.fates == Fate.KEPT)
-        starts = np.flatnonzero(np.diff(frames, prepend=-1)).tolist()
-        for start, stop in zip(starts, [*starts[1:], len(events)], strict=True):
-            for _ in range(min(frames[start] - shown, _MOST_STILL_FRAMES)):
-                yield moment
-                moment = nothing._replace(label=moment.label, report=moment.report)
+        for start, stop in pairwise([*np.flatnonzero(np.diff(frames, prepend=-1)), len(events)]):
+            for _ in range(frames[start] - shown):
+                yield _joined(parts)
+                parts = [parts[0]._replace(label=parts[-1].label, report=parts[-1].report)]
             shown = frames[start]
             own = slice(*np.searchsorted(kept_rows, [start, stop]))
-            reported = np.searchsorted(answers.report_rows, stop)
-            moment = Moment(
-                np.concatenate([moment.events, events[kept_rows[own]]]),
-                np.concatenate([moment.is_landmark, answers.is_landmark[own]]),
-                answers.labels[own.stop - 1] if own.stop else moment.label,
-                answers.reports[reported - 1] if reported else moment.report,
-            )
-    yield moment
+            label = answers.labels[own.stop - 1] if own.stop > own.start else parts[-1].label
+            report = parts[-1].report
+            if reported := np.searchsorted(answers.report_rows, stop):
+                report, row = answers.reports[reported - 1], answers.report_rows[reported - 1]
+                if report["expired"] and np.searchsorted(kept_rows, row) == own.stop:
+                    label = None
+            parts.append(Moment(events[kept_rows[own]], answers.is_landmark[own], label, report))
+    yield _joined(parts)
+
+
+def _joined(parts: Sequence[Moment]) -> Moment:
+    return parts[-1]._replace(
+        events=join_events([part.events for part in parts]),
+        is_landmark=np.concatenate([part.is_landmark for part in parts]),
+    )
 
 
 def draw(

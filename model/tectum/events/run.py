@@ -14,11 +14,11 @@ from tectum.events.engines import cpu_engine, model_of
 from tectum.events.exact import Answers
 from tectum.events.recording import Recording
 from tectum.events.stream import EVENT
-from tectum.events.ticks import with_ticks
 from tectum.events.words import Fate
 from tectum.model_file import ModelFile
 from tectum.progress import track
 from tectum.tables import write_table
+from tectum_firmware.ticks import with_ticks
 
 _REPORTS_AT_ONCE = 256
 
@@ -104,9 +104,8 @@ class _Tally:
         self._counts["found"] += int(answers.reports["found"].sum())
         if len(answers.labels):
             self.label = int(answers.labels[-1])
-        for row in answers.report_rows[answers.reports["expired"]][-1:]:
-            if not np.any(answers.fates[row:] == Fate.KEPT):
-                self.label = None
+        if answers.forgotten == len(answers.labels):
+            self.label = None
         return answers
 
     def summary(self) -> dict[str, Any]:

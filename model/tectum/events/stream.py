@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-EVENT = np.dtype([("t_us", "<i8"), ("x", "<u2"), ("y", "<u2"), ("p", "u1")], align=True)
+from tectum_firmware.ticks import EVENT, TICK
 
-# A row whose `p` is TICK is no event. It carries only time, so that answers can expire.
-TICK = 2
+__all__ = ["EVENT", "MAX_SIDE", "TICK", "Sensor", "join_events", "make_events"]
+
 # The largest event sensors made are under 2,000 pixels a side.
 MAX_SIDE = 4096
 

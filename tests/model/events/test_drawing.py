@@ -1,5 +1,6 @@
 import av
 import numpy as np
+import pytest
 
 from tectum.events import drawing
 from tectum.events.exact import Answers
@@ -39,3 +40,15 @@ def test_a_day_of_silence_and_its_ticks_make_a_short_video(tmp_path):
     drawing.write_video(tmp_path / "out.mp4", ("a", "b"), SENSOR, [(events, answers)])
     with av.open(tmp_path / "out.mp4") as video:
         assert video.streams.video[0].frames == 3 * drawing.FPS + 1
+
+
+@pytest.mark.parametrize("fault", ["wild", "reset"])
+def test_the_video_goes_on_after_a_wild_time_or_a_clock_reset(fault):
+    t_us = np.arange(0, 2_000_000, 500)
+    if fault == "wild":
+        t_us[1000] = 10**12
+    else:
+        t_us[1000:] -= 10**9
+    moments = list(drawing.moments(answered(part) for part in np.split(t_us, 40)))
+    sizes = [len(moment.events) for moment in moments]
+    assert sum(sizes) == len(t_us) and max(sizes) < 100 and np.count_nonzero(sizes) >= 59
