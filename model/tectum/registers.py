@@ -10,6 +10,8 @@ from tectum.integers import divide_up
 
 IDENTITY = int.from_bytes(b"TECT")
 ENGINES = {"events": 1, "video": 2}
+# Goes up when an engine answers otherwise, so that the driver refuses an older bitstream.
+_REVISIONS = {"events": 1, "video": 0}
 COUNTER_BITS = 48
 RING_COUNT_BITS = 24
 SENSOR_PHASE_BITS = 24
@@ -126,7 +128,7 @@ def describe(engine: str, shape: Iterable[str], capacity: Iterable[str]) -> dict
     """The manifest's part: each register's `[address, bits]`, and what the first three hold."""
     registers = core_registers(engine, shape, capacity) + _LINK_BLOCKS[engine]
     places = {register.name: [register.address, register.bits] for register in registers}
-    checksum = zlib.crc32(json.dumps(places).encode())
+    checksum = zlib.crc32(json.dumps(places).encode(), _REVISIONS[engine])
     expected = {"identity": IDENTITY, "engine": ENGINES[engine], "map_checksum": checksum}
     return {"registers": places, "expected": expected}
 

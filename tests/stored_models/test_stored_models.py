@@ -1,5 +1,6 @@
 """Models as each format version stored them. Never make these files anew: add to them."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,14 @@ from tectum.events.software import SoftwareEngine, SoftwareModel
 from tectum.model_file import FORMAT_VERSION, ModelFile
 from tectum.video.model import VideoModel
 
+
+def never_expiring(model):
+    """The answers were stored by an engine that did not start afresh after an expiry."""
+    return replace(model, params=replace(model.params, expiry_us=0))
+
+
 KINDS = {
-    "events": (EventModel, lambda model, events: ExactEngine(model)(events).labels),
+    "events": (EventModel, lambda model, events: ExactEngine(never_expiring(model))(events).labels),
     "software": (SoftwareModel, lambda model, events: SoftwareEngine(model)(events).labels),
     "video": (VideoModel, lambda model, chips: model.network.run(chips)),
 }

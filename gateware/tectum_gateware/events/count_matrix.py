@@ -40,7 +40,7 @@ class CountMatrix(Pipeline):
     """
 
     latency = _COUNTED + 2
-    takes = staticmethod(payloads.event)
+    takes = staticmethod(payloads.windowed)
     gives = staticmethod(payloads.patched)
 
     def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:

@@ -14,7 +14,6 @@ from tectum_gateware.delay import delay, flags, taps
 from tectum_gateware.events.arg_max import ArgMax
 from tectum_gateware.events.box_finder import BoxFinder
 from tectum_gateware.events.count_matrix import CountMatrix
-from tectum_gateware.events.detector import DetectWindows
 from tectum_gateware.events.field_of_view import FieldOfView
 from tectum_gateware.events.filters import NoiseFilters
 from tectum_gateware.events.heat_map import HeatMap
@@ -25,7 +24,9 @@ from tectum_gateware.events.landmarks import Landmarks
 from tectum_gateware.events.mean import Mean
 from tectum_gateware.events.pipeline import Pipeline
 from tectum_gateware.events.queue import Queue
+from tectum_gateware.events.restart import Restart
 from tectum_gateware.events.svm import FreeRunningSvm
+from tectum_gateware.events.windows import Windows
 from tectum_gateware.load_port import LoadPort
 
 COUNTED = data.StructLayout({"received": 1, "filtered": 1, "dropped": 1, "processed": 1})
@@ -43,7 +44,8 @@ class EventEngine(wiring.Component):
     to the class; `latency_cycles` is that figure as measured on the first kept event.
 
     No stall reaches the blocks. They form two runs, each ending in a FIFO that has room for all
-    the words in flight, and a run admits words only while that room is there.
+    the words in flight, and a run admits words only while that room is there. When an answer
+    expires, the second run is reset and swept, while words wait in the FIFO before it.
 
     `clear`, or any write to `load`, drops all state but the loaded memories; `ready` rises when
     the rest are swept. Without `filters`, the noise filters and the hot-pixel mask are left out.
@@ -67,11 +69,13 @@ class EventEngine(wiring.Component):
             FieldOfView,
             filters and params.hot_pixel_mask and HotPixelMask,
             filters and params.filtered and NoiseFilters,
+            Windows,
         )
         self._classifier = make(*_classifier(params))
-        self._back = self._classifier + make(Landmarks, DetectWindows)
+        self._back = self._classifier + make(Landmarks)
         (self._heat_map,) = make(BoxFinder if params.detector == "box" else HeatMap)
         self._mean = Mean(params, writes)
+        self._restart = Restart(_latency([*self._back, self._heat_map]))
         self.class_latency = class_latency(params)
         self.latency = _latency(self._front + self._back) + 2 * Queue.latency + 1
         super().__init__()
@@ -85,7 +89,8 @@ class EventEngine(wiring.Component):
         clearing = taps(m, self.clear | self.load.valid, 2)[1:]
         loaded: list[wiring.Component] = [*blocks, self._mean]
         for block in loaded:
-            m.submodules[type(block).__name__] = _cleared(m, clearing)(block)
+            restarts = self._restart.reset if block in [*self._back, self._heat_map] else 0
+            m.submodules[type(block).__name__] = _cleared(m, clearing, restarts)(block)
             m.d.comb += [
                 block.load.valid.eq(load_valid),
                 block.load.address.eq(load_address),
@@ -97,36 +102,44 @@ class EventEngine(wiring.Component):
     def _flow(self, blocks: list[Pipeline], clearing: Value) -> Module:
         m = Module()
         swept = flags(m, flags(m, Cat(block.swept for block in blocks), 1)[-1].all(), 1)[-1]
-        m.d.comb += self.ready.eq(swept & ~clearing)
+        started = Signal()  # The sweeps of a later restart do not show outside.
+        m.d.sync += started.eq(started | swept)
+        m.d.comb += self.ready.eq(started & ~clearing)
 
-        first, windowed = self._front[0].i, self._back[-1].o
+        first, marked = self._front[0].i, self._back[-1].o
         filtered, has_room = _run(m, self._front, self._front[-1].o.payload)
         m.d.comb += [
-            self.i.ready.eq(flags(m, swept & has_room, 1)[-1] & ~clearing),
+            self.i.ready.eq(flags(m, started & has_room, 1)[-1] & ~clearing),
             first.valid.eq(self.i.valid & self.i.ready),
             first.payload.eq(self.i.payload),
         ]
-        results, has_room = _run(m, self._back, _result_word(m, windowed.payload))
+        results, has_room = _run(m, self._back, _result_word(m, marked.payload))
         report_waits = self._mean.o.valid & ~self._mean.o.ready
-        admits, counts = flags(m, has_room & ~report_waits, 2)[-1], self._back[0].i
+        m.submodules.restart = restart = self._restart
+        counts = self._back[0].i
+        admits = flags(m, swept & has_room & ~report_waits, 2)[-1]
+        admits &= ~counts.payload.expired | restart.done
         m.d.comb += [
             counts.valid.eq(filtered.valid & admits),
             counts.payload.eq(filtered.payload),
             filtered.ready.eq(counts.ready & admits),
+            restart.waiting.eq(filtered.valid & counts.payload.expired),
+            # The count matrix is empty after a restart, so it takes that word as soon as it may.
+            restart.taken.eq(admits),
         ]
-        self._detect(m, windowed)
+        self._detect(m, marked)
         self._merge(m, results)
-        self._count(m, windowed)
+        self._count(m, marked)
         return m
 
-    def _detect(self, m: Module, windowed: stream.Interface) -> None:
+    def _detect(self, m: Module, marked: stream.Interface) -> None:
         heat_map, mean = self._heat_map, self._mean
         cause = Signal(mean.cause.payload.shape())
         for part in heat_map.i.payload, cause:
-            m.d.comb += [part[name].eq(windowed.payload[name]) for name in part.shape().members]
-        m.d.comb += [heat_map.i.valid.eq(windowed.valid), heat_map.o.ready.eq(1)]
+            m.d.comb += [part[name].eq(marked.payload[name]) for name in part.shape().members]
+        m.d.comb += [heat_map.i.valid.eq(marked.valid), heat_map.o.ready.eq(1)]
         for sink, valid, payload in (
-            (mean.cause, windowed.valid & windowed.payload.reports, cause),
+            (mean.cause, marked.valid & _reports(marked.payload), cause),
             (mean.moments, heat_map.o.valid, heat_map.o.payload),
         ):
             queued = _queue(m, valid, payload, _CAUSES).o
@@ -148,12 +161,12 @@ class EventEngine(wiring.Component):
                 payload.eq(Mux(report.valid, report.payload, results.payload)),
             ]
 
-    def _count(self, m: Module, windowed: stream.Interface) -> None:
+    def _count(self, m: Module, marked: stream.Interface) -> None:
         first = self._front[0].i
         m.d.sync += self.counted.received.eq(first.valid & ~first.payload.tick)
         fates = {"filtered": Fate.FILTERED, "dropped": Fate.DROPPED, "processed": Fate.KEPT}
         for name, fate in fates.items():
-            m.d.sync += self.counted[name].eq(windowed.valid & (windowed.payload.fate == fate))
+            m.d.sync += self.counted[name].eq(marked.valid & (marked.payload.fate == fate))
 
         begun, ended, labelled = Signal(), Signal(), self._classifier[-1].o
         m.d.sync += [
@@ -174,10 +187,10 @@ def _classifier(params: EventParams) -> list[type[Pipeline]]:
     return [CountMatrix, KdTrees, SpatialCells, *root, FreeRunningSvm, ArgMax]
 
 
-def _cleared(m: Module, clearing: list[Signal]) -> ResetInserter:
+def _cleared(m: Module, clearing: list[Signal], also: Value | int = 0) -> ResetInserter:
     """A reset with a register of its own. The feedback keeps synthesis from merging them all."""
     reset = Signal(reset_less=True)
-    m.d.sync += reset.eq(clearing[0] | reset & clearing[1])
+    m.d.sync += reset.eq(clearing[0] | reset & clearing[1] | also)
     return ResetInserter(reset)
 
 
@@ -204,9 +217,13 @@ def _queue(m: Module, valid: Value, payload: Value, words: int) -> Queue:
     return queue
 
 
+def _reports(event: data.View) -> Value:
+    return event.ends | event.expired
+
+
 def _result_word(m: Module, event: data.View) -> Value:
     word = Signal(data.StructLayout(RESULT.widths))
-    m.d.comb += [word.fate.eq(event.fate), word.reports.eq(event.reports)]
+    m.d.comb += [word.fate.eq(event.fate), word.reports.eq(_reports(event))]
     with m.If(event.fate == Fate.KEPT):
         m.d.comb += [word[f"word{tree}"].eq(value) for tree, value in enumerate(event.words)]
         m.d.comb += [word[name].eq(event[name]) for name in ("check", "label", "landmark")]

@@ -70,7 +70,7 @@ class Mean(wiring.Component):
         is_box = params.detector == "box"
         heavy = sums.mass >= settings.min_mass if is_box else sums.mass != 0
         is_object = cause.label != settings.background
-        found = delay(m, delay(m, heavy) & is_object & cause.ends & ~cause.expired)
+        found = delay(m, delay(m, heavy) & is_object & cause.ends)
 
         place = self._axis(m, start, 0) | self._axis(m, start, 1)
         if is_box:

@@ -31,13 +31,18 @@ def event(params: EventParams) -> StructLayout:
     return _with(_point(params), t_us=32, p=1, fate=2)
 
 
+def windowed(params: EventParams) -> StructLayout:
+    """A word that `ends` a window, or is the first to find it `expired`, causes a report."""
+    return _with(event(params), ends=1, expired=1)
+
+
 def patched(params: EventParams) -> StructLayout:
     """`patch[bit]` holds that bit of every count, at `(plane * 8 + row % 8) * 8 + column % 8`."""
-    return _with(event(params), patch=ArrayLayout(params.planes * BANKS**2, params.count_bits))
+    return _with(windowed(params), patch=ArrayLayout(params.planes * BANKS**2, params.count_bits))
 
 
 def worded(params: EventParams) -> StructLayout:
-    return _with(event(params), words=ArrayLayout(bits_for(params.words), params.trees))
+    return _with(windowed(params), words=ArrayLayout(bits_for(params.words), params.trees))
 
 
 def binned(params: EventParams) -> StructLayout:
@@ -62,18 +67,13 @@ def marked(params: EventParams) -> StructLayout:
     return _with(labelled(params), landmark=1)
 
 
-def windowed(params: EventParams) -> StructLayout:
-    """A word that `reports` either `ends` a window or is the first to find it `expired`."""
-    return _with(marked(params), reports=1, ends=1, expired=1)
-
-
 def heated(params: EventParams) -> StructLayout:
-    """What a heat map needs of `windowed`."""
+    """What a heat map needs of `marked`."""
     return _with(_point(params), landmark=1, ends=1)
 
 
 def cause(params: EventParams) -> StructLayout:
-    """What a report needs of `windowed`."""
+    """What a report needs of `marked`."""
     return StructLayout({"t_us": 32, "label": bits_for(params.classes), "ends": 1, "expired": 1})
 
 

@@ -43,6 +43,9 @@ class FreeRunningSvm(Pipeline):
         ]
         leaving, reading = terms(window.leaving), 2 + _is_tiled(params)
         counts = flags(m, self.kept, self.latency - 1)[-1]
+        if params.square_root:
+            # Until the window is full no weight leaves, but in four states even 0 times X is X.
+            losses = [delay(m, Mux(window.full, gain, 0), reading) for gain in leaving.gains]
 
         # A few clocks, for a bias that was loaded just before.
         _, started = sweep(m, 4)
@@ -55,7 +58,7 @@ class FreeRunningSvm(Pipeline):
                 new, old = self._weights(m, tree, label, *bins, window.full)
                 if params.square_root:
                     new = delay(m, new * delay(m, event.gains[tree], reading), 2)
-                    old = delay(m, old * delay(m, leaving.gains[tree], reading), 2)
+                    old = delay(m, old * losses[tree], 2)
                 changes.append(new - old if _is_direct(params) else delay(m, new - old))
             change = pipelined_sum(m, changes)
             bias = loaded_register(m, self.load, memory_map.bias(params, label), self.writes)

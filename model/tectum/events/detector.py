@@ -1,14 +1,12 @@
-"""Landmarks, detection windows and their expiry: what turns classified events into reports."""
+"""Landmarks, and the report that each detection window makes of them."""
 
 import numpy as np
 from numba import njit
 
 from tectum.events.heat_map import Place, locate
 from tectum.events.params import EventParams
-from tectum.events.words import REPORT, Fate
-
-_KEPT, _START_US, _STARTED, _STALE = range(4)
-_ENDS, _ENDS_STALE, _EXPIRES = 1, 2, 3
+from tectum.events.windows import Endings
+from tectum.events.words import REPORT
 
 
 def find_landmarks(
@@ -21,47 +19,34 @@ def find_landmarks(
 
 
 class Detector:
-    """Reports once every `params.detect_window` kept events, and once more on expiry.
-
-    A window expires when it has lasted over `params.expiry_us`, counted from the end of the one
-    before. It then finds nothing, for its landmarks may be as old as that.
-    """
+    """Gathers a window's landmarks, and reports at its end. One that has expired finds nothing."""
 
     def __init__(self, params: EventParams) -> None:
         self._params = params
-        self._state = np.zeros(4, np.int64)
         self._x = self._y = np.empty(0, np.uint16)
 
     def __call__(
         self,
         t_us: np.ndarray,
-        fates: np.ndarray,
+        endings: Endings,
         kept: np.ndarray,
         labels: np.ndarray,
         is_landmark: np.ndarray,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The input rows that cause a report, and those reports.
-
-        `t_us` and `fates` have an entry for each input row, the others for each kept event.
-        """
-        params = self._params
-        causes = np.empty((2 * (len(kept) // params.detect_window + 2), 3), np.int64)
-        count = _schedule(t_us, fates, params.detect_window, params.expiry_us, self._state, causes)
-        reports = np.zeros(count, REPORT)
-        reports["t_us"] = t_us[causes[:count, 0]]
-        start = 0
-        for report, (_, end, cause) in zip(reports, causes, strict=False):
-            report["expired"] = cause != _ENDS
-            if cause == _EXPIRES:
-                continue
-            self._collect(kept[start:end], is_landmark[start:end])
-            report["label"] = labels[end - 1]
-            if cause == _ENDS and report["label"] != params.background:
-                _fill(report, locate(self._x, self._y, params), params)
+    ) -> np.ndarray:
+        """A report for each ending. `t_us` is by input row, and the last three by kept event."""
+        params, start = self._params, 0
+        reports = np.zeros(len(endings.rows), REPORT)
+        reports["t_us"], reports["expired"] = t_us[endings.rows], endings.expired
+        for report, end in zip(reports, endings.kept, strict=True):
+            if not report["expired"]:
+                self._collect(kept[start:end], is_landmark[start:end])
+                report["label"] = labels[end - 1]
+                if report["label"] != params.background:
+                    _fill(report, locate(self._x, self._y, params), params)
             self._x = self._y = self._x[:0]
             start = end
         self._collect(kept[start:], is_landmark[start:])
-        return causes[:count, 0], reports
+        return reports
 
     def _collect(self, kept: np.ndarray, is_landmark: np.ndarray) -> None:
         chosen = np.flatnonzero(is_landmark)
@@ -98,32 +83,3 @@ def _vote(
         for tree in range(words.shape[1]):
             count += landmarks[tree, labels[i], words[i, tree], np.uint8(kept[i].p & plane_mask)]
         found[i] = count >= votes
-
-
-@njit(cache=True, nogil=True)
-def _schedule(
-    t_us: np.ndarray,
-    fates: np.ndarray,
-    window: int,
-    expiry_us: int,
-    state: np.ndarray,
-    causes: np.ndarray,
-) -> int:
-    """Fills `causes` with the input row, the kept events so far, and why there is a report."""
-    if len(t_us) and not state[_STARTED]:
-        state[_START_US], state[_STARTED] = t_us[0], 1
-    window_end, start_us, stale = window - state[_KEPT], state[_START_US], state[_STALE]
-    count = kept = 0
-    for i in range(len(t_us)):
-        kept += fates[i] == Fate.KEPT
-        late = expiry_us != 0 and np.int32(t_us[i] - start_us) > expiry_us
-        if kept == window_end:
-            causes[count] = i, kept, _ENDS_STALE if stale or late else _ENDS
-            count += 1
-            window_end, start_us, stale = kept + window, t_us[i], 0
-        elif late and not stale:
-            causes[count] = i, kept, _EXPIRES
-            count += 1
-            stale = 1
-    state[_KEPT], state[_START_US], state[_STALE] = window - (window_end - kept), start_us, stale
-    return count

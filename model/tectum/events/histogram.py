@@ -7,7 +7,8 @@ from tectum.events.params import GAIN_BITS, EventParams
 from tectum.integers import divide_up
 
 _TOP = (1 << GAIN_BITS) - 1
-# The gain of an event whose bin has had `h` events in this epoch. They add up to 255 sqrt(h).
+# The gain of an event whose bin has had `h` events in this epoch. They add up to 255 sqrt(h)
+# as far as h = 256. The count stops there, so each later event has the last gain.
 GAINS = np.diff(np.rint(_TOP * np.sqrt(np.arange(_TOP + 2)))).astype(np.uint8)
 
 

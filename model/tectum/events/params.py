@@ -14,6 +14,7 @@ MAX_TREES = 4
 MAX_DEPTH = 11
 MIN_WINDOW, MAX_WINDOW = 128, 65_535
 MAX_FILTER_US = (1 << 20) - 1
+MAX_EXPIRY_US = 1 << 30
 GAIN_BITS = 8
 # Clocks that a window's report needs besides the scans of the heat map.
 _REPORT_CYCLES = 64
@@ -81,7 +82,7 @@ class EventParams:
         _within("weight_bits", self.weight_bits, 2, 63 - (self.score_bits - self.weight_bits))
         _within("detect_window", self.detect_window, self.min_detect_window, MAX_WINDOW)
         _within("votes", self.votes, 1, self.trees)
-        _within("expiry_us", self.expiry_us, 0, 1 << 30)
+        _within("expiry_us", self.expiry_us, 0, MAX_EXPIRY_US)
         _within("radius", self.radius, 1, 255)
         _within("floor_shift", self.floor_shift, 0, 15)
         _within("min_mass", self.min_mass, 1, self.detect_window)

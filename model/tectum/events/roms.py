@@ -17,6 +17,8 @@ from tectum.events.words import INPUT, REPORT_WORDS, RESULT, Fate, input_words, 
 from tectum.model_file import ModelFile
 from tectum.rom import Words, read_exported, write_rom
 
+_ROWS_AFTER_A_WINDOW = 64
+
 
 def write_roms(model_file: ModelFile, folder: Path, board: Board) -> dict[str, Any]:
     """Write the ROM files, which suit every board, and return their part of the manifest."""
@@ -44,27 +46,31 @@ def hardware_params(manifest: Mapping[str, Any]) -> EventParams:
     return EventParams.from_json(manifest["params"])
 
 
-def load_writes(folder: Path, manifest: Mapping[str, Any]) -> np.ndarray:
+def load_writes(folder: Path, manifest: Mapping[str, Any], params: EventParams) -> np.ndarray:
     """The (address, word) writes that put the ROM files into an engine."""
     roms = {
-        name: read_exported(folder / name, size["width"], size["words"])
-        for name, size in manifest["roms"].items()
+        name: read_exported(folder / name, width, manifest["roms"][name]["words"])
+        for name, width in _widths(params).items()
+        if name != "hot_pixels.mem" or params.hot_pixel_mask
     }
-    params = hardware_params(manifest)
     return np.concatenate(list(_writes(params, roms, manifest["tree_nodes"])))
 
 
 def self_test(model_file: ModelFile, manifest: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
-    """Input words up to the end of a detection window; their results, and then their reports."""
+    """Input words that fill a window, and then let one expire; their results, and their reports."""
     # Numba is slow to import.
     from tectum.events.exact import ExactEngine
     from tectum.events.filters import Filters
 
     model = EventModel.from_file(model_file)
-    events = busy_stream(model.params, 8 * model.params.detect_window)
-    fates, _ = Filters(model.params, model.hot_pixels)(events)
-    kept_so_far = np.cumsum(fates == Fate.KEPT)
-    events = events[: np.searchsorted(kept_so_far, model.params.detect_window) + 1]
+    params = model.params
+    events = busy_stream(params, 8 * params.detect_window)
+    if params.expiry_us:  # Hurried, so that the window does not expire before it is full.
+        since_us = events["t_us"] - events["t_us"].min()
+        events["t_us"] = since_us * min(params.expiry_us / since_us.max(), 1)
+    kept_so_far = np.cumsum(Filters(params, model.hot_pixels)(events)[0] == Fate.KEPT)
+    events = events[: np.searchsorted(kept_so_far, params.detect_window) + _ROWS_AFTER_A_WINDOW]
+    events["t_us"][-_ROWS_AFTER_A_WINDOW // 2 :] += 2 * params.expiry_us
     answers = ExactEngine(model, check=True)(events)
     return input_words(events), np.append(answers.result_words(), report_words(answers.reports))
 

@@ -24,15 +24,15 @@ class FreeRunningSvm:
 
     def __call__(
         self, bins: np.ndarray, gains: np.ndarray, *, check: bool = False
-    ) -> tuple[np.ndarray, np.ndarray | None]:
-        """The class that leads after each event and, with `check`, the fold of its scores."""
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The class that leads after each event and, only with `check`, the fold of its scores."""
         events = len(bins)
         bins, gains = np.concatenate([self._bins, bins]), np.concatenate([self._gains, gains])
         self._bins, self._gains = bins[events:].copy(), gains[events:].copy()
         labels = np.empty(events, np.uint8)
         mixed = np.empty(events if check else 0, np.int64)
         _run(bins, gains, self._weights, self.scores, labels, mixed)
-        return labels, _fold(mixed, self._params.term_bits) if check else None
+        return labels, _fold(mixed, self._params.term_bits) if check else labels[:0]
 
 
 def _fold(mixed: np.ndarray, bits: int) -> np.ndarray:

@@ -2,10 +2,12 @@
 
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from tectum.events import windows
 from tectum.events.exact import ExactEngine
 from tectum.events.filters import Filters
 from tectum.events.model import EventModel
@@ -17,6 +19,7 @@ from tectum_gateware.events.engine import EventEngine
 from tectum_gateware.events.mean import Mean
 from tectum_gateware.events.payloads import BANKS
 from tectum_gateware.events.pipeline import Pipeline
+from tectum_gateware.events.windows import Windows
 from tectum_sim.cocotb_runner import run_bench
 from tectum_sim.events.block_bench import BlockCase
 from tectum_sim.events.engine_bench import EngineCase, Run
@@ -32,6 +35,8 @@ def exported_writes(model: EventModel) -> np.ndarray:
 
 def bench_block(kind: type[Pipeline | Mean], model: EventModel, events: np.ndarray) -> int:
     """How many tests passed. A failure raises `BenchFailed`."""
+    if kind not in (Windows, Mean):
+        model = replace(model, params=replace(model.params, expiry_us=0))
     block, trace = kind(model.params, exported_writes(model)), Trace(model, events)
     if isinstance(block, Mean):
         return run_bench(block, "tectum_sim.events.mean_bench", (*trace.reporting(), block.latency))
@@ -55,13 +60,17 @@ def _run(model: EventModel, writes: np.ndarray, events: np.ndarray) -> Run:
     answers = ExactEngine(model, check=True)(events)
     conflicts = np.zeros(len(events), np.bool_)
     kept = Filters(model.params, model.hot_pixels)(events)[1]
-    conflicts[answers.fates == Fate.KEPT] = _bank_conflicts(kept, model.params)
+    endings = windows.Windows(model.params)(events["t_us"], answers.fates)
+    conflicts[answers.fates == Fate.KEPT] = np.concatenate(
+        [_bank_conflicts(run, model.params) for run in endings.runs(kept)]
+    )
     return Run(
         writes.tolist(),
         input_words(events).tolist(),
         answers.result_words().tolist(),
         report_words(answers.reports).ravel().tolist(),
         conflicts.tolist(),
+        set(endings.rows[endings.expired].tolist()),
     )
 
 

@@ -20,6 +20,7 @@ class Run(NamedTuple):
     results: list[int]
     reports: list[int]
     bank_conflicts: list[bool]  # whether each input waits a clock in the count matrix
+    restarts: set[int]  # the inputs that wait for a restart
 
 
 class EngineCase(NamedTuple):
@@ -65,15 +66,19 @@ async def on_the_predicted_clock(dut: Any) -> None:
     out = [cycle for word, cycle in stamped if not word & _IS_REPORT]
     reporting = {cycle for word, cycle in stamped if word & _IS_REPORT}
     due = predicted = 0
-    for went_in, came_out, waits in zip(source.cycles, out, run.bank_conflicts, strict=True):
-        due = max(went_in + case.latency, due + 1) + waits
+    pauses = []
+    for row, (went_in, came_out) in enumerate(zip(source.cycles, out, strict=True)):
+        due = max(went_in + case.latency, due + 1) + run.bank_conflicts[row]
+        if row in run.restarts:
+            pauses.append(came_out - due)
+            due = came_out
         predicted = max(due, predicted + 1)
         while predicted in reporting:
             predicted += 1
         assert came_out == predicted
-    assert source.cycles[-1] - source.cycles[0] < len(out) + sum(run.bank_conflicts) + len(
-        reporting
-    )
+    assert len(set(pauses)) <= 1, f"restarts take {pauses} clocks"
+    waits = sum(run.bank_conflicts) + len(reporting) + sum(pauses)
+    assert source.cycles[-1] - source.cycles[0] < len(out) + waits
 
 
 @cocotb.test()

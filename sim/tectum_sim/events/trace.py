@@ -19,7 +19,7 @@ from tectum_gateware.events import payloads
 from tectum_gateware.events.payloads import BANKS
 
 # Of a word that was not kept, only these fields mean anything.
-_ALWAYS = {"t_us", "fate", "landmark", "reports", "ends"}
+_ALWAYS = {"t_us", "fate", "landmark", "ends", "expired"}
 
 
 class Exchange(NamedTuple):
@@ -35,7 +35,10 @@ class Exchange(NamedTuple):
 
 
 class Trace:
-    """Every field of every payload, for each row of `events`."""
+    """Every field of every payload, for each row of `events`.
+
+    It is the engine that restarts its blocks, so give those after `Windows` a model with no expiry.
+    """
 
     def __init__(self, model: EventModel, events: np.ndarray) -> None:
         params = self._params = model.params
@@ -48,30 +51,19 @@ class Trace:
             "HotPixelMask": Filters(unfiltered, model.hot_pixels)(events)[0],
         }
         kept = Filters(params, model.hot_pixels)(events)[1]
-        bins = bins_of(kept, answers.words, params)
-        gains = Gains(params)(bins)
-        svm, scores = FreeRunningSvm(params, model.svm_weights, model.bias), []
-        for row in range(len(kept)):
-            svm(bins[row : row + 1], gains[row : row + 1])
-            scores.append(svm.scores.copy())
-
         self._fields = {"t_us": events["t_us"], "p": events["p"] & 1, "fate": answers.fates}
         self._spread(in_view == Fate.KEPT, x=moved["x"], y=moved["y"])
-        is_kept = answers.fates == Fate.KEPT
         self._spread(
-            is_kept,
-            patch=self._patches(kept),
+            answers.fates == Fate.KEPT,
+            **self._classified(model, kept, answers.words),
             words=answers.words,
-            bins=bins,
-            gains=gains,
-            scores=np.array(scores),
             label=answers.labels,
             check=np.asarray(answers.checks),
             landmark=answers.is_landmark,
-            ends=np.arange(1, len(kept) + 1) % params.detect_window == 0,
         )
+        expired = answers.reports["expired"]
         reports = np.isin(np.arange(len(events)), answers.report_rows)
-        self._spread(reports, reports=reports[reports], expired=answers.reports["expired"])
+        self._spread(reports, ends=~expired, expired=expired)
 
     def exchange(self, block: str, takes: data.StructLayout, gives: data.StructLayout) -> Exchange:
         """For the block whose class is named `block`."""
@@ -80,11 +72,7 @@ class Trace:
         if "mass" in gives.members:
             return Exchange(inputs, *self._moments(gives))
         kept = self._fates.get(block, self.answers.fates) == Fate.KEPT
-        masks = [
-            _mask(gives, (set(gives.members) if is_kept else _ALWAYS) - {"expired"})
-            | _mask(gives, {"expired"}) * int(reports)
-            for is_kept, reports in zip(kept, self._fields["reports"], strict=True)
-        ]
+        masks = [_mask(gives, set(gives.members) if is_kept else _ALWAYS) for is_kept in kept]
         return Exchange(inputs, self._words(gives, block), masks, list(range(len(inputs))))
 
     def reporting(self) -> tuple[list[int], list[int], list[int]]:
@@ -100,6 +88,22 @@ class Trace:
         for name, values in fields.items():
             self._fields[name] = np.zeros((len(rows), *values.shape[1:]), values.dtype)
             self._fields[name][rows] = values
+
+    def _classified(
+        self, model: EventModel, kept: np.ndarray, words: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        bins = bins_of(kept, words, model.params)
+        gains = Gains(model.params)(bins)
+        svm, scores = FreeRunningSvm(model.params, model.svm_weights, model.bias), []
+        for row in range(len(kept)):
+            svm(bins[row : row + 1], gains[row : row + 1])
+            scores.append(svm.scores.copy())
+        return {
+            "patch": self._patches(kept),
+            "bins": bins,
+            "gains": gains,
+            "scores": np.array(scores),
+        }
 
     def _patches(self, kept: np.ndarray) -> np.ndarray:
         params = self._params
@@ -122,7 +126,9 @@ class Trace:
     def _moments(self, layout: data.StructLayout) -> tuple[list[int], list[int], list[int]]:
         fields, ends = self._fields, np.flatnonzero(self._fields["ends"])
         words, masks = [], []
-        for rows in np.split(np.arange(len(fields["x"])), ends + 1)[:-1]:
+        starts = np.sort(np.concatenate([[0], ends + 1, np.flatnonzero(fields["expired"])]))
+        for end in ends:
+            rows = np.arange(starts[starts <= end][-1], end + 1)
             rows = rows[fields["landmark"][rows]]
             sums = moments(fields["x"][rows], fields["y"][rows], self._params)
             words.append(_pack(layout, sums[: len(layout.members)]))

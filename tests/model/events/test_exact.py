@@ -119,7 +119,7 @@ def test_chunks_do_not_matter(cuts):
 
 
 def test_scores_are_the_weights_times_the_last_histogram():
-    model, events = random_model(EXTENDED), busy_stream(EXTENDED, 3000)
+    model, events = random_model(replace(EXTENDED, expiry_us=0)), busy_stream(EXTENDED, 3000)
     engine = ExactEngine(model)
     kept = Filters(EXTENDED, model.hot_pixels)(events)[1]
     histogram = last_histogram(bins_of(kept, engine(events).words, EXTENDED), EXTENDED)
@@ -162,18 +162,26 @@ def test_the_box_ignores_a_far_cluster_and_thin_clutter():
     assert locate(x, y, replace(params, min_mass=97)) is None
 
 
-def test_an_answer_expires_and_its_stale_window_finds_nothing():
+@pytest.mark.parametrize("jump_us", [2_000_000, -2_000_000, 40 * 60 * 10**6])
+def test_after_an_expiry_the_engine_answers_as_it_does_from_reset(jump_us):
     params = replace(EXTENDED, refractory_us=0, neighbour_us=0, hot_pixel_mask=False)
-    model = random_model(params)
-    model.landmarks[:] = True
-    t_us = np.arange(3 * 130) + np.repeat([0, 2_000_000], [200, 190])
-    reports = ExactEngine(model)(make_events(t_us, 9, 9, 1)).reports
-    assert reports[["t_us", "found", "expired"]].tolist() == [
-        (129, True, False),
-        (2_000_200, False, True),
-        (2_000_259, False, True),
-        (2_000_389, True, False),
-    ]
+    model, (x, y) = random_model(params), np.random.default_rng(0).normal(15, 3, (2, 500))
+    events = make_events(np.arange(500) + np.repeat([0, jump_us], [200, 300]), x, y, 1)
+    answers, alone = (ExactEngine(model, check=True)(part) for part in (events, events[200:]))
+    expiry = answers.reports[1]
+    assert (expiry["t_us"], expiry["found"], expiry["expired"]) == (jump_us + 200, False, True)
+    assert answers.reports[2:].tolist() == alone.reports.tolist() and alone.reports["found"].all()
+    assert answers.result_words()[201:].tolist() == alone.result_words()[1:].tolist()
+
+
+def test_answers_still_expire_after_a_wild_time():
+    params = replace(EXTENDED, refractory_us=0, neighbour_us=0, hot_pixel_mask=False)
+    events = make_events(np.append(np.arange(400), 300_000), 9, 9, 1)
+    events["t_us"][129] = 10**9
+    assert ExactEngine(random_model(params))(events).reports[-1][["t_us", "expired"]].item() == (
+        300_000,
+        True,
+    )
 
 
 def test_the_node_is_the_authors_49_bits():

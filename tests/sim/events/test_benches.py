@@ -16,7 +16,6 @@ from tectum.model_file import ModelFile
 from tectum_gateware.events.arg_max import ArgMax
 from tectum_gateware.events.box_finder import BoxFinder
 from tectum_gateware.events.count_matrix import CountMatrix
-from tectum_gateware.events.detector import DetectWindows
 from tectum_gateware.events.field_of_view import FieldOfView
 from tectum_gateware.events.filters import NoiseFilters
 from tectum_gateware.events.heat_map import HeatMap
@@ -26,6 +25,7 @@ from tectum_gateware.events.kd_tree import KdTrees
 from tectum_gateware.events.landmarks import Landmarks
 from tectum_gateware.events.mean import Mean
 from tectum_gateware.events.svm import FreeRunningSvm
+from tectum_gateware.events.windows import Windows
 from tectum_sim.events.benches import bench_block, bench_engine
 from tectum_sim.events.random_model import random_model
 
@@ -65,7 +65,9 @@ def case(block, shape, slow=True, **changes):
         case(ArgMax, "paper", slow=False, classes=23, weight_bits=2),
         case(Landmarks, "paper"),
         case(Landmarks, "extended"),
-        case(DetectWindows, "extended"),
+        case(Windows, "extended", slow=False),
+        case(Windows, "extended", expiry_us=300),
+        case(Windows, "paper"),
         case(HeatMap, "paper"),
         case(BoxFinder, "extended"),
         case(Mean, "paper"),

@@ -9,6 +9,7 @@ from tectum.events.exact import Answers
 from tectum.events.filters import Filters
 from tectum.events.software.model import SoftwareModel
 from tectum.events.software.pyramid import KERNELS
+from tectum.events.windows import Windows
 
 
 class SoftwareEngine:
@@ -19,6 +20,7 @@ class SoftwareEngine:
         self._model = model
         self._filters = Filters(params)
         self._count_matrix = CountMatrix(params)
+        self._windows = Windows(params)
         self._detector = Detector(params)
         self._counts = np.zeros(pyramid.columns, np.int32)
         self._window = np.empty((0, pyramid.levels), np.int64)
@@ -35,8 +37,9 @@ class SoftwareEngine:
         gains = np.diff(np.arange(min(len(columns), window) + 1) ** power)
         _run(columns, window, self._counts, gains, model.weights, self.scores, labels)
         is_landmark = model.landmarks[labels, words]
-        rows, reports = self._detector(events["t_us"], fates, kept, labels, is_landmark)
-        return Answers(fates, words[:, None], labels, is_landmark, rows, reports)
+        endings = self._windows(events["t_us"], fates)
+        reports = self._detector(events["t_us"], endings, kept, labels, is_landmark)
+        return Answers(fates, words[:, None], labels, is_landmark, endings.rows, reports)
 
 
 @njit(cache=True, nogil=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from tectum.events.heat_map import locate
 from tectum.events.parallel import spread
-from tectum.events.params import MAX_WINDOW, MIN_WINDOW, EventParams
+from tectum.events.params import MAX_EXPIRY_US, MAX_WINDOW, MIN_WINDOW, EventParams
 from tectum.events.training import landmarks
 from tectum.events.training.corpus import FOLDS, Clip, Corpus
 from tectum.events.training.histograms import FrontEnd
@@ -20,6 +20,7 @@ from tectum.overlap import paired_ious
 LONGEST_WINDOW = 10_000
 _USUAL_WINDOW_US = 300_000
 _EXPIRY_US = (400_000, 1_500_000)
+_ROOM = 1.25
 _HEAT_CELLS = (1, 2, 4, 8, 16, 32)
 _MOST_HEAT_COLUMNS = 32
 _RADII = (1, 2, 3, 4, 5, 6, 8, 10, 13, 16)
@@ -130,6 +131,9 @@ def _windows(
         size //= 2
     params = heat_cell_for(front.params, pinned.get("detect_window", size), pinned)
     expiry_us = round(np.clip(4 * params.detect_window * slow_us_an_event, *_EXPIRY_US), -4)
+    if not corpus.continuous:  # An expiry would make the engine forget the start of a sample.
+        slowest_us = np.quantile([_longest_window_us(kept, params) for kept, _ in marked], 0.99)
+        expiry_us = np.clip(round(_ROOM * slowest_us, -4), expiry_us, MAX_EXPIRY_US)
     params = replace(params, expiry_us=pinned.get("expiry_us", int(expiry_us)))
 
     windows, last = [], slice(-params.detect_window, None)
@@ -140,6 +144,11 @@ def _windows(
             box /= params.downscale
         windows.append(_Window(kept["x"][last], kept["y"][last], marks[last], clip.label, box))
     return windows, params
+
+
+def _longest_window_us(kept: np.ndarray, params: EventParams) -> int:
+    t_us = kept["t_us"]
+    return int(np.diff(np.append(t_us[:: params.detect_window], t_us[-1:])).max(initial=0))
 
 
 def _landmarks_in(

@@ -155,7 +155,7 @@ def _add_up(
     bins: np.ndarray, gains: np.ndarray, words: int, slots: int, pooling: float
 ) -> np.ndarray:
     trees = bins.shape[1]
-    sums, pooled = np.zeros(trees * words * slots, np.uint16), np.zeros(trees * words)
+    sums, pooled = np.zeros(trees * words * slots, np.uint32), np.zeros(trees * words)
     entries = np.empty(bins.size + len(pooled), np.uint32)
     count = highest = 0
     for tree in range(trees):
