@@ -14,9 +14,9 @@ from tectum import protocol, registers
 from tectum.boards import DEFAULT_BOARD, Board, find_board
 from tectum.errors import TectumError
 from tectum.model_file import ModelFile
-from tectum.output import atomic_folder
+from tectum.output_folder import OutputFolder
+from tectum_firmware import manifest as firmware
 
-MANIFEST_FORMAT = 1
 _ROM_MODULES = {"events": "tectum.events.roms", "video": "tectum.video.convnet.roms"}
 
 
@@ -31,9 +31,9 @@ def export(
     board = find_board(board) if isinstance(board, str) else board
     model = ModelFile.of(model)
     roms = engine_roms(model.engine)
-    with atomic_folder(folder) as staged:
+    with OutputFolder(folder, "export").filled() as staged:
         manifest: dict[str, Any] = {
-            "format": MANIFEST_FORMAT,
+            "format": firmware.FORMAT,
             "engine": model.engine,
             "board": board.name,
             "classes": model.classes,
@@ -41,7 +41,9 @@ def export(
         }
         manifest |= registers.describe(model.engine, manifest["shape"], manifest["capacity"])
         manifest = json.loads(json.dumps(manifest | {"protocol": protocol.describe()}))
-        writes = np.ascontiguousarray(roms.load_writes(staged, manifest), "<u4")
+        writes = np.ascontiguousarray(
+            roms.load_writes(staged, manifest, hardware_params(manifest)), "<u4"
+        )
         manifest["writes_checksum"] = zlib.crc32(writes.data)
         np.save(staged / "writes.npy", writes)
         if self_test:
@@ -59,21 +61,20 @@ def engine_roms(engine: str) -> ModuleType:
 
 
 def hardware_params(manifest: Mapping[str, Any]) -> Any:
-    return engine_roms(manifest["engine"]).hardware_params(manifest)
+    try:
+        return engine_roms(manifest["engine"]).hardware_params(manifest)
+    except TypeError as error:
+        raise TectumError(
+            f"The manifest's params are damaged: {error}. Export it again."
+        ) from error
 
 
 def read_manifest(folder: str | Path) -> dict[str, Any]:
-    path = Path(folder, "manifest.json")
-    try:
-        manifest = json.loads(path.read_bytes())
-        if manifest["format"] != MANIFEST_FORMAT:
-            raise ValueError(f"it has format {manifest['format']}")
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise TectumError(f"Cannot use {path} ({error}). `tectum export` writes it.") from error
-    return manifest
+    return firmware.read_manifest(folder, TectumError)
 
 
 def rom_writes(folder: str | Path) -> np.ndarray:
     """The (address, word) writes, made anew from the ROM files as they now are."""
     manifest = read_manifest(folder)
-    return engine_roms(manifest["engine"]).load_writes(Path(folder), manifest)
+    roms = engine_roms(manifest["engine"])
+    return roms.load_writes(Path(folder), manifest, hardware_params(manifest))

@@ -12,7 +12,7 @@ import safetensors
 import safetensors.numpy
 
 from tectum.errors import TectumError
-from tectum.output import atomic_file
+from tectum.output import atomic_file, refuse_overwrite
 
 FORMAT_VERSION = 1
 _KEY = "tectum"
@@ -73,6 +73,19 @@ class ModelFile:
                 f"{path} is a model for {header['engine']}. Use `tectum {header['engine']} ...`."
             )
         return cls(header["engine"], tuple(header["classes"]), header["parameters"], tensors)
+
+
+def check_model_output(output: str | Path, *inputs: str | Path | None) -> None:
+    """Refuse a model's place if it is taken by one of the `inputs`, or by a file in such a folder.
+
+    An earlier model may be replaced, even in a folder of data and even if it is damaged.
+    """
+    if Path(output).is_file():
+        with Path(output).open("rb") as file:
+            is_model = f'"__metadata__":{{"{_KEY}"'.encode() in file.read(64)
+        refuse_overwrite(
+            output, *(each for each in inputs if each and not (is_model and Path(each).is_dir()))
+        )
 
 
 def with_tuples(stored: Any) -> Any:

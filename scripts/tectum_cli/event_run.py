@@ -71,7 +71,9 @@ def import_(
     """Make a model from ROM files in the form that the PCA-RECT authors published."""
     from tectum.events.authors import import_roms
     from tectum.events.recording import parse_sensor
+    from tectum.model_file import check_model_output
 
+    check_model_output(output, folder)
     model = import_roms(folder, parse_sensor(sensor))
     model.save(output)
     params = model.params

@@ -52,7 +52,9 @@ def train(
     start = time.perf_counter()
     from tectum.events import training
     from tectum.events.training.settings import read_settings
+    from tectum.model_file import check_model_output
 
+    check_model_output(output, data)
     scaling = {"crop": crop, "downscale": downscale}
     given = [f"{name}={value}" for name, value in scaling.items() if value is not None]
     # Opened first, so that a place that can't be written is refused before the long work.
@@ -99,12 +101,13 @@ def evaluate(
     as_json: JsonFlag = False,
 ) -> None:
     """Report a model's accuracy and, where there are boxes, how well it finds objects."""
+    from tectum.events.dataset import data_files
     from tectum.events.evaluation import evaluate
     from tectum.events.report import check_report_name, report_text, write_report
 
     if report:
         check_report_name(report)
-        refuse_overwrite(report, model)
+        refuse_overwrite(report, model, *data_files(data))
     evaluation = evaluate(
         model, data, holdout=holdout, jobs=jobs, sensor=sensor, columns=columns, time_unit=time_unit
     )
@@ -130,9 +133,10 @@ def sweep(
     as_json: JsonFlag = False,
 ) -> None:
     """Plot the paper's sweeps of grid, radius, components and codebook size."""
-    from tectum.events.dataset import open_dataset
+    from tectum.events.dataset import data_files, open_dataset
     from tectum.events.training.sweeps import write_sweeps
 
+    refuse_overwrite(output, *data_files(data))
     dataset = open_dataset(data, "train", sensor=sensor, columns=columns, time_unit=time_unit)
     points = write_sweeps(dataset, output, holdout=holdout, jobs=jobs)
     show({"points": [point._asdict() for point in points], "plot": output}, as_json)

@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from tectum.errors import TectumError
-from tectum.output import atomic_file, refuse_overwrite
+from tectum.output import atomic_file
 from tectum_cli.printing import JsonFlag, show
 from tectum_cli.video_options import split_names
 
@@ -32,11 +32,11 @@ def train(
 ) -> None:
     """Train a model on boxed clips and stills."""
     start = time.perf_counter()
+    from tectum.model_file import check_model_output
     from tectum.video.dataset import find_clips
 
     clips = find_clips(*data)
-    for clip in clips:
-        refuse_overwrite(output, clip.frames.source, clip.folder / "boxes.csv")
+    check_model_output(output, *data, *(file for clip in clips for file in clip.files))
     with _video_extra():
         from tectum.video.training.train import train as train_model
     with atomic_file(output) as temporary:
@@ -62,11 +62,12 @@ def import_(
     as_json: JsonFlag = False,
 ) -> None:
     """Make a model with your own network as the classifier."""
+    from tectum.model_file import check_model_output
     from tectum.video.model import VideoModel
 
     with _video_extra():
         from tectum.video.importing import import_network
-    refuse_overwrite(output, network, calibrate or network)
+    check_model_output(output, network, calibrate, detector)
     settings = VideoModel.load(detector).settings if detector else None
     model = import_network(network, split_names(classes) if classes else None, calibrate, settings)
     model.save(output)

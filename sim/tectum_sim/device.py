@@ -4,8 +4,6 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from tectum.boards import DEFAULT_BOARD, Board
 from tectum.errors import TectumError
 from tectum.export import export, read_manifest, rom_writes
@@ -46,11 +44,3 @@ def make_bundle(
     with tempfile.TemporaryDirectory(prefix="tectum-") as folder:
         export(source, folder, board, self_test=self_test)
         return Bundle.read(folder)
-
-
-def foreign_roms(rom: str | Path, loaded: Bundle, model: ModelFile) -> str | None:
-    """A message if what was `loaded` from the folder `rom` is not the export of `model`."""
-    own = make_bundle(model, loaded.manifest["board"], self_test=False)
-    if np.array_equal(own.writes, loaded.writes):
-        return None
-    return f"{rom} does not hold this model, though none of these inputs shows it."

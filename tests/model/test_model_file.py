@@ -4,7 +4,7 @@ import safetensors.numpy
 
 from tectum import model_file
 from tectum.errors import TectumError
-from tectum.model_file import ModelFile
+from tectum.model_file import ModelFile, check_model_output
 
 TENSORS = {"weights": np.arange(6, dtype=np.int16).reshape(2, 3).T, "bias": np.array(1.5)}
 MODEL = ModelFile("events", ("猫", 'a "b"\n'), {"sensor": [34, 34], "root": None}, TENSORS)
@@ -54,3 +54,10 @@ def test_other_engine_other_file_and_no_file_are_refused(path):
         ModelFile.load(path)
     with pytest.raises(TectumError, match="no such model"):
         ModelFile.load(path.parent)
+
+
+def test_an_earlier_model_may_be_replaced_in_a_folder_of_data(tmp_path):
+    ModelFile("events", ("a",), {}, {"t": np.zeros(3)}).save(tmp_path / "model")
+    check_model_output(tmp_path / "model", tmp_path)
+    with pytest.raises(TectumError, match="also an input"):
+        check_model_output(tmp_path / "model", tmp_path / "model")

@@ -1,8 +1,10 @@
 """From a model to an estimate, a netlist or a bitstream."""
 
 import json
+import shutil
 from collections.abc import Sequence
 from ipaddress import IPv4Address
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ from tectum.boards import DEFAULT_BOARD, Board, find_board
 from tectum.errors import TectumError
 from tectum.export import engine_roms
 from tectum.model_file import ModelFile
-from tectum.output import atomic_folder
+from tectum.output_folder import OutputFolder, files_in
 from tectum.progress import say
 from tectum.protocol import DEFAULT_IP
 from tectum.resources import excess
@@ -23,6 +25,9 @@ from tectum_gateware.flows.toolchain import BITSTREAM, Toolchain
 
 STAGES = ("estimate", "verilog", "synth", "bitstream")
 REPORT_FILE = "build.json"
+# Where a build that fails goes, in a folder that has a bitstream.
+FAILED_FOLDER = "failed"
+_WRITER = "build"
 
 
 class BuildFailed(TectumError):
@@ -46,7 +51,7 @@ def build(
     """Build as far as `until`, one of `STAGES`, and return the report. docs/boards.md has its keys.
 
     An estimate writes nothing. If a tool is absent or fails, or timing is missed, `folder` keeps
-    the project and the logs.
+    the project and the logs. No build loses an earlier bitstream, except to a new one.
     """
     target = find_board(board)
     _check_options(until, folder, ip)
@@ -74,8 +79,8 @@ def build(
     from tectum_gateware.flows import project
 
     preferred = project.choose_toolchains(target, toolchain)
-    folder, failure = Path(folder), None
-    with atomic_folder(folder) as staged:
+    output, failure = OutputFolder(folder, _WRITER), None
+    with output.staged() as staged:
         say("Writing the Verilog.")
         toolchains = []
         if core_only:
@@ -83,6 +88,9 @@ def build(
         else:
             written = project.write_system(model, target, staged, ip)
             toolchains = [each for each in written if isinstance(each, preferred)]
+        # Before the long work. In a project of ours, its own scripts may have made the products.
+        products = () if until == "verilog" or output.written else project.PRODUCTS
+        output.check([*files_in(staged), REPORT_FILE, *products], staged)
         try:
             if until != "verilog":
                 _synthesise(staged, target, report)
@@ -90,16 +98,39 @@ def build(
                 _route(staged, target, toolchains, report)
         except TectumError as error:
             (staged / BITSTREAM).unlink(missing_ok=True)
-            failure = f"{error} There is no bitstream. The project is in {folder}."
+            failure = error
         if (staged / BITSTREAM).exists():
             report["bitstream"] = BITSTREAM
         (staged / REPORT_FILE).write_text(json.dumps(report, indent=1) + "\n")
-        # What an earlier build made must not pass for this one's.
-        for name in project.PRODUCTS:
-            (folder / name).unlink(missing_ok=True)
+        if failure and (output.path / BITSTREAM).exists():
+            output = OutputFolder(output.path / FAILED_FOLDER, _WRITER)
+        _set_aside(output, project.PRODUCTS, is_rerouted=bool(report["bitstream"]))
+        output.take(staged)
     if failure:
-        raise BuildFailed(failure, report)
-    return report | {"bitstream": report["bitstream"] and str(folder / BITSTREAM)}
+        raise BuildFailed(
+            f"{failure} There is no new bitstream. The project is in {output.path}.", report
+        )
+    return report | {"bitstream": report["bitstream"] and str(output.path / BITSTREAM)}
+
+
+def _set_aside(output: OutputFolder, products: Sequence[str], *, is_rerouted: bool) -> None:
+    """Keep what an earlier project's tools made, unless this build can replace all of it.
+
+    It moves to a folder of its own, with a copy of its project, so that it can't pass for new.
+    """
+    written = output.written
+    made = {name for name in products if (output.path / name).is_file()}
+    would_be_lost = any(map(output.is_users, made)) or (BITSTREAM in made and not is_rerouted)
+    if not written or not would_be_lost:
+        return
+    places = (output.path / f"earlier-{number}" for number in count(1))
+    earlier = next(place for place in places if not place.exists())
+    earlier.mkdir()
+    for name in {*written, *OutputFolder(output.path, "export").written} - made:
+        shutil.copy2(output.path / name, earlier)
+    for name in made:
+        (output.path / name).rename(earlier / name)
+    say(f"The earlier build is now in {earlier}.")
 
 
 def _check_options(until: str, folder: str | Path | None, ip: str) -> None:

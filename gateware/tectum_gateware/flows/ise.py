@@ -16,6 +16,7 @@ class Ise(Toolchain):
     name = "ISE"
     programs = ("xst", "ngdbuild", "map", "par", "trce", "bitgen")
     timing_file = "top.twr"
+    by_products = ("top.ngc", "top.ngd", "top_map.ncd", "top.ncd", "top.pcf")
 
     def files(self) -> dict[str, str]:
         return {

@@ -24,9 +24,11 @@ TOOLCHAINS: dict[str, tuple[type[Toolchain], ...]] = {
     "xc6v": (Ise,),
     "ecp5": (Trellis,),
 }
-# What the tools make of a project, besides their logs.
+# What the tools make of a project.
 PRODUCTS = (
     *(BITSTREAM, fpga_manager.BIN_FILE, "top.json", "cells.json", "top.config", "top.fasm"),
+    *("synth.ys", "synth.log", "synth_warnings.log", "route.log", "pack.log"),
+    *(name for kinds in TOOLCHAINS.values() for kind in kinds for name in kind.by_products),
     *("top.frames", *(kind.timing_file for kinds in TOOLCHAINS.values() for kind in kinds)),
 )
 

@@ -13,6 +13,8 @@ from tectum_gateware.flows.timing import Timing
 from tectum_gateware.flows.tools import run_tool
 
 BITSTREAM = "top.bit"
+# An earlier bitstream must neither pass for this run's, nor be lost if the run fails.
+_KEEP_LAST = f"if [ -f {BITSTREAM} ]; then mv {BITSTREAM} {BITSTREAM}.earlier; fi"
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Toolchain:
     programs: ClassVar[tuple[str, ...]] = ()
     variables: ClassVar[tuple[str, ...]] = ()
     timing_file: ClassVar[str]
+    by_products: ClassVar[tuple[str, ...]] = ()
     caveat: ClassVar[str | None] = None
 
     @property
@@ -44,7 +47,7 @@ class Toolchain:
 
     def write(self, folder: Path) -> None:
         """Add the constraints and the scripts to a project."""
-        start = ["#!/bin/sh", "set -eu", 'cd "$(dirname "$0")"', f"rm -f {BITSTREAM}"]
+        start = ["#!/bin/sh", "set -eu", 'cd "$(dirname "$0")"', _KEEP_LAST]
         files = {self.script: "\n".join([*start, *self.commands(), ""]), **self.files()}
         for name, text in files.items():
             (folder / name).write_text(text)

@@ -31,6 +31,7 @@ class Vivado(Toolchain):
     name = "Vivado"
     programs = ("vivado",)
     timing_file = "slack.txt"
+    by_products = ("utilization.rpt", "timing.rpt")
 
     def files(self) -> dict[str, str]:
         tcl = _TCL.format(part=self.board.part, timing_file=self.timing_file, bitstream=BITSTREAM)

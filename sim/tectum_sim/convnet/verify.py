@@ -12,7 +12,8 @@ from tectum.video.convnet.network import Network
 from tectum.video.convnet.plan import plan_graph
 from tectum.video.convnet.roms import hardware_params
 from tectum.video.convnet.schedule import predict_cycles
-from tectum_sim.device import foreign_roms, open_driver
+from tectum_sim.device import open_driver
+from tectum_sim.rom_check import foreign_roms
 
 
 def verify(
@@ -66,7 +67,7 @@ def verify_chips(
             f"the RTL gives {got[chip, output]}, the model {wanted[chip, output]}"
         )
     elif rom:
-        first = foreign_roms(rom, driver.bundle, model)
+        first = foreign_roms(rom, model)
     macs = len(chips) * network.macs
     return {
         "compared": wanted.size,

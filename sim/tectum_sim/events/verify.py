@@ -13,13 +13,14 @@ from tectum.events.exact import ExactEngine
 from tectum.events.model import EventModel
 from tectum.events.params import MAX_TREES
 from tectum.events.recording import open_recording
-from tectum.events.ticks import with_ticks
 from tectum.events.words import REPORT_WORDS, RESULT, Fate, report_words
 from tectum.export import read_manifest
 from tectum.layout import Layout
 from tectum.model_file import ModelFile
 from tectum.progress import track
-from tectum_sim.device import foreign_roms, open_driver
+from tectum_firmware.ticks import with_ticks
+from tectum_sim.device import open_driver
+from tectum_sim.rom_check import foreign_roms
 
 # The stage that first shows in each field of a result, in the order of the pipeline.
 _STAGES = {
@@ -72,7 +73,7 @@ def verify(
             comparison.run(name, chunks)
         found = comparison.first_difference
         if rom is not None and found is None:
-            found = foreign_roms(rom, driver.bundle, model_file)
+            found = foreign_roms(rom, model_file)
     totals = comparison.totals
     return totals | {
         "cycles_per_event": totals["cycles"] / max(totals["events"], 1),

@@ -21,7 +21,7 @@ BIT_FILE = (
     + b"a\0\4top\0b\0\x0c7z020clg484\0c\0\2e\0d\0\2e\0e\0\0\0\x0c"
     + bytes.fromhex("ffffffff aa995566 20000000")
 )
-TOOLS = ("sh", "dirname", "rm", "cp", "grep", "tclsh")
+TOOLS = ("sh", "dirname", "mv", "cp", "grep", "tclsh")
 
 
 @pytest.fixture(scope="module")
@@ -107,11 +107,49 @@ def test_openxc7_gives_a_bitstream_and_the_file_for_linux(machine, tmp_path):
     assert f"--chipdb {tmp_path}/chipdb-xc7z020.bin" in (machine.folder / "route.log").read_text()
 
 
-def test_missed_timing_fails_and_removes_an_earlier_bitstream(machine):
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+def test_a_build_that_fails_leaves_the_last_good_one_whole(machine):
     machine.install_openxc7(131.5)
     machine.build()
+    good = contents(machine.folder)
     machine.install_openxc7(124.9)
-    assert machine.fails("reaches 124.9 MHz and is built for 125")["fmax_mhz"] == 124.9
+    with pytest.raises(BuildFailed, match=r"reaches 124.9 MHz and is built for 125.*failed"):
+        machine.build()
+    assert contents(machine.folder) == good and "top.bit" in good
+    failed = contents(machine.folder / "failed")
+    assert json.loads(failed["build.json"])["fmax_mhz"] == 124.9 and "top.bit" not in failed
+
+
+@pytest.mark.parametrize("by_script", [False, True])
+def test_a_bitstream_neither_passes_for_a_later_projects_nor_is_lost(machine, by_script):
+    machine.install_openxc7(131.5)
+    machine.build(until="synth" if by_script else "bitstream")
+    if by_script:
+        subprocess.run(["sh", machine.folder / "build_openxc7.sh"], check=True)
+    machine.build(until="verilog")
+    assert "top.bit" not in contents(machine.folder)
+    earlier = contents(machine.folder / "earlier-1")
+    assert earlier["top.bit"] == BIT_FILE and {"manifest.json", "writes.npy"} <= earlier.keys()
+
+
+@pytest.mark.parametrize("name", ["top.v", "top.bit", "report.json", "route.log", "manifest.json"])
+def test_a_file_of_the_users_is_not_replaced(machine, name):
+    machine.install_openxc7(131.5)
+    machine.folder.mkdir()
+    (machine.folder / name).write_bytes(b"mine")
+    with pytest.raises(TectumError, match=f"{name} is not Tectum's"):
+        machine.build()
+    assert contents(machine.folder) == {name: b"mine"}
+
+
+def test_nor_is_one_that_the_user_has_edited(machine):
+    machine.build(until="verilog")
+    (machine.folder / "top.xdc").write_text("my pins")
+    with pytest.raises(TectumError, match=r"top\.xdc has changed"):
+        machine.build(until="verilog")
 
 
 def test_a_tool_that_fails_is_quoted_and_its_half_written_bitstream_goes(machine):

@@ -10,7 +10,7 @@ from tectum.events.boxes import EventBoxes, write_boxes
 from tectum.events.simulator.camera import FOCAL_PX, Camera, Pose
 from tectum.events.simulator.scene import CLASSES, Scene
 from tectum.events.stream import join_events
-from tectum.output import atomic_folder
+from tectum.output_folder import OutputFolder
 from tectum.progress import track
 
 _BOX_EVERY_US = 10_000
@@ -62,7 +62,7 @@ def write_flights(
     folder: str | Path, seeds: Iterable[int], seconds: float = 1.0, *, low_too: bool = False
 ) -> None:
     """A labelled set with a flight for each class and seed. With `low_too`, every fourth is low."""
-    with atomic_folder(folder) as staged:
+    with OutputFolder(folder, "simulator").filled(keep_earlier=True) as staged:
         for seed in track(list(seeds), "Simulating flights"):
             heights_m = LOW_M if low_too and seed % 4 == 3 else HIGH_M
             for label in CLASSES:

@@ -67,9 +67,8 @@ def hardware_params(manifest: Mapping[str, Any]) -> ConvnetParams:
     return ConvnetParams(**manifest["params"])
 
 
-def load_writes(folder: str | Path, manifest: Mapping[str, Any]) -> np.ndarray:
+def load_writes(folder: Path, manifest: Mapping[str, Any], params: ConvnetParams) -> np.ndarray:
     """uint32 rows of (address, word), from the ROM files."""
-    params = hardware_params(manifest)
     roms = {
         name: read_exported(Path(folder, f"{name}.mem"), region.width, manifest["rom_words"][name])
         for name, region in _regions(params).items()

@@ -11,7 +11,7 @@ from tectum.video.convnet.layers import Convolution, Linear, Pooling
 from tectum.video.convnet.lowering import lower
 from tectum.video.convnet.params import PRESETS, preset
 from tectum.video.convnet.plan import plan_graph
-from tectum.video.convnet.roms import load_writes, write_roms
+from tectum.video.convnet.roms import hardware_params, load_writes, write_roms
 from tectum.video.convnet.schedule import predict_cycles
 from tectum_sim.convnet.networks import TINY, as_model, example_network, random_network
 
@@ -78,8 +78,8 @@ def test_each_preset_is_estimated_to_fit_with_its_memory(board):
 
 def test_a_rom_file_cut_short_is_refused(tmp_path):
     manifest = write_roms(as_model(random_network(TINY, 0)), tmp_path, BOARDS["ulx3s"])
-    assert load_writes(tmp_path, manifest).dtype == np.uint32
+    assert load_writes(tmp_path, manifest, hardware_params(manifest)).dtype == np.uint32
     path = tmp_path / "program.mem"
     path.write_text("".join(path.read_text().splitlines(keepends=True)[:-1]))
     with pytest.raises(TectumError, match=r"program\.mem has \d+ words"):
-        load_writes(tmp_path, manifest)
+        load_writes(tmp_path, manifest, hardware_params(manifest))
