@@ -1,6 +1,8 @@
 """Where the objects are in an event recording: `boxes.csv`, or an N-Caltech101 annotation."""
 
 import re
+import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +10,7 @@ import numpy as np
 
 from tectum.errors import TectumError
 from tectum.tables import read_table, write_table
+from tectum.tables.dialect import is_gzipped
 
 _COLUMNS = ("t_us", "x", "y", "w", "h", "label")
 _ANNOTATION = re.compile(r"annotation_\d+\.bin")
@@ -57,27 +60,62 @@ class EventBoxes:
 
 
 def is_box_file(path: Path) -> bool:
-    name = path.name.lower()
-    return name == "boxes.csv" or name.endswith(".boxes.csv") or bool(_ANNOTATION.fullmatch(name))
+    return _labelled_name(path) is not None or bool(_ANNOTATION.fullmatch(path.name.lower()))
 
 
-def find_boxes(recording: str | Path) -> EventBoxes | None:
-    """The boxes of a recording: NAME.boxes.csv or boxes.csv beside it, or its annotation."""
-    recording = Path(recording).absolute()
-    folder = recording.parent
-    for name in (f"{recording.stem}.boxes.csv", "boxes.csv", "boxes.CSV", "Boxes.csv"):
-        if (folder / name).is_file():
-            return read_boxes(folder / name)
-    if number := re.fullmatch(r"image_(\d+)", recording.stem):
-        # Caltech101/CLASS/image_0001.bin has Caltech101_annotations/CLASS/annotation_0001.bin.
-        annotations = folder.parent.parent / "Caltech101_annotations" / folder.name
-        for place in (folder, annotations):
-            if (path := place / f"annotation_{number[1]}.bin").is_file():
-                return read_annotation(path, folder.name)
-    return None
+def _labelled_name(path: Path) -> str | None:
+    """The NAME of NAME.boxes.csv, and "" for boxes.csv."""
+    named = re.fullmatch(r"(?:(.+)\.)?boxes\.csv(?:\.gz)?", _plain(path.name))
+    return named and (named[1] or "")
+
+
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def pair_boxes(recordings: Sequence[Path], files: Sequence[Path]) -> list[Path | None]:
+    """The file of boxes of each of a folder's recordings, among the folder's `files`.
+
+    Where it is not clear which recording a table labels, it is refused.
+    """
+    tables = {name: path for path in files if (name := _labelled_name(path)) is not None}
+    paired = [_own_table(recording, tables) or _annotation(recording) for recording in recordings]
+    unboxed = [index for index, path in enumerate(paired) if path is None]
+    if "" in tables and len(unboxed) > 1:
+        one, other = (recordings[index] for index in unboxed[:2])
+        raise TectumError(
+            f"{tables['']} could label {one.name} or {other.name}. Give each recording boxes of "
+            f"its own, named as in {one.stem}.boxes.csv."
+        )
+    if unboxed and (strays := set(tables.values()) - {*paired, tables.get("")}):
+        raise TectumError(
+            f"{min(strays)} is named after no recording, and {recordings[unboxed[0]].name} has no "
+            "boxes. Rename the boxes, or remove them."
+        )
+    return [path or tables.get("") for path in paired]
+
+
+def _own_table(recording: Path, tables: dict[str, Path]) -> Path | None:
+    """For a.csv.gz, NAME may be a.csv.gz, a.csv or a."""
+    names = [recording.name, recording.stem]
+    names += [Path(recording.stem).stem] * is_gzipped(recording)
+    return next((tables[name] for name in map(_plain, names) if name in tables), None)
+
+
+def _annotation(recording: Path) -> Path | None:
+    """Caltech101/CLASS/image_0001.bin has Caltech101_annotations/CLASS/annotation_0001.bin."""
+    if not (number := re.fullmatch(r"image_(\d+)", recording.stem)):
+        return None
+    folder = recording.absolute().parent
+    places = folder, folder.parent.parent / "Caltech101_annotations" / folder.name
+    paths = (place / f"annotation_{number[1]}.bin" for place in places)
+    return next((path for path in paths if path.is_file()), None)
 
 
 def read_boxes(path: str | Path) -> EventBoxes:
+    path = Path(path)
+    if _ANNOTATION.fullmatch(path.name):
+        return read_annotation(path, path.parent.name)
     table = read_table(path, _COLUMNS)
     t_us = table.integers("t_us")
     order = np.argsort(t_us, kind="stable")

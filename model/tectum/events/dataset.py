@@ -1,17 +1,19 @@
 """Labelled event recordings: a folder with a folder per class."""
 
+import os
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.events.boxes import EventBoxes, find_boxes, is_box_file
+from tectum.events.boxes import EventBoxes, is_box_file, pair_boxes, read_boxes
 from tectum.events.formats.detect import SUFFIXES, TEXT_SUFFIXES, suffix_of
 from tectum.events.formats.source import NoEvents
 from tectum.events.recording import Recording, open_recording
@@ -25,12 +27,13 @@ _PROSE = re.compile(r"read_?me|licen[cs]e|notes?$", re.IGNORECASE)
 
 @dataclass
 class Dataset:
-    """`labels[i]` is the index in `classes` of `recordings[i]`."""
+    """`labels[i]` is the index in `classes` of `recordings[i]`, and `box_files[i]` its boxes."""
 
     folder: Path
     classes: tuple[str, ...]
     recordings: list[Recording]
     labels: np.ndarray
+    box_files: list[Path | None]
 
     @property
     def files_sensor(self) -> Sensor | None:
@@ -78,7 +81,8 @@ class Dataset:
         )
 
     def boxes(self, index: int) -> EventBoxes | None:
-        return find_boxes(self.recordings[index].path)
+        path = self.box_files[index]
+        return None if path is None else read_boxes(path)
 
 
 def open_dataset(
@@ -97,14 +101,28 @@ def open_dataset(
     if root != Path(folder):
         say(f"Using {root} as the {'training' if part == 'train' else 'test'} data.")
     opener = partial(open_recording, sensor=sensor, columns=columns, time_unit=time_unit)
+    names = [_class_name(class_folder) for class_folder in class_folders]
+    classes = tuple(dict.fromkeys(names))
     found = [_recordings(class_folder, opener) for class_folder in class_folders]
-    return Dataset(
-        root,
-        # macOS stores accents as separate characters.
-        tuple(unicodedata.normalize("NFC", class_folder.name) for class_folder in class_folders),
-        [recording for recordings in found for recording in recordings],
-        np.repeat(np.arange(len(found)), [len(recordings) for recordings in found]),
-    )
+    recordings, box_files = zip(*chain.from_iterable(found), strict=True)
+    labels = np.repeat([classes.index(name) for name in names], [len(own) for own in found])
+    return Dataset(root, classes, list(recordings), labels, list(box_files))
+
+
+def data_files(folder: Path) -> Iterator[Path]:
+    """The recordings and the boxes of every part of a data set."""
+    paths = (path for place, files in walk(folder) if place != folder for path in files)
+    return (path for path in paths if _may_be_recording(path) or is_box_file(path))
+
+
+def _class_name(folder: Path) -> str:
+    """macOS stores accents as separate characters, so two folders may have the same name."""
+    shown = os.fsencode(folder.name).decode(errors="backslashreplace")
+    if shown != folder.name:
+        raise TectumError(
+            f"The name of the class folder {folder.with_name(shown)} is not UTF-8. Rename it."
+        )
+    return unicodedata.normalize("NFC", folder.name)
 
 
 def _class_folders(root: Path, part: str) -> tuple[Path, list[Path]]:
@@ -139,13 +157,20 @@ def _may_be_recording(path: Path) -> bool:
     return suffix in SUFFIXES and not is_prose and not is_box_file(path)
 
 
-def _recordings(folder: Path, opener: Callable[[Path], Recording]) -> list[Recording]:
-    recordings, strays = [], {}
-    for path in (path for _, files in walk(folder) for path in files if _may_be_recording(path)):
-        try:
-            recordings.append(opener(path))
-        except NoEvents as error:
-            strays[path] = error
+def _recordings(
+    folder: Path, opener: Callable[[Path], Recording]
+) -> list[tuple[Recording, Path | None]]:
+    """Each with its file of boxes, if it has one."""
+    recordings, box_files, strays = [], [], {}
+    for _, files in walk(folder):
+        here = []
+        for path in filter(_may_be_recording, files):
+            try:
+                here.append(opener(path))
+            except NoEvents as error:
+                strays[path] = error
+        recordings += here
+        box_files += pair_boxes([recording.path for recording in here], files)
     # Other text is a stray among binary recordings, but a damaged recording among its own kind.
     kinds = {recording.path.suffix for recording in recordings} if strays else set()
     for path, problem in strays.items():
@@ -157,4 +182,4 @@ def _recordings(folder: Path, opener: Callable[[Path], Recording]) -> list[Recor
             f"The class folder {folder} is empty of recordings ({', '.join(SUFFIXES)}). "
             "Add some, or remove it."
         )
-    return recordings
+    return list(zip(recordings, box_files, strict=True))

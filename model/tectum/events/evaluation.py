@@ -12,6 +12,7 @@ from tectum.events.boxes import EventBoxes
 from tectum.events.dataset import open_dataset
 from tectum.events.detection_score import DetectionScore
 from tectum.events.engines import Model, cpu_engine, model_of
+from tectum.events.exact import Answers
 from tectum.events.filters import Filters
 from tectum.events.histogram import Gains, bins_of
 from tectum.events.model import ENGINE, EventModel
@@ -19,12 +20,15 @@ from tectum.events.parallel import in_groups, spread, workers
 from tectum.events.recording import Recording
 from tectum.events.software import SoftwareModel
 from tectum.events.stream import Sensor
+from tectum.events.survey import are_long, survey
 from tectum.model_file import ModelFile
 from tectum.progress import say
 
 _JOBS = 64
 
-_Labelled = tuple[Recording, int, EventBoxes | None]
+# A recording's samples, each as its first event and the one after its last. Empty if it is whole.
+_Spans = list[tuple[int, int]]
+_Labelled = tuple[Recording, int, EventBoxes | None, _Spans]
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,7 @@ def evaluate(
     columns: str | None = None,
     time_unit: str | None = None,
 ) -> Evaluation:
-    """Each recording is a sample or, with `holdout`, each window of its last part is.
+    """A short recording is a sample, and so is each window of a long one or of its `holdout`.
 
     Where there are boxes, the same events run once more as one stream, to score the detector.
     """
@@ -88,26 +92,34 @@ def evaluate(
         say(f"The model was trained with no --holdout {holdout}, so it may have seen these events.")
     dataset = open_dataset(data, "test", sensor=sensor, columns=columns, time_unit=time_unit)
     dataset = dataset.for_model(loaded.classes, loaded.params.sensor, loaded.files_sensor)
-    labelled = [
-        (recording, int(dataset.labels[index]), dataset.boxes(index))
-        for index, recording in enumerate(dataset.recordings)
-    ]
-    boxed = any(boxes is not None for *_, boxes in labelled)
-    groups = [(loaded, group, holdout, boxed) for group in in_groups(labelled, _JOBS)]
+    boxes = [dataset.boxes(index) for index in range(len(dataset.recordings))]
+    boxed = any(each is not None for each in boxes)
     with workers(jobs):
+        lengths = survey(list(zip(dataset.recordings, boxes, strict=True)))
+        spans = [
+            _spans(length.events, is_long, holdout)
+            for length, is_long in zip(lengths, are_long(lengths), strict=True)
+        ]
+        labelled = list(zip(dataset.recordings, dataset.labels.tolist(), boxes, spans, strict=True))
+        groups = [(loaded, group, boxed) for group in in_groups(labelled, _JOBS)]
         results = [each for group in spread(_score, groups, "Evaluating") for each in group]
     true, answered, floats = np.array([row for rows, _ in results for row in rows]).T
     detection = sum((score for _, score in results), DetectionScore()) if boxed else None
     return Evaluation(loaded.classes, true, answered, None if floats[0] < 0 else floats, detection)
 
 
+def _spans(events: int, is_long: bool, holdout: float | None) -> _Spans:
+    if holdout:
+        return samples.sample_spans(samples.holdout_start(events, holdout), events)
+    return samples.sample_spans(0, events) if is_long else []
+
+
 def _score(
-    model: Model, labelled: Sequence[_Labelled], holdout: float | None, boxed: bool
+    model: Model, labelled: Sequence[_Labelled], boxed: bool
 ) -> list[tuple[list[tuple[int, int, int]], DetectionScore]]:
     results = []
-    for recording, label, boxes in labelled:
-        if holdout:
-            spans = samples.held_out_spans(samples.count_events(recording), holdout)
+    for recording, label, boxes, spans in labelled:
+        if spans:
             runs = [_run(model, [events]) for events in samples.cut(recording, spans)]
         else:
             runs = [_run(model, recording.chunks())]
@@ -118,7 +130,7 @@ def _score(
         score = DetectionScore()
         # A recording of an object without boxes says nothing of where that is.
         if boxes is not None or (boxed and label == model.params.background):
-            whole = _run(model, samples.between(recording, spans[0][0])) if holdout else runs[0]
+            whole = _run(model, samples.between(recording, spans[0][0])) if spans else runs[0]
             score = DetectionScore.of(whole.reports, boxes, label, model.classes)
         results.append((rows, score))
     return results
@@ -143,7 +155,7 @@ def _run(model: Model, chunks: Iterable[np.ndarray]) -> _Run:
         answers = engine(events)
         reports.append(answers.reports)
         if floats:
-            floats.add(events, answers.words)
+            floats.add(events, answers)
     label = int(engine.scores.argmax())
     float_label = floats.label() if floats else label if isinstance(model, SoftwareModel) else -1
     return _Run(int(events["t_us"][-1]), label, float_label, np.concatenate(reports))
@@ -156,11 +168,17 @@ class _FloatSvm:
         self._params, self._weights = model.params, weights
         self._bias = model.bias if model.float_bias is None else model.float_bias
         self._filters = Filters(model.params, model.hot_pixels)
-        self._gains = Gains(model.params)
-        self._window = np.empty((2, 0, model.params.trees), np.uint32)
+        self._restart()
 
-    def add(self, events: np.ndarray, words: np.ndarray) -> None:
-        bins = bins_of(self._filters(events)[1], words, self._params)
+    def _restart(self) -> None:
+        self._gains = Gains(self._params)
+        self._window = np.empty((2, 0, self._params.trees), np.uint32)
+
+    def add(self, events: np.ndarray, answers: Answers) -> None:
+        bins = bins_of(self._filters(events)[1], answers.words, self._params)
+        if (forgotten := answers.forgotten) is not None:
+            self._restart()
+            bins = bins[forgotten:]
         longer = np.concatenate([self._window, [bins, self._gains(bins)]], axis=1)
         self._window = longer[:, -self._params.class_window :]
 

@@ -1,5 +1,6 @@
 """An evaluation as a table for the terminal, and as a picture."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,15 @@ from tectum.plots import SUFFIXES, check_plot_name, save_plot
 
 _TEXTS = (".txt", ".md")
 _MOST_NUMBERED_CLASSES = 20
+# Within a word, an underscore is plain text.
+_MARKUP = r"[\\|`*~<>\[\]&$]|(?<![^\W_])_|_(?![^\W_])"
 
 
 def check_report_name(path: str | Path) -> None:
     check_plot_name(path, SUFFIXES + _TEXTS)
 
 
-def report_text(evaluation: Evaluation) -> str:
+def report_text(evaluation: Evaluation, *, markdown: bool = False) -> str:
     """The headline, then a row for each true class with its samples by answer."""
     figures = evaluation.figures()
     shown = len(evaluation.classes) if len(evaluation.classes) <= _MOST_NUMBERED_CLASSES else 0
@@ -26,6 +29,7 @@ def report_text(evaluation: Evaluation) -> str:
         rows.append(
             [name, *map(str, counts[:shown]), _share(own["precision"]), _share(own["recall"])]
         )
+    rows = [[_escaped(cell, markdown) for cell in row] for row in rows]
     widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     table = ["| " + " | ".join(map(str.rjust, row, widths)) + " |" for row in rows]
@@ -35,10 +39,17 @@ def report_text(evaluation: Evaluation) -> str:
 def write_report(evaluation: Evaluation, path: str | Path) -> None:
     check_report_name(path)
     if Path(path).suffix.lower() in _TEXTS:
+        text = report_text(evaluation, markdown=Path(path).suffix.lower() == ".md")
         with atomic_file(path) as temporary:
-            temporary.write_text(report_text(evaluation) + "\n", encoding="utf-8")
+            temporary.write_text(text + "\n", encoding="utf-8")
     else:
         save_plot(_picture(evaluation), path)
+
+
+def _escaped(cell: str, markdown: bool) -> str:
+    """So that a class name neither breaks the table nor is taken for markup."""
+    cell = "".join(letter if letter.isprintable() else " " for letter in cell)
+    return re.sub(_MARKUP if markdown else r"\|", r"\\\g<0>", cell)
 
 
 def _share(value: float | None) -> str:

@@ -30,10 +30,6 @@ class InMemory:
         yield self.events
 
 
-def count_events(source: EventSource) -> int:
-    return sum(len(chunk) for chunk in source.chunks())
-
-
 def check_holdout(holdout: float | None) -> None:
     if holdout is not None and not 0 < holdout < 1:
         raise TectumError(f"--holdout is {holdout}, and must lie between 0 and 1, as 0.2 does.")
@@ -44,9 +40,8 @@ def holdout_start(events: int, holdout: float) -> int:
     return min(int(round(events * (1 - holdout), 6)), events - 1)
 
 
-def held_out_spans(events: int, holdout: float) -> list[tuple[int, int]]:
-    """The test samples of a recording. A part shorter than a sample is one sample."""
-    first = holdout_start(events, holdout)
+def sample_spans(first: int, events: int) -> list[tuple[int, int]]:
+    """The test samples from event `first` on. A part shorter than a sample is one sample."""
     starts = range(first, events - SAMPLE_EVENTS + 1, SAMPLE_STRIDE)
     return [(start, start + SAMPLE_EVENTS) for start in starts] or [(first, events)]
 

@@ -12,6 +12,9 @@ FLAGS = {"true": 1, "on": 1, "yes": 1, "false": 0, "off": 0, "no": 0}
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
+_SCIENTIFIC = re.compile(r"[-+]?\d(?:[.,](\d{1,13}))?([eE])\+(\d+)")
+# An exponent after fewer digits than a float has.
+_SHORT_SCIENTIFIC = re.compile(r"\+(?<=[eE]\+)(?<!\d{14}[eE]\+)")
 # Text that a spreadsheet would run as a formula or that a reader would trim, and the same with
 # apostrophes in front, so that adding and removing one apostrophe loses nothing.
 _NEEDS_GUARD = re.compile(r"'*[-=+@\s].*|.*\s", re.DOTALL)
@@ -26,6 +29,25 @@ def first_maybe_thousands(cells: Sequence[str], mark: str) -> int | None:
     marked = [row for row, cell in enumerate(cells) if mark in cell]
     is_unclear = marked and all(_MAYBE_THOUSANDS.fullmatch(cells[row].strip()) for row in marked)
     return marked[0] if is_unclear else None
+
+
+def may_be_rounded(text: str) -> bool:
+    """Whether any cell of `text` needs `refuse_rounded`."""
+    return "+" in text and bool(_SHORT_SCIENTIFIC.search(text))
+
+
+def refuse_rounded(cells: Sequence[str], name: str, place: Callable[[int], str]) -> None:
+    """Refuse a number such as 1.58916E+15, of which a spreadsheet saved only the digits it showed."""
+    for row, cell in enumerate(cells):
+        if number := _SCIENTIFIC.fullmatch(cell.strip()):
+            decimals, exponent = len(number[1] or ""), int(number[3])
+            # R writes an exact 1.5e+07 in this way, but only where that is shorter.
+            is_exact = number[2] == "e" and decimals < 3 and exponent < 11
+            if decimals < exponent and not is_exact:
+                raise TectumError(
+                    f"{place(row)}: {name} = {cell.strip()} has been rounded, as spreadsheets do to "
+                    "long numbers. Use the original file, or save the column with all its digits."
+                )
 
 
 def guarded(text: str) -> str:

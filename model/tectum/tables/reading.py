@@ -9,12 +9,23 @@ import numpy as np
 
 from tectum.errors import TectumError
 from tectum.progress import say
-from tectum.tables.cells import FLAGS, first_maybe_thousands, numbers_of, text_of
+from tectum.tables.cells import (
+    FLAGS,
+    first_maybe_thousands,
+    is_number,
+    numbers_of,
+    refuse_rounded,
+    text_of,
+)
 from tectum.tables.dialect import Dialect, find_dialect, is_gzipped, lines_of
 
 MAX_BYTES = 128 << 20
 # Far beyond any picture, and small enough that areas and sums stay exact.
 MAX_PIXELS = 1e7
+_WIDEST = 1 << 14
+# The columns whose numbers are no pixels.
+_COUNTS = ("tus", "frame", "id", "track")
+_NAMES = ("label", "image", "version")
 _SYNONYMS = {
     "width": "w",
     "height": "h",
@@ -73,6 +84,8 @@ class Table:
     def integers(self, name: str, default: int | None = None) -> np.ndarray:
         values = self._numbers(name, default)
         if values.dtype.kind == "f":
+            refuse_rounded(self._cells(name, ""), name, self.place)
+            self._refuse_thousands(name)
             is_whole = (values == np.rint(values)) & (np.abs(values) < 1 << 53)
             self.require(is_whole, f"{name} must be a whole number")
         return values.astype(np.int64)
@@ -89,15 +102,7 @@ class Table:
 
     def pixels(self, name: str) -> np.ndarray:
         values = self.numbers(name)
-        # Such as 1.024 among whole numbers, where semicolons suggest that 1024 is written so.
-        if self._separator == ";" and (values >= 10).any():
-            cells = self._cells(name, None)
-            row = first_maybe_thousands(cells, ".")
-            if row is not None and all(values[[("." in cell) for cell in cells]] < 10):
-                raise TectumError(
-                    f"{self.place(row)}: in {name} = {cells[row]}, the point may mark decimals or "
-                    "thousands. Save it with commas between cells, and no thousands separator."
-                )
+        self._refuse_thousands(name)
         self.require(np.abs(values) < MAX_PIXELS, f"{name} lies beyond any picture")
         return values
 
@@ -126,6 +131,27 @@ class Table:
                 )
         return labels
 
+    def _refuse_thousands(self, name: str) -> None:
+        """Refuse a cell such as 10.000, unless something in the table shows what its point is."""
+        cells = self._cells(name, "")
+        row = first_maybe_thousands(cells, ".")
+        if row is not None and not any(map(self._shows_decimal_points, range(len(self._keys)))):
+            raise TectumError(
+                f"{self.place(row)}: in {name} = {cells[row]}, the point may mark decimals or "
+                "thousands. Save numbers with no thousands separator, or with other than three decimals."
+            )
+
+    def _shows_decimal_points(self, column: int) -> bool:
+        cells = [row[column] for row in self._rows if column < len(row) and is_number(row[column])]
+        pointed = [cell for cell in cells if cell.count(".") == 1 and "," not in cell]
+        if self._keys[column] in _NAMES or not pointed:
+            return False
+        # As thousands, they would lie beyond any picture.
+        is_too_large = (
+            self._keys[column] not in _COUNTS and max(map(float, pointed)) > _WIDEST / 1000
+        )
+        return is_too_large or first_maybe_thousands(pointed, ".") is None
+
     def _numbers(self, name: str, default: float | None) -> np.ndarray:
         cells = self._cells(name, None if default is None else str(default))
         return numbers_of(cells, name, self.place, self._separator)
@@ -135,6 +161,8 @@ class Table:
         if self._keys.count(key) > 1:
             raise TectumError(f"{self.path} has two columns for {name}. Remove or rename one.")
         if key not in self._keys:
+            if default is None and "\N{REPLACEMENT CHARACTER}" in "".join(self._names):
+                raise TectumError(f"{self.path}: the header is not UTF-8. Save it as CSV in UTF-8.")
             if default is None:
                 raise TectumError(
                     f"{self.path} has no column {name!r}, only {', '.join(self._names):.200}. "

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tectum.output import atomic_file
+from tectum.output import atomic_file, growing_file
 from tectum.tables.cells import guarded
 from tectum.threads import THREADS, Ahead
 
@@ -28,11 +28,12 @@ Rows = Mapping[str, Any] | np.ndarray
 
 @contextmanager
 def write_table(
-    path: str | Path, columns: Sequence[str], *, header: bool = True
+    path: str | Path, columns: Sequence[str], *, header: bool = True, live: bool = False
 ) -> Iterator[Callable[[Rows], None]]:
     """Yield a function that appends rows, given as a structured array or as columns by name.
 
-    A column is `Labels`, texts or numbers. NaN leaves a cell empty.
+    A column is `Labels`, texts or numbers. NaN leaves a cell empty. A `live` table is in its
+    place from the start, and has each row as soon as it is given.
     """
     import pyarrow as pa
     from pyarrow import csv
@@ -44,6 +45,9 @@ def write_table(
         batch = pa.RecordBatch.from_arrays([_to_arrow(column) for column in values], list(columns))
         options = csv.WriteOptions(include_header=False, batch_size=8192, quoting_style=quoting)
         file.writelines(ahead.push((batch, options)))
+        if live:
+            file.writelines(ahead.results())
+            file.flush()
 
     def as_text(job: tuple[Any, Any]) -> Any:
         text = pa.BufferOutputStream()
@@ -51,14 +55,15 @@ def write_table(
         return text.getvalue()
 
     with (
-        atomic_file(path) as temporary,
-        temporary.open("wb") as file,
+        (growing_file if live else atomic_file)(path) as place,
+        place.open("wb") as file,
         Ahead(as_text, THREADS) as ahead,
     ):
         if header:
             quoted = ('"' + guarded(name).replace('"', '""') + '"' for name in columns)
             cells = (cell if _NEEDS_QUOTES.search(cell[1:-1]) else cell[1:-1] for cell in quoted)
             file.write(",".join(cells).encode() + b"\n")
+            file.flush()
         yield write
         file.writelines(ahead.results())
 

@@ -1,8 +1,11 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from tectum.errors import TectumError
-from tectum.events.boxes import find_boxes, read_annotation, write_boxes
+from tectum.events.boxes import pair_boxes, read_annotation, read_boxes, write_boxes
 
 TABLE = "t_us,x,y,w,h,label\n200,50,0,10,10,a\n100,0,0,10,10,a\n100,20,0,10,10,b\n300,0,0,0,0,a\n"
 
@@ -10,7 +13,7 @@ TABLE = "t_us,x,y,w,h,label\n200,50,0,10,10,a\n100,0,0,10,10,a\n100,20,0,10,10,b
 @pytest.fixture
 def boxes(tmp_path):
     (tmp_path / "boxes.csv").write_text(TABLE)
-    return find_boxes(tmp_path / "recording.aedat")
+    return read_boxes(tmp_path / "boxes.csv")
 
 
 def test_a_box_holds_until_the_next(boxes):
@@ -25,10 +28,53 @@ def test_a_point_may_be_in_any_box_of_its_time(boxes):
     assert not boxes.contains(t_us, x, 0 * x, "c").any()
 
 
-def test_boxes_named_after_a_recording_come_first_and_read_back_equal(tmp_path, boxes):
+def paired(recordings, tables):
+    found = pair_boxes([*map(Path, recordings.split())], [*map(Path, tables.split())])
+    return [path and path.name for path in found]
+
+
+def test_each_recording_gets_its_own_boxes():
+    tables = "a.boxes.csv B.Boxes.CSV boxes.csv"
+    assert paired("a.csv.gz b.npy c.npy", tables) == tables.split()
+    assert paired("a.npy b.npy", "a.boxes.csv") == ["a.boxes.csv", None]
+
+
+@pytest.mark.parametrize(
+    ("tables", "message"),
+    [("boxes.csv", "could label a.npy or b.npy"), ("c.boxes.csv", "no recording")],
+)
+def test_boxes_of_no_clear_recording_are_refused(tables, message):
+    with pytest.raises(TectumError, match=message):
+        paired("a.npy b.npy", tables)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("0;1;2;3;4;a\n10.000;1;2;3;4;a", "line 3: in t_us = 10.000"),
+        ("0,1,2,3,4,a\n10.000,1,2,3,4,a", "line 3: in t_us = 10.000"),
+        ("0\t10.000\t2\t3\t4\ta", "line 2: in x = 10.000"),
+        ("1.58916E+15,1,2,3,4,a", "line 2: t_us = 1.58916E[+]15 has been rounded"),
+    ],
+)
+def test_a_number_is_not_guessed(tmp_path, rows, message):
+    header = "t_us,x,y,w,h,label".replace(",", re.search("[;,\t]", rows)[0])
+    (tmp_path / "boxes.csv").write_text(f"{header}\n{rows}\n")
+    with pytest.raises(TectumError, match=message):
+        read_boxes(tmp_path / "boxes.csv")
+
+
+@pytest.mark.parametrize(
+    "row", ["10.000,1.000,2.000,30.000,4.000,a", "10.000,1,2,3.5,4,a", "1e+01,1,2,3,4,a"]
+)
+def test_a_table_that_shows_what_its_points_mean_is_read(tmp_path, row):
+    (tmp_path / "boxes.csv").write_text(f"t_us,x,y,w,h,label\n{row}\n")
+    assert read_boxes(tmp_path / "boxes.csv").t_us.tolist() == [10]
+
+
+def test_boxes_read_back_equal(tmp_path, boxes):
     write_boxes(tmp_path / "other.boxes.csv", boxes)
-    (tmp_path / "boxes.csv").write_text("t_us,x,y,w,h,label\n")
-    again = find_boxes(tmp_path / "other.aedat")
+    again = read_boxes(tmp_path / "other.boxes.csv")
     for name in ("t_us", "xywh", "label"):
         assert getattr(again, name).tolist() == getattr(boxes, name).tolist()
 

@@ -48,7 +48,7 @@ def test_ncaltech101_with_its_annotations(tmp_path):
 
 def test_order_is_natural_and_strays_are_left_out(tmp_path):
     record(tmp_path, "c10/r10.bin", "c10/r9.bin", "c9/day/r1.bin", "__MACOSX/c9/r1.bin")
-    for stray in (".DS_Store", "._r9.bin", "Thumbs.db", "README.txt", "log.txt", "boxes.csv"):
+    for stray in (".DS_Store", "._r9.bin", "Thumbs.db", "README.txt", "log.txt"):
         (tmp_path / stray).write_text("stray")
         (tmp_path / "c10" / stray).write_text("stray")
     dataset = open_dataset(tmp_path, "train")
@@ -95,3 +95,15 @@ def test_labels_follow_the_models_classes(tmp_path):
     assert dataset.for_model(("c", "a", "b"), Sensor(9, 9)).labels.tolist() == [2, 0]
     with pytest.raises(TectumError, match="class 'c'"):
         dataset.for_model(("a", "b"), Sensor(9, 9))
+
+
+def test_a_class_name_in_two_unicode_forms_is_one_class(tmp_path):
+    record(tmp_path, "caf\u00e9/1.bin", "cafe\u0301/2.bin", "tea/1.bin")
+    dataset = open_dataset(tmp_path, "train")
+    assert (dataset.classes, dataset.labels.tolist()) == (("caf\u00e9", "tea"), [0, 0, 1])
+
+
+def test_a_class_name_in_latin_1_is_refused(tmp_path):
+    record(tmp_path, "caf\udce9/1.bin", "tea/1.bin")
+    with pytest.raises(TectumError, match=r"caf\\xe9 is not UTF-8"):
+        open_dataset(tmp_path, "train")

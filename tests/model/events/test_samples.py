@@ -28,9 +28,9 @@ def test_spans_are_cut_alike_from_chunks_of_any_size(size, places):
 
 
 def test_the_last_fifth_gives_a_sample_of_10000_events_every_2000():
-    spans = samples.held_out_spans(70_000, 0.2)
+    spans = samples.sample_spans(samples.holdout_start(70_000, 0.2), 70_000)
     assert spans == [(56_000, 66_000), (58_000, 68_000), (60_000, 70_000)]
-    assert samples.held_out_spans(1000, 0.2) == [(800, 1000)]
+    assert samples.sample_spans(800, 1000) == [(800, 1000)]
 
 
 @pytest.mark.parametrize(

@@ -43,9 +43,20 @@ def role_of(name: str) -> str | None:
 def unit_of(name: str) -> str | None:
     """The unit that ends a name such as `t_us` or `Time [ms]`."""
     for unit, words in _UNIT_WORDS.items():
-        if re.search(rf"(^|[\W_])({words})\W*$", name.lower()):
+        if re.search(rf"(^|[-\s_.,:/(\[{{<])({words})\W*$", name.lower()):
             return unit
     return None
+
+
+def check_unit_is_legible(name: str, origin: object) -> None:
+    """Refuse the name of a column of times if it gives a unit, and that is not known."""
+    if "\N{REPLACEMENT CHARACTER}" in name:
+        fault = "is not UTF-8 text. Save the table as CSV in UTF-8, or"
+    elif unit_of(name) is None and re.search(r"[(\[].*\w|\?", name):
+        fault = "gives no unit that Tectum knows. Correct it, or"
+    else:
+        return
+    raise TectumError(f"{origin}: the header {name!r:.60} {fault} add --time-unit s, ms, us or ns.")
 
 
 def named_roles(names: Sequence[str]) -> dict[str, int]:

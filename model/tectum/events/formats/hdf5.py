@@ -1,5 +1,6 @@
 """HDF5: a group with the arrays t, x, y and p, as DSEC has, or one array of events."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -50,12 +51,21 @@ def probe(path: Path, hints: Hints) -> Source:
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
     try:
-        with h5py.File(path, "r", rdcc_nbytes=_CACHE_BYTES, locking=False) as file:
+        with _open(path) as file:
             yield file
     except (OSError, RuntimeError, KeyError, ValueError, TypeError, OverflowError) as error:
         raise TectumError(
             f"{path} is not HDF5, or is damaged or cut short ({error}). Copy it again."
         ) from error
+
+
+def _open(path: Path) -> Any:
+    """HDF5 refuses to open a file twice with different settings, so one that is open is shared."""
+    for other in h5py.h5f.get_obj_ids(types=h5py.h5f.OBJ_FILE):
+        if (name := Path(os.fsdecode(other.name))).is_file() and name.samefile(path):
+            return h5py.File(other.reopen())
+    # Without a lock, so that a file on a read-only share opens too.
+    return h5py.File(path, "r", rdcc_nbytes=_CACHE_BYTES, locking=False)
 
 
 def _find_events(file: Any, path: Path) -> _Place:

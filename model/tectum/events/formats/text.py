@@ -11,7 +11,7 @@ from tectum.errors import TectumError
 from tectum.events.formats import columns
 from tectum.events.formats.source import Hints, NoEvents, Source, checked_sensor, say_cut
 from tectum.events.stream import Sensor
-from tectum.tables.cells import first_maybe_thousands
+from tectum.tables.cells import first_maybe_thousands, may_be_rounded, refuse_rounded
 from tectum.tables.dialect import Dialect, find_dialect
 from tectum.tables.numeric import Block, blocks
 from tectum.threads import THREADS, map_ahead
@@ -39,6 +39,8 @@ def probe(path: Path, hints: Hints) -> Source:
     if is_guess:
         columns.check_guessed_order(first, path)
     labels = [row[roles["t"]] for row in (names, dialect.units) if roles["t"] < len(row)]
+    for label in [] if hints.time_unit else labels:
+        columns.check_unit_is_legible(label, path)
     stated = next(filter(None, map(columns.unit_of, labels)), None)
     # Semicolons, or a unit of microseconds, make it likely that 3.811 is 3811.
     is_suspect = stated in ("us", "ns") or (dialect.separator == ";" and not stated)
@@ -74,6 +76,8 @@ def _decode(
     dialect: Dialect, roles: Mapping[str, int], unit: columns.TimeUnit, sensor: Sensor | None
 ) -> Iterator[np.ndarray]:
     def decode(block: Block) -> np.ndarray:
+        if may_be_rounded(block.text):
+            refuse_rounded(block.cells("t"), "t", block.place)
         events = columns.to_events(block.columns(), unit, block.place)
         # Where the time comes last, a row that is cut inside it still has all its columns.
         may_be_cut = roles["t"] == dialect.width - 1 and not block.text.endswith("\n")

@@ -14,10 +14,11 @@ from tectum.errors import TectumError
 from tectum.events import samples
 from tectum.events.boxes import EventBoxes
 from tectum.events.dataset import Dataset
-from tectum.events.parallel import in_groups, spread
+from tectum.events.parallel import spread
 from tectum.events.params import MAX_WINDOW, EventParams
 from tectum.events.samples import SAMPLE_EVENTS, EventSource
 from tectum.events.stream import Sensor, join_events
+from tectum.events.survey import are_long, survey
 from tectum.model_file import BACKGROUND
 
 FOLDS = 3
@@ -52,6 +53,7 @@ class Take(NamedTuple):
     boxes: EventBoxes | None = None
     events: int = 0
     spans: Sequence[tuple[int, int, int]] = ()
+    is_stream: bool = False  # Windows are cut from it. Otherwise it is one sample.
 
     @property
     def clip_events(self) -> int:
@@ -67,7 +69,7 @@ class _Reading:
 
     def __iter__(self) -> Iterator[Clip]:
         background = samples.background_of(self.classes)
-        for source, folder_label, boxes, _, spans in self.takes:
+        for source, folder_label, boxes, _, spans, _ in self.takes:
             parts = samples.cut(source, (span[:2] for span in spans))
             for (*_, fold), events in zip(spans, parts, strict=True):
                 label = samples.label_at(events["t_us"][-1], folder_label, boxes, self.classes)
@@ -82,7 +84,7 @@ class _Reading:
 
 @dataclass(frozen=True)
 class Corpus:
-    """`continuous` recordings are streams to cut windows from. Others are one sample each."""
+    """In a `continuous` one all recordings are streams. In another, only the long ones are."""
 
     classes: tuple[str, ...]
     sensor: Sensor
@@ -115,21 +117,27 @@ class Corpus:
                 f"{BACKGROUND} with recordings of the scene without the object."
             )
         EventParams(sensor, len(classes))  # refuses what is too large before the long work
-        lengths = _usable_lengths(takes, holdout)
+        surveyed = survey([(take.source, take.boxes) for take in takes])
+        lengths = [samples.holdout_start(n, holdout) if holdout else n for n, _ in surveyed]
+        is_long = are_long(surveyed) | (np.array(lengths) > _LONGEST_WHOLE)
         takes = [take._replace(events=n) for take, n in zip(takes, lengths, strict=True)]
         boxes = [take.boxes for take in takes if take.boxes is not None and len(take.boxes)]
         continuous = np.median(lengths) > 2 * SAMPLE_EVENTS and (
             holdout is not None
             or len(takes) < _WHOLE_RECORDINGS_A_CLASS * len(classes)
-            or np.median(lengths) > _LONGEST_WHOLE
+            or is_long.mean() > 0.5
             or any(np.ptp(each.t_us) > 0 for each in boxes)
         )
+        takes = [
+            take._replace(is_stream=bool(continuous or long))
+            for take, long in zip(takes, is_long, strict=True)
+        ]
         planned: list[Take] = []
         for label, name in enumerate(classes):
             own = [take for take in takes if take.label == label and take.events]
             if not own:
                 raise TectumError(f"The class {name!r} has no events to train on. Record more.")
-            planned += _plan(own, bool(continuous), _MAX_STREAM_CLIPS // len(classes))
+            planned += _plan(own, _MAX_STREAM_CLIPS // len(classes))
         return cls(tuple(classes), sensor, bool(continuous), bool(boxes), (), ())._reading(planned)
 
     @property
@@ -175,8 +183,11 @@ class Corpus:
         part = self.thinned(most_events / self.events)
         read = spread(_read, [(batch,) for batch in part.batches], "Reading")
         clips = [clip for batch in read for clip in batch]
-        if not clips:
-            raise TectumError("No box has a size, so there is no object to learn. Check the boxes.")
+        if unseen := set(range(len(self.classes))) - {clip.label for clip in clips}:
+            raise TectumError(
+                f"The boxes leave no sample of {self.classes[min(unseen)]!r}: at the end of each, "
+                "they have no size or name another class. Check the boxes and their times."
+            )
         return replace(part, batches=_batched(clips, [len(clip.events) for clip in clips]))
 
     def _reading(self, takes: Sequence[Take]) -> "Corpus":
@@ -195,23 +206,14 @@ def _batched(items: Sequence[T], events: Sequence[int]) -> list[Sequence[T]]:
     return [items[start:stop] for start, stop in zip(first, [*first[1:], None], strict=True)]
 
 
-def _usable_lengths(takes: Sequence[Take], holdout: float | None) -> list[int]:
-    groups = [(group,) for group in in_groups(takes, 64)]
-    lengths = [n for group in spread(_lengths, groups, "Counting events") for n in group]
-    return [samples.holdout_start(n, holdout) for n in lengths] if holdout else lengths
-
-
-def _lengths(takes: Sequence[Take]) -> list[int]:
-    return [samples.count_events(take.source) for take in takes]
-
-
-def _plan(takes: Sequence[Take], continuous: bool, most_clips: int) -> Iterator[Take]:
+def _plan(takes: Sequence[Take], most_clips: int) -> Iterator[Take]:
     """Lay out the clips of one class."""
-    stride = max(samples.SAMPLE_STRIDE, sum(take.events for take in takes) // most_clips)
+    streamed = sum(take.events for take in takes if take.is_stream)
+    stride = max(samples.SAMPLE_STRIDE, streamed // most_clips)
     for rank, take in enumerate(takes):
         fold = rank * min(_RUNS, len(takes)) // len(takes) % FOLDS
-        if not continuous:
-            yield take._replace(spans=[(max(take.events - _LONGEST_WHOLE, 0), take.events, fold)])
+        if not take.is_stream:
+            yield take._replace(spans=[(0, take.events, fold)])
             continue
         stretches = [(0, take.events, fold)]
         if len(takes) < FOLDS and take.events >= FOLDS * SAMPLE_EVENTS:

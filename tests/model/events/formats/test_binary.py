@@ -257,3 +257,21 @@ def test_bad_file_is_refused_by_name(opened, name, content, message):
     with pytest.raises(TectumError, match=message) as caught:
         opened(name, content).read()
     assert name in str(caught.value)
+
+
+@pytest.mark.parametrize(("x_shift", "y_shift"), [(1, 11), (1, 9), (16, 1)])
+def test_aedat_2_in_another_layout_is_refused(tmp_path, x_shift, y_shift):
+    x, y = np.random.default_rng(0).integers(0, 120, (2, 50))
+    rows = np.column_stack([x << x_shift | y << y_shift | 1, np.arange(50)]).astype(">u4")
+    (tmp_path / "a.aedat").write_bytes(b"#!AER-DAT2.0\r\n" + rows.tobytes())
+    with pytest.raises(TectumError, match="layout"):
+        open_recording(tmp_path / "a.aedat", sensor="640x480").read()
+
+
+@pytest.mark.parametrize("mode", ["r", "r+"])
+def test_hdf5_that_this_process_has_open_is_read_and_left_open(tmp_path, mode):
+    with h5py.File(tmp_path / "e.h5", "w") as file:
+        file.update({"t": [1, 2], "x": [4, 5], "y": [7, 8], "p": [0, 1]})
+    with h5py.File(tmp_path / "e.h5", mode) as file:
+        assert open_recording(tmp_path / "e.h5").read().tolist() == [(1, 4, 7, 0), (2, 5, 8, 1)]
+        assert file["t"][1] == 2

@@ -140,3 +140,20 @@ def test_row_cut_inside_its_time_is_left_out(opened, capsys):
 
 def test_large_whole_times_stay_exact(opened):
     assert opened(f"{2**53 + 1} 1 2 1\n").read()["t_us"].tolist() == [2**53 + 1]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("t [µs],x,y,p\n10,1,2,1\n".encode("cp1252"), "not UTF-8"),
+        ("t,x,y,p\nµs,px,px,\n10,1,2,1\n".encode("mac_roman"), "not UTF-8"),
+        (b"t [?s],x,y,p\n10,1,2,1\n", "no unit"),
+        (b"t (min),x,y,p\n10,1,2,1\n", "no unit"),
+        (b"t_us,x,y,p\n1.58916E+15,1,2,1\n", "line 2: t = 1.58916E[+]15 has been rounded"),
+        (b"t_us;x;y;p\n5;1;2;1\n1,58916E+15;1;2;1\n", "line 3: .* has been rounded"),
+    ],
+)
+def test_a_time_that_a_spreadsheet_has_spoilt_is_refused(tmp_path, content, message):
+    (tmp_path / "events.csv").write_bytes(content)
+    with pytest.raises(TectumError, match=message):
+        open_recording(tmp_path / "events.csv").read()
