@@ -1,18 +1,22 @@
 """Reads an ONNX file's layers."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
+import onnxruntime
 from google.protobuf.message import DecodeError
 from onnx import helper, numpy_helper
+from onnxruntime.capi import onnxruntime_pybind11_state as status
 
 from tectum.errors import TectumError
 from tectum.video.convnet import layers
 from tectum.video.convnet.activations import Activation
 from tectum.video.convnet.graph import Graph
+from tectum.video.convnet.import_check import check_import
 from tectum.video.convnet.layers import CHIP_SHAPE, Layer, Padding, Shape, unsupported
 from tectum.video.convnet.lowering import lower, output_shape
 
@@ -30,13 +34,23 @@ _ACTIVATIONS: dict[str, tuple[str, dict[str, float]]] = {
     "HardSigmoid": ("hard_sigmoid", {"alpha": 0.2, "beta": 0.5}),
     "Clip": ("clip", {"min": -1e30, "max": 1e30}),
 }
+_RUNTIME_ERRORS = (
+    status.Fail,
+    status.InvalidArgument,
+    status.InvalidGraph,
+    status.NotImplemented,
+    status.RuntimeException,
+)
+_ONLY_FATAL = 4
+_KNOWN_IR_VERSION, _KNOWN_OPSET = 11, 23
 _FLATTENING = ("Flatten", "Reshape", "Squeeze")
 
 
 def graph_from_onnx(path: str | Path) -> Graph:
     """The graph of a network with one input of (batch, channels, height, width).
 
-    A height or width that the file leaves open is taken as 86.
+    A height or width that the file leaves open is taken as 86. The graph is refused unless it gives
+    the outputs that ONNX Runtime gives for the file.
     """
     try:
         model = onnx.load(path)
@@ -47,9 +61,37 @@ def graph_from_onnx(path: str | Path) -> Graph:
             f"{path} is no readable ONNX file ({reason}). Export it again."
         ) from error
     try:
-        return _Reader(model.graph).read()
+        reader = _Reader(model.graph)
+        graph = reader.read()
+        check_import(graph, reader.layers, partial(_run, _session(model), reader.input))
     except TectumError as error:
         raise TectumError(f"{path}: {error}") from error
+    except _RUNTIME_ERRORS as error:
+        raise TectumError(
+            f"{path}: ONNX Runtime can't run it ({error}). Export it again."
+        ) from error
+    return graph
+
+
+def _session(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
+    onnxruntime.set_default_logger_severity(_ONLY_FATAL)
+    # `onnx` stamps its own latest versions on a file, which ONNX Runtime may not know yet.
+    # The operators that are read here have only gained types since.
+    for operators in model.opset_import:
+        operators.version = min(operators.version, _KNOWN_OPSET)
+    model.ir_version = min(model.ir_version, _KNOWN_IR_VERSION)
+    return onnxruntime.InferenceSession(model.SerializeToString())
+
+
+def _run(
+    session: onnxruntime.InferenceSession, declared: onnx.ValueInfoProto, probe: np.ndarray
+) -> np.ndarray:
+    """A file may fix the size of its batch, so the probe fills one."""
+    tensor = declared.type.tensor_type
+    batch = np.repeat(probe[None], max(tensor.shape.dim[0].dim_value, 1), axis=0)
+    feed = batch.astype(helper.tensor_dtype_to_np_dtype(tensor.elem_type))
+    outputs = np.ravel(session.run(None, {declared.name: feed})[0])
+    return outputs[: len(outputs) // len(batch)]
 
 
 class _Reader:
@@ -65,7 +107,7 @@ class _Reader:
                 f"The network has {len(inputs)} inputs and {len(graph.output)} outputs. "
                 "Export it with one of each."
             )
-        self.input_shape = _input_shape(inputs[0])
+        self.input, self.input_shape = inputs[0], _input_shape(inputs[0])
         self.path = [inputs[0].name]
         self.layers: list[Layer] = []
         self.flat = False
@@ -98,7 +140,9 @@ class _Reader:
             value = numpy_helper.to_array(value) if is_tensor else np.array(value)
         elif node.op_type == "Transpose" and value is not None:
             value = value.transpose(options.get("perm"))
-        elif node.op_type not in ("Identity", "Cast"):
+        elif node.op_type == "Cast" and value is not None:
+            value = value.astype(helper.tensor_dtype_to_np_dtype(options["to"]))
+        elif node.op_type != "Identity":
             value = None
         self.constants |= dict.fromkeys(node.output, value)
 

@@ -1,5 +1,7 @@
 """Reads a PyTorch module's layers."""
 
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from tectum.errors import TectumError
 from tectum.video.convnet import layers
 from tectum.video.convnet.activations import Activation
 from tectum.video.convnet.graph import Graph
+from tectum.video.convnet.import_check import check_import, probes
 from tectum.video.convnet.layers import CHIP_SHAPE, Layer, Shape, unsupported
 from tectum.video.convnet.lowering import lower
 
@@ -45,7 +48,39 @@ _PLAIN_ACTIVATIONS = {
 
 
 def graph_from_torch(module: nn.Module, input_shape: Shape = CHIP_SHAPE) -> Graph:
-    """The graph of `module` in evaluation mode. `input_shape` is (height, width, channels)."""
+    """The graph of `module` in evaluation mode. `input_shape` is (height, width, channels).
+
+    It is refused unless it gives the module's own outputs.
+    """
+    modes = {part: part.training for part in module.modules()}
+    try:
+        module.eval()
+        # A first pass lets hooks, such as pruning's, bring their weights up to date. If the module
+        # can't take this input, reading its layers tells better why.
+        with suppress(RuntimeError, TypeError, ValueError):
+            _run(module, probes(input_shape)[0])
+        found = _chain(module)
+        graph = lower(found, input_shape)
+        check_import(graph, found, partial(_run, module))
+    except RuntimeError as error:
+        raise TectumError(f"The module can't take an input of {input_shape}: {error}") from error
+    finally:
+        for part, was_training in modes.items():
+            part.training = was_training
+    return graph
+
+
+def _run(module: nn.Module, probe: np.ndarray) -> np.ndarray:
+    like = next(module.parameters(), torch.empty(0))
+    with torch.no_grad():
+        output = module(torch.tensor(probe[None]).to(like.device, like.dtype))
+    # NumPy has no bfloat16. Like it, float16 is held to a loose tolerance.
+    return (
+        torch.as_tensor(output).cpu().to(torch.half if like.itemsize == 2 else like.dtype).numpy()
+    )
+
+
+def _chain(module: nn.Module) -> list[Layer]:
     try:
         traced = fx.symbolic_trace(module)
     except (fx.proxy.TraceError, RuntimeError, TypeError) as error:
@@ -73,7 +108,7 @@ def graph_from_torch(module: nn.Module, input_shape: Shape = CHIP_SHAPE) -> Grap
         elif node.op != "output" and call not in _IDLE_CALLS:
             raise unsupported(name, call)
         current = node
-    return lower(found, input_shape)
+    return found
 
 
 def _spans_map(dim: Any = (), *_: Any, **__: Any) -> bool:

@@ -11,6 +11,7 @@ from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 from torch import nn
 from torch.nn import functional
+from torch.nn.utils import prune
 
 from tectum.errors import TectumError
 from tectum.video.convnet.from_onnx import graph_from_onnx
@@ -235,3 +236,60 @@ def test_the_timed_neovus_is_the_trained_one():
         stage.geometry for stage in timed.stages
     ]
     assert trained.macs == timed.macs == 10_187_008
+
+
+def test_a_pruned_checkpoint_is_read_with_its_own_weights():
+    def pruned(seed):
+        torch.manual_seed(seed)
+        module = nn.Sequential(nn.Conv2d(3, 4, 3), nn.Flatten(), nn.Linear(18 * 14 * 4, 2))
+        return prune.l1_unstructured(module[0], "weight", 0.5) and module
+
+    loaded, source = pruned(0), pruned(1)
+    loaded.load_state_dict(source.state_dict())
+    network = quantise(graph_from_torch(loaded, SHAPE), CHIPS)
+    np.testing.assert_allclose(network.run_float(CHIPS), source(FLOATS).detach(), atol=1e-4)
+    assert loaded.training
+
+
+def test_a_hook_that_changes_values_is_found_out():
+    module = made(Functional)
+    module.conv.register_forward_hook(lambda _, __, maps: maps.flip(1))
+    with pytest.raises(TectumError, match="gives other outputs"):
+        graph_from_torch(module, SHAPE)
+
+
+def saved_onnx(folder, steps, **constants):
+    graph = helper.make_graph(
+        [helper.make_node(op, ins.split(), [out], **options) for op, ins, out, options in steps],
+        "net",
+        [helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, [1, 3, 2, 2])],
+        [helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, ["rows", "columns"])],
+        [numpy_helper.from_array(value, name) for name, value in constants.items()],
+    )
+    onnx.save(helper.make_model(graph), folder / "net.onnx")
+    return folder / "net.onnx"
+
+
+def test_a_reshape_that_is_no_flatten_is_found_out(tmp_path):
+    steps = [
+        ("Reshape", "x shape", "rows", {}),
+        ("Add", "rows offsets", "moved", {}),
+        ("Reshape", "moved flat", "vector", {}),
+        ("MatMul", "vector w", "y", {}),
+    ]
+    shapes = {"shape": np.array([1, 4, 3]), "flat": np.array([1, 12])}
+    w = np.random.default_rng(0).normal(size=(12, 2)).astype("f4")
+    path = saved_onnx(tmp_path, steps, **shapes, offsets=np.float32([1, -2, 3]), w=w)
+    with pytest.raises(TectumError, match="reshape that is no flatten"):
+        graph_from_onnx(path)
+
+
+def test_a_constants_cast_is_carried_out(tmp_path):
+    steps = [
+        ("Cast", "w", "whole", {"to": onnx.TensorProto.INT32}),
+        ("Cast", "whole", "weights", {"to": onnx.TensorProto.FLOAT}),
+        ("Flatten", "x", "vector", {}),
+        ("MatMul", "vector weights", "y", {}),
+    ]
+    graph = graph_from_onnx(saved_onnx(tmp_path, steps, w=np.full((12, 2), 1.9, "f4")))
+    assert set(graph.stages[0].weights.ravel()) == {1}
