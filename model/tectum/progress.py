@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -10,7 +11,8 @@ _LOG_EVERY_S = 10
 
 
 def say(remark: str) -> None:
-    print(remark, file=sys.stderr, flush=True)
+    with suppress(OSError):  # A terminal that has hung up must not end the work.
+        print(remark, file=sys.stderr, flush=True)
 
 
 def track(items: Iterable[T], task: str, total: int | None = None) -> Iterator[T]:

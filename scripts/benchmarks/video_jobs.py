@@ -89,8 +89,8 @@ def _motmetrics(truth_path: Path, found_path: Path) -> None:
 
 
 def _scoring_jobs() -> Iterator[Job]:
-    def on(*files: Path) -> dict[str, object]:
-        return score([read_trial(*files)])
+    def on(truth: Path, found: Path) -> dict[str, object]:
+        return score([read_trial(truth, found)])
 
     for frames in 10, 5000:
         files = _crowd(frames, 0), _crowd(frames, 20)

@@ -69,7 +69,11 @@ def _options(
 
 def main() -> None:
     # Unwinding removes half-written outputs.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # `nohup` has asked for that.
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+    # A file's name need not be text in the terminal's encoding.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Libraries make many lasting objects as they load. Searching those for garbage, over and over
     # and once more at the exit, would slow a short command by a fifth.
     gc.set_threshold(100_000)

@@ -73,18 +73,23 @@ def run(
     from tectum.video.run import run as run_model
     from tectum.video.saver import ChipSelection
     from tectum.video.settings import Viewing
+    from tectum.video.stills import labels_beside
 
     if not save_chips and (chip_classes or chip_score):
         raise TectumError("--chip-classes and --chip-score choose what --save-chips DIR saves.")
     if link and on != "board":
         raise TectumError("--link says how to reach a board. Add --on board.")
-    refuse_same_name(output, video)
+    refuse_same_name(output, video, save_chips and save_chips / "chips.csv")
+    opened = open_frames(source)
+    inputs = opened.files or (Path(source),)
+    if save_chips and save_chips.resolve() in {file.resolve().parent for file in opened.files}:
+        raise TectumError(f"{save_chips} holds the input. Choose another folder for the chips.")
     for written in (output, video):
-        refuse_overwrite(written, model_path, source)
+        refuse_overwrite(written, model_path, *inputs, labels_beside(opened))
     model = load_model(model_path, threshold)
     if budget:
         model = replace(model, settings=replace(model.settings, budget=budget, still_budget=budget))
-    viewing, opened = Viewing(camera, features, split_names(pathways)), open_frames(source)
+    viewing = Viewing(camera, features, split_names(pathways))
     with _back_end(model, on, link, board) as forward:
         result = run_model(
             model,

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument
+from typer import Argument, Option
 
+from tectum.output import refuse_overwrite
 from tectum.plots import check_plot_name
 from tectum_cli.printing import JsonFlag, show
 from tectum_cli.video_options import (
@@ -45,7 +46,9 @@ def evaluate(
         check_plot_name(plot)
     model = load_model(model_path, threshold)
     viewing = Viewing(camera, features, split_names(pathways))
-    figures, trials = evaluation.evaluate(model, find_clips(*data), viewing, iou)
+    clips = find_clips(*data)
+    refuse_overwrite(plot, model_path, *(file for clip in clips for file in clip.files))
+    figures, trials = evaluation.evaluate(model, clips, viewing, iou)
     if plot:
         curves.plot_curves(trials, iou, plot)
     if as_json:
@@ -61,13 +64,18 @@ def score(
     truth: Annotated[Path, Argument(help="The true boxes.")],
     boxes: Annotated[Path, Argument(help="The boxes that were found.")],
     iou: Iou = 0.2,
+    frames: Annotated[
+        int | None,
+        Option(min=1, help="The clip's length. [default: that of the clip beside TRUTH]"),
+    ] = None,
     plot: Plot = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Score found boxes against true ones."""
     from tectum.video import scoring
 
-    trials = [scoring.read_trial(truth, boxes)]
+    refuse_overwrite(plot, truth, boxes)
+    trials = [scoring.read_trial(truth, boxes, frames)]
     figures = scoring.score(trials, iou)
     if plot:
         from tectum.video.curves import plot_curves

@@ -1,6 +1,7 @@
 """Labelled clips and stills, found anywhere below a folder."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -29,6 +30,12 @@ class Clip:
     boxes: Boxes
     partial: bool
     stills: bool
+    labels: Path | None = None
+
+    @property
+    def files(self) -> list[Path]:
+        """What it is read from: files, and for YOLO a folder of them."""
+        return [*(self.frames.files or [Path(self.frames.source)]), *filter(None, [self.labels])]
 
 
 def find_clips(*folders: str | Path) -> list[Clip]:
@@ -48,6 +55,18 @@ def find_clips(*folders: str | Path) -> list[Clip]:
                 "each images folder."
             )
     return list(clips.values())
+
+
+def frames_of(labels: Path, boxes: Boxes) -> Frames | None:
+    """The video or the pictures that lie beside the file of `boxes`, as in a data set."""
+    folder = labels.absolute().parent
+    folder = labels if labels.is_dir() else folder.parent if folder.name == "gt" else folder
+    with suppress(TectumError):
+        for found, media in _labelled(folder, entries(folder)[1]):
+            if found.samefile(labels):
+                return open_frames(media or _media(folder, labels, boxes))
+        return open_frames(_media(folder, labels, boxes))
+    return None
 
 
 def _labelled(folder: Path, files: list[Path]) -> Iterator[tuple[Path, Path | None]]:
@@ -124,4 +143,4 @@ def _clip(folder: Path, labels: Path, media: Path | None) -> Clip:
     if (is_unnamed := (boxes.label == "") & ~boxes.ignore).any():
         say(f"{labels}: {is_unnamed.sum()} boxes have no label, and count as regions to ignore.")
         boxes = replace(boxes, ignore=boxes.ignore | is_unnamed)
-    return Clip(folder, frames, boxes, (folder / "partial").exists(), stills)
+    return Clip(folder, frames, boxes, (folder / "partial").exists(), stills, labels)

@@ -14,6 +14,7 @@ _FIT = (0.45, 0.8), (-4.0, 0.0)
 _MOTION_FIXED = (0.0, 0.3, 0.8), (-3.0, 0.0, 1.5)
 _MOTION_FLYING = (0.0, 0.15), (-1.0, 1.0)  # Differences miss slow objects, and plain insides.
 _TRAVEL = (0.05, 0.2), (-3.2, 0.5)
+_GAP_MOTION = (0.0, 0.1), (0.0, 1.0)  # Not log odds, but a share.
 _COVERED = (0.2, 0.9), (0.0, -4.0)
 
 
@@ -36,6 +37,11 @@ def with_cover(verdicts: Verdicts) -> Verdicts:
 def with_travel(score: float, travel: float, motion_weight: float) -> float:
     """`travel` is how many of its own lengths an object has lately moved over the ground."""
     return float(score * _gains(score, motion_weight * np.interp(travel, *_TRAVEL)))
+
+
+def trust_in_gap(moving_share: float, motion_weight: float) -> float:
+    """How far other frames may vouch for a box. Where nothing moves, it is bare ground."""
+    return float(1 - motion_weight * (1 - np.interp(moving_share, *_GAP_MOTION)))
 
 
 def _shifted(verdicts: Verdicts, log_odds: np.ndarray) -> Verdicts:

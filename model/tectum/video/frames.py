@@ -1,9 +1,10 @@
 """Frames in order, from a video file, a folder of pictures, one picture or a camera."""
 
+import math
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -23,16 +24,20 @@ __all__ = ["Frame", "Frames", "open_frames", "read_image"]
 
 DEFAULT_FPS = 30.0
 _CAMERA_TIMEOUT_S = 10
+# FFmpeg would study several seconds of a stream, in microseconds, before it gives the first frame.
+_BRIEF_LOOK = {"analyzeduration": "500000"}
+_REMEDIES = {"video": "Copy or record it again.", "camera": "Check the camera."}
 _STREAM = re.compile(r"[a-z][a-z0-9+]+://")
 _DEVICE = re.compile(r"(?:/dev/video)?(\d+)")
 
 
 @dataclass
 class Frame:
-    """`t_s` counts from the first frame. `name` is a picture's file name."""
+    """`t_s` counts from the first frame. `fps` is the source's rate, and `name` a picture's."""
 
     index: int
     t_s: float
+    fps: float
     name: str | None
     _load: Callable[[], np.ndarray] = field(repr=False)
 
@@ -44,7 +49,7 @@ class Frame:
 
 @dataclass(frozen=True)
 class Frames:
-    """`count` is what a video's container claims, and `fps` its mean rate."""
+    """`count` is what a video's container claims, and `fps` its mean rate, if that is known yet."""
 
     source: str | Path
     kind: Literal["video", "images", "camera"]
@@ -60,49 +65,90 @@ class Frames:
         if self.kind != "images":
             return self._decode()
         return (
-            Frame(index, index / self.fps, path.name, partial(read_image, path))
+            Frame(index, index / self.fps, self.fps, path.name, partial(read_image, path))
             for index, path in enumerate(self.files)
         )
 
+    def length(self) -> int:
+        """How many frames there really are. A video is decoded for that."""
+        return sum(1 for _ in self)
+
     def _decode(self) -> Iterator[Frame]:
-        index, t_s, start_s = 0, -1 / self.fps, None
+        index, start_s = 0, None
         reformatter = VideoReformatter()  # Shared, so that its tables are built once.
         with _video_stream(self.source, self.kind) as stream:
+            fps = _rate(stream)
+            t_s = -1 / fps
             # Threads over frames delay each one, which a camera's user would notice.
             stream.thread_type = "AUTO" if self.kind == "video" else "SLICE"
             try:
-                for frame in self._pictures(stream):
+                for frame in (self._of_file if self.kind == "video" else _of_camera)(stream):
                     if start_s is None:
                         start_s = frame.time
                     stamp_s = -1.0 if frame.time is None else frame.time - start_s
-                    t_s = stamp_s if stamp_s > t_s and stamp_s >= 0 else t_s + 1 / self.fps
-                    yield Frame(index, t_s, None, partial(_upright, frame, reformatter))
+                    t_s = stamp_s if stamp_s > t_s and stamp_s >= 0 else t_s + 1 / fps
+                    yield Frame(index, t_s, fps, None, partial(_upright, frame, reformatter))
                     index += 1
             except av.FFmpegError as error:
                 raise TectumError(
-                    f"{self.source} can't be decoded near frame {index} ({error.strerror}). "
-                    "Copy or record it again."
+                    f"{self.source} can't be read near frame {index} ({error.strerror}). "
+                    f"{_REMEDIES[self.kind]}"
                 ) from error
-            # Some containers give no count of frames, but a length.
-            seconds = (stream.container.duration or 0) / av.time_base
-            is_alone = len(stream.container.streams) == 1
-            if not self.count and is_alone and index and t_s + max(1, 2 / self.fps) < seconds:
-                say(f"{self.source} is cut short: it ends at {t_s:.1f} of its {seconds:.1f} s.")
         if not index:
-            raise TectumError(f"{self.source} holds no frames. Copy or record it again.")
+            raise TectumError(f"{self.source} holds no frames. {_REMEDIES[self.kind]}")
 
-    def _pictures(self, stream: Any) -> Iterator[av.VideoFrame]:
+    def _of_file(self, stream: Any) -> Iterator[av.VideoFrame]:
         """Decode every packet, but for a last one that the end of the file cuts short."""
-        packets, held = 0, None
+        packets, end_s, held = 0, 0.0, None
         for packet in stream.container.demux(stream):
             if held is not None and packet.size:
                 yield from held.decode()
             held = packet if packet.is_corrupt else None
             if held is None:
                 packets += bool(packet.size)
+                end = (packet.pts or packet.dts or 0) + (packet.duration or 0)
+                end_s = max(end_s, float(end * stream.time_base))
                 yield from packet.decode()
-        if self.count and packets < self.count:
-            say(f"{self.source} is cut short: it has {packets} of its {self.count} frames.")
+        if lack := _lack(Path(self.source), stream, packets, end_s):
+            say(f"{self.source} is cut short: it {lack}.")
+
+
+def _of_camera(stream: Any) -> Iterator[av.VideoFrame]:
+    for packet in stream.container.demux(stream):
+        with suppress(av.InvalidDataError):  # A damaged packet must not end the run.
+            yield from packet.decode()
+
+
+def _lack(path: Path, stream: Any, packets: int, end_s: float) -> str | None:
+    """What a file that was read to its end lacks of what its header promises."""
+    container, frame_s = stream.container, 1 / _rate(stream)
+    if not stream.frames:  # Some containers give no count of frames, but a length.
+        seconds = (container.duration or 0) / av.time_base
+        is_short = len(container.streams) == 1 and end_s + max(1, 2 * frame_s) < seconds
+        return f"ends at {end_s:.1f} of its {seconds:.1f} s" if is_short else None
+    # The count alone does not tell: AVI counts empty slots, and MP4 the frames that an edit hides.
+    if container.format.name == "avi":
+        is_short = _riff_bytes(path) > path.stat().st_size
+    else:
+        is_short = end_s + frame_s / 2 < (stream.duration or math.inf) * stream.time_base
+    return (
+        f"has {packets} of its {stream.frames} frames"
+        if is_short and packets < stream.frames
+        else None
+    )
+
+
+def _riff_bytes(path: Path) -> int:
+    """The length that an AVI file should have. A large one is several RIFF chunks in a row."""
+    end = 0
+    with path.open("rb") as file:
+        while (head := file.read(8)).startswith(b"RIFF"):
+            end = file.seek(end + 8 + int.from_bytes(head[4:], "little"))
+    return end
+
+
+def _rate(stream: Any) -> float:
+    return float(stream.average_rate or stream.guessed_rate or DEFAULT_FPS)
 
 
 def open_frames(source: str | Path) -> Frames:
@@ -115,16 +161,12 @@ def open_frames(source: str | Path) -> Frames:
         return Frames(path, "images", count=len(files), files=tuple(files))
     if path.is_file() and is_image(path):
         return Frames(path, "images", count=1, files=(path,))
-    kind: Literal["video", "camera"] = "video"
     if not path.is_file():
         if not (_STREAM.match(str(source)) or _DEVICE.fullmatch(str(source)) or path.exists()):
             raise TectumError(f"{source} does not exist. Name a video, a folder or a camera.")
-        kind = "camera"
-        if path.is_fifo():  # Its bytes can be read only once.
-            return Frames(source, kind)
-    with _video_stream(source, kind) as stream:
-        fps = float(stream.average_rate or stream.guessed_rate or DEFAULT_FPS)
-        return Frames(path if kind == "video" else source, kind, fps, stream.frames or None)
+        return Frames(source, "camera")  # It is opened later, since its frames come only once.
+    with _video_stream(source, "video") as stream:
+        return Frames(path, "video", _rate(stream), stream.frames or None)
 
 
 def frames_folder(folder: Path) -> Path | None:
@@ -142,7 +184,9 @@ def _video_stream(source: str | Path, kind: str) -> Iterator[Any]:
         name = device[1] if is_mac else f"/dev/video{device[1]}"
         options["format"] = "avfoundation" if is_mac else "v4l2"
     else:
-        options["timeout"] = _CAMERA_TIMEOUT_S
+        options["options"] = _BRIEF_LOOK
+        # A pipe may be silent for any time. A stream that is has dropped.
+        options["timeout"] = _CAMERA_TIMEOUT_S if _STREAM.match(name) else None
     try:
         container = av.open(name, metadata_errors="replace", **options)
     except av.FFmpegError as error:

@@ -41,6 +41,8 @@ def image_size(path: Path) -> tuple[int, int]:
             # Asking a PNG file for its orientation would decode it.
             has_exif = image.format != "PNG" or "exif" in image.info
             is_turned = has_exif and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    except PermissionError:
+        raise
     except (OSError, ValueError, SyntaxError) as error:
         raise _unreadable(path) from error
     check_pixels(width, height, path)

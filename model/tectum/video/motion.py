@@ -36,8 +36,9 @@ class MotionPathway(Generic[T]):
         self._camera = viewing.camera
         self._finds_pixels = "motion" in viewing.pathways
         self._spacing = min(max(round(fps * _SPACING_S), 1), 4)
-        self._reach = 0 if viewing.camera == "fixed" else self._spacing * 3
-        self._past: deque[Moment[None]] = deque(maxlen=self._reach)
+        reach = 0 if viewing.camera == "fixed" else self._spacing * 3
+        self._ahead = viewing.frames_ahead(reach, fps)
+        self._past: deque[Moment[None]] = deque(maxlen=reach)
         self._waiting: deque[Moment[T]] = deque()
         self._match = MATCHERS[viewing.features]()
         self._judge = CameraJudge(fps)
@@ -50,7 +51,7 @@ class MotionPathway(Generic[T]):
             self._judge.update(step)
             homography = step.homography
         self._waiting.append(Moment(cargo, image, homography))
-        return [self._answer()] if len(self._waiting) > self._reach else []
+        return [self._answer()] if len(self._waiting) > self._ahead else []
 
     def flush(self) -> list[Moment[T]]:
         return [self._answer() for _ in range(len(self._waiting))]

@@ -8,11 +8,12 @@ from itertools import chain
 import numpy as np
 
 from tectum.errors import TectumError
+from tectum.overlap import sizes
 from tectum.video.classifier import Classifier, Forward, one_for_each_object
 from tectum.video.detector import Attention, VideoDetector, make_detector
 from tectum.video.evidence import with_cover, with_fit_and_motion
 from tectum.video.head import Verdicts
-from tectum.video.linking import Linker, Objects, unlinked
+from tectum.video.linking import LAG_FRAMES, Linker, Objects, unlinked
 from tectum.video.model import VideoModel
 from tectum.video.retina import Pyramid
 from tectum.video.settings import Viewing
@@ -61,14 +62,17 @@ class Recogniser:
     def _link(
         self, attended: Iterable[Attention], fps: float
     ) -> Iterator[tuple[Attention, Objects]]:
-        linker, waiting = Linker(fps, self._settings.motion_weight), deque[Attention]()
+        lag = self._viewing.frames_ahead(LAG_FRAMES, fps)
+        linker, waiting = Linker(fps, self._settings.motion_weight, lag), deque[Attention]()
         for attention in attended:
             waiting.append(attention)
             start = time.perf_counter()
             expected = linker.expect(attention.homography)[: self._settings.budget // 2]
             candidates = np.vstack([expected, attention.candidates])[: self._settings.budget]
             self._detector_seconds += time.perf_counter() - start
-            for objects in linker.update(self._judge(attention, candidates)):
+            is_still = attention.foreground is not None and not attention.camera_moves
+            moving = attention.moving_shares if is_still else None
+            for objects in linker.update(self._judge(attention, candidates), moving):
                 yield waiting.popleft(), objects
         yield from zip(waiting, linker.flush(), strict=True)
 
@@ -86,7 +90,9 @@ class Recogniser:
     def _judge(self, attention: Attention, candidates: np.ndarray) -> Verdicts:
         verdicts = self.classify(attention.pyramid, candidates)
         verdicts = with_fit_and_motion(verdicts, attention, self._settings.motion_weight)
-        verdicts = verdicts.take(verdicts.scores >= FAINTEST)
+        # Each look may enlarge a box, and a track brings it back for another in the next frame.
+        fits = sizes(verdicts.boxes) <= self._settings.max_size * attention.pyramid.side
+        verdicts = verdicts.take(fits & (verdicts.scores >= FAINTEST))
         return with_cover(one_for_each_object(verdicts, self._settings.max_overlap))
 
 

@@ -3,12 +3,15 @@
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
-from itertools import islice
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tectum.errors import TectumError
+from tectum.live import LiveSource
 from tectum.progress import say, track
 from tectum.video.classifier import Forward
 from tectum.video.drawing import annotated
@@ -38,35 +41,40 @@ def run(
 ) -> dict[str, Any]:
     """Write the accepted objects to `output`, an annotated `video`, and chosen `chips`.
 
-    `forward` is the network on another back end. An interrupt ends a camera's run in good order.
+    `forward` is the network on another back end. A camera's outputs grow as the run goes, and a
+    signal ends it in good order.
     """
+    live = frames.kind == "camera"
     stills = are_stills(frames, model.from_stills) if stills is None else stills
-    recognise = Recogniser(model, viewing, forward)
+    recognise = Recogniser(model, replace(viewing or Viewing(), is_live=live), forward)
     recognise.warm_up()
     counts = dict.fromkeys(("frames", "objects", "frame_bytes", "chip_bytes"), 0)
     start = time.perf_counter()
     with ExitStack() as stack:
+        camera = stack.enter_context(LiveSource(islice(frames, limit))) if live else None
+        source = iter(camera or islice(frames, limit))
+        # Until a frame has come, the outputs of an earlier run stay as they are.
+        if (first := next(source, None)) is None:
+            raise (camera and camera.failure) or TectumError("Stopped before the first frame.")
         names = frames.names if stills else None
-        write = output and stack.enter_context(write_boxes(output, box_format, names))
-        film = video and stack.enter_context(write_video(video, frames.fps))
-        save = chips and stack.enter_context(save_chips(chips, model.classes))
-        images = (frame.image for frame in islice(frames, limit))
-        seen = track(recognise(images, frames.fps, stills), "Frames", limit or frames.count)
-        try:
-            for number, (attention, objects) in enumerate(seen):
-                image, objects = attention.pyramid.level(0), objects.above(model.settings.threshold)
-                if write:
-                    write(as_boxes(number, objects, model.classes))
-                if film:
-                    film(annotated(image, objects, model.classes))
-                counts["chip_bytes"] += save(number, image, objects) if save else 0
-                counts["frame_bytes"] += image.nbytes
-                counts["objects"] += len(objects.boxes)
-                counts["frames"] += 1
-        except KeyboardInterrupt:
-            if frames.kind != "camera" or not counts["frames"]:
-                raise
-            say("Stopped.")
+        save = chips and stack.enter_context(save_chips(chips, model.classes, live=live))
+        write = output and stack.enter_context(write_boxes(output, box_format, names, live=live))
+        film = video and stack.enter_context(write_video(video, first.fps, live=live))
+        images = (frame.image for frame in chain([first], source))
+        seen = track(recognise(images, first.fps, stills), "Frames", limit or frames.count)
+        for number, (attention, objects) in enumerate(seen):
+            image, objects = attention.pyramid.level(0), objects.above(model.settings.threshold)
+            if write:
+                write(as_boxes(number, objects, model.classes))
+            if film:
+                film(annotated(image, objects, model.classes))
+            counts["chip_bytes"] += save(number, image, objects) if save else 0
+            counts["frame_bytes"] += image.nbytes
+            counts["objects"] += len(objects.boxes)
+            counts["frames"] += 1
+    if camera and camera.failure:
+        say(f"The outputs keep the {counts['frames']} frames that came.")
+        raise camera.failure
     moving = 2 * recognise.moving_frames > counts["frames"]
     return {
         "frames": counts["frames"],

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tectum.errors import TectumError
+from tectum.progress import say
 from tectum.video.labels import Boxes, read_boxes
 from tectum.video.matching import Matching, match, merged
 
@@ -22,8 +23,8 @@ class Trial(NamedTuple):
     frames: int
 
 
-def read_trial(truth_path: str | Path, found_path: str | Path) -> Trial:
-    """The files do not say how long the clip is, so it is taken to end with their last box."""
+def read_trial(truth_path: str | Path, found_path: str | Path, frames: int | None = None) -> Trial:
+    """Tables leave out frames with no box. So `frames` is else counted in the clip beside the truth."""
     truth, found = read_boxes(truth_path), read_boxes(found_path)
     if truth.ignore.all():
         raise TectumError(f"{truth_path} holds no boxes to score against. Name the truth first.")
@@ -33,11 +34,27 @@ def read_trial(truth_path: str | Path, found_path: str | Path) -> Trial:
             f"One of {truth_path} and {found_path} names images and the other counts frames. "
             "Give `video run` --stills or --sequence, to match the truth."
         )
+    length = frames or _length_beside(Path(truth_path), truth)
     if truth.images is None:
-        return Trial(truth, found, int(max(truth.frame.max(), found.frame.max(initial=0))) + 1)
-    names = list(dict.fromkeys(Path(name).name for name in truth.images + (found.images or ())))
-    found = found.for_images(names) if len(found) else found
-    return Trial(truth.for_images(names), found, len(names))
+        seen = int(max(truth.frame.max(), found.frame.max(initial=0))) + 1
+    else:
+        names = list(dict.fromkeys(Path(name).name for name in truth.images + (found.images or ())))
+        truth, found = truth.for_images(names), found.for_images(names) if len(found) else found
+        seen = len(names)
+    if frames and frames < seen:
+        raise TectumError(
+            f"--frames is {frames}, but the boxes show that there are {seen} or more."
+        )
+    if not length:
+        say(f"No clip lies beside {truth_path}, so fppi is for {seen} frames. See --frames.")
+    return Trial(truth, found, max(length or 0, seen))
+
+
+def _length_beside(path: Path, truth: Boxes) -> int | None:
+    from tectum.video.dataset import frames_of  # It brings OpenCV and PyAV.
+
+    clip = frames_of(path, truth)
+    return clip.length() if clip else None
 
 
 def check_iou(iou: float) -> None:

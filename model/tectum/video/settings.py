@@ -9,6 +9,7 @@ Colour = tuple[float, float, float]
 CAMERAS = ("auto", "fixed", "moving")
 FEATURES = ("corners", "sift")
 PATHWAYS = ("motion", "form", "links")
+_LIVE_WAIT_S = 0.35
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Viewing:
     camera: str = "auto"
     features: str = "corners"
     pathways: tuple[str, ...] = PATHWAYS
+    is_live: bool = False
 
     def __post_init__(self) -> None:
         choices = [("camera", self.camera, CAMERAS), ("features", self.features, FEATURES)]
@@ -59,3 +61,7 @@ class Viewing:
                 raise TectumError(f"{value!r} is no choice of {what}: use {', '.join(known)}.")
         if not {"motion", "form"} & set(self.pathways):
             raise TectumError("Nothing would be found. Keep the motion or the form pathway.")
+
+    def frames_ahead(self, wanted: int, fps: float) -> int:
+        """How many later frames a stage may wait for. Live, two stages stay within a second."""
+        return min(wanted, int(fps * _LIVE_WAIT_S)) if self.is_live else wanted

@@ -1,6 +1,7 @@
 """Whether a folder of pictures is a sequence of frames, or unrelated stills."""
 
 from itertools import islice, pairwise
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -21,11 +22,17 @@ def are_stills(frames: Frames, from_stills: bool) -> bool:
         return False
     if len(frames.files) == 1:
         return True
-    folder = frames.files[0].absolute().parent
-    if folder.name == "images" and (labels := folder.with_name("boxes.csv")).is_file():
+    if labels := labels_beside(frames):
         return read_boxes(labels).images is not None
     first = (frame.image for frame in islice(frames, _LOOKED_AT))
     return from_stills or not all(_alike(*pair) for pair in pairwise(first))
+
+
+def labels_beside(frames: Frames) -> Path | None:
+    """The boxes.csv of a folder named `images`."""
+    folder = frames.files[0].absolute().parent if frames.files else Path()
+    labels = folder.parent / "boxes.csv"
+    return labels if folder.name == "images" and labels.is_file() else None
 
 
 def _alike(one: np.ndarray, other: np.ndarray) -> bool:

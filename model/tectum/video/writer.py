@@ -1,4 +1,4 @@
-"""MP4 output, which appears whole or not at all."""
+"""MP4 output."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,12 +10,26 @@ import cv2
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.output import atomic_file
+from tectum.output import atomic_file, growing_file
+
+# OpenCV's conversion is BT.601, which players would not assume of large frames.
+_CODEC = {"preset": "superfast", "crf": "21", "colorspace": "smpte170m"}
+# No frame is held back, and each is a fragment that needs no index at the end of the file.
+_LIVE_CODEC = {"tune": "zerolatency"}
+_LIVE_CONTAINER = {
+    "movflags": "empty_moov+frag_every_frame+default_base_moof",
+    "flush_packets": "1",
+}
 
 
 @contextmanager
-def write_video(path: str | Path, fps: float) -> Iterator[Callable[[np.ndarray], None]]:
-    """Yield a function that appends an 8-bit BGR image. The first one sets the size."""
+def write_video(
+    path: str | Path, fps: float, *, live: bool = False
+) -> Iterator[Callable[[np.ndarray], None]]:
+    """Yield a function that appends an 8-bit BGR image. The first one sets the size.
+
+    The file appears whole or not at all, but a `live` one grows, and plays wherever it stops.
+    """
     written = 0
 
     def write(image: np.ndarray) -> None:
@@ -30,12 +44,16 @@ def write_video(path: str | Path, fps: float) -> Iterator[Callable[[np.ndarray],
         container.mux(stream.encode(frame))
         written += 1
 
-    with atomic_file(path) as temporary, av.open(str(temporary), "w", "mp4") as container:
+    with (
+        (growing_file if live else atomic_file)(path) as place,
+        av.open(
+            str(place), "w", "mp4", container_options=_LIVE_CONTAINER if live else {}
+        ) as container,
+    ):
         stream = container.add_stream(
             "libx264",
             rate=Fraction(fps).limit_denominator(1001),
-            # OpenCV's conversion is BT.601, which players would not assume of large frames.
-            options={"preset": "superfast", "crf": "21", "colorspace": "smpte170m"},
+            options=_CODEC | (_LIVE_CODEC if live else {}),
         )
         stream.pix_fmt = "yuv420p"
         try:

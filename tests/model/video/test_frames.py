@@ -146,3 +146,22 @@ def test_interrupted_video_leaves_the_old_one(tmp_path):
         write(PICTURE)
         raise KeyboardInterrupt
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_whole_file_with_empty_slots_or_a_late_start_is_not_called_cut(tmp_path, capsys):
+    with av.open(tmp_path / "slots.avi", "w") as file:
+        stream = file.add_stream("mpeg4", rate=25, width=48, height=32)
+        for index in range(12):
+            frame = av.VideoFrame.from_ndarray(PICTURE, "bgr24")
+            frame.pts = index + 9 * (index > 5)
+            file.mux(stream.encode(frame))
+        file.mux(stream.encode())
+    film(tmp_path / "late.mkv", range(60_000, 60_480, 40))
+    assert [open_frames(tmp_path / name).length() for name in ("slots.avi", "late.mkv")] == [12, 12]
+    assert not capsys.readouterr().err
+    whole = (tmp_path / "slots.avi").read_bytes()
+    (tmp_path / "cut.avi").write_bytes(
+        whole[: whole.rindex(b"00dc", 0, whole.rindex(b"idx1")) - 40]
+    )
+    assert open_frames(tmp_path / "cut.avi").length() < 12
+    assert "cut short" in capsys.readouterr().err

@@ -46,6 +46,8 @@ def write_boxes(
     format: str = "tectum",
     images: Sequence[str] | None = None,
     extras: Sequence[str] = (),
+    *,
+    live: bool = False,
 ) -> Iterator[Callable[[Boxes], None]]:
     """Yield a function that appends boxes.
 
@@ -65,10 +67,10 @@ def write_boxes(
 
     def append(boxes: Boxes) -> None:
         waiting.append(boxes)
-        if len(waiting) == _FRAMES_AT_ONCE:
+        if live or len(waiting) == _FRAMES_AT_ONCE:
             write(rows(Boxes.concatenate(waiting)))
             waiting.clear()
 
-    with write_table(path, columns, header=format != "mot") as write:
+    with write_table(path, columns, header=format != "mot", live=live) as write:
         yield append
         write(rows(Boxes.concatenate(waiting)))

@@ -1,8 +1,14 @@
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 
 from tectum.video.classifier import one_for_each_object
-from tectum.video.head import Verdicts
+from tectum.video.head import Head, Verdicts
 from tectum.video.linking import Linker
+from tectum.video.model import VideoModel
+from tectum.video.recogniser import Recogniser
+from tectum.video.simulator import simulate
 
 
 def verdicts(*rows):
@@ -54,3 +60,35 @@ def test_parts_of_an_object_go_but_a_person_before_a_bus_stays():
     bus, part, person = [0, 0, 100, 50, 0.9, 0], [0, 0, 30, 30, 0.8, 0], [50, 9, 9, 30, 0, 0.7]
     kept = one_for_each_object(verdicts(part, person, bus), 0.4)
     assert kept.boxes.tolist() == [bus[:4], person[:4]]
+
+
+def test_objects_that_outrun_their_length_are_left_as_each_frame_shows_them():
+    random = np.random.default_rng(0)
+    lanes = [np.flatnonzero(random.random(8) < 0.4) for _ in range(60)]
+    frames = [
+        verdicts(*([40 * n + random.uniform(-8, 8), 0, 20, 10, 0.9, 0] for n in lane))
+        for lane in lanes
+    ]
+    for frame, objects in list(zip(frames, linked(frames), strict=True))[2:]:
+        assert sorted(objects.boxes.tolist()) == frame.boxes.tolist()
+
+
+def test_a_gap_is_not_bridged_where_nothing_moves():
+    linker, answers = Linker(10, 1), []
+    for n in range(20):
+        linker.expect(None)
+        frame = verdicts() if n == 8 else verdicts([0, 0, 10, 20, 0.95, 0])
+        answers += linker.update(frame, lambda boxes, n=n: np.full(len(boxes), float(n != 8)))
+    counts = [len(objects.above(0.4).boxes) for objects in answers + linker.flush()]
+    assert counts == [1] * 8 + [0] + [1] * 11
+
+
+def test_no_box_grows_past_the_models_largest_size():
+    """This network makes each box a little larger, every time that it sees it."""
+    model = VideoModel.load(Path(__file__).parents[3] / "stored_models/video-1.tectum")
+    model = replace(model, head=Head(2), settings=replace(model.settings, max_size=0.3))
+    outputs = np.array([-5, 5, 0, 0, 0.05, 0.05, 5.0])
+    recognise = Recogniser(model, forward=lambda chips: np.tile(outputs, (len(chips), 1)))
+    images = [image for image, _ in simulate(frames=12)]
+    largest = [objects.boxes[:, 2:].max(initial=0) for _, objects in recognise(images)]
+    assert 0 < max(largest) <= 0.3 * np.sqrt(images[0][..., 0].size) + 1e-6

@@ -12,6 +12,7 @@ from tectum.video.curves import curve, plot_curves
 from tectum.video.labels import Boxes
 from tectum.video.matching import match
 from tectum.video.scoring import Trial, read_trial, score
+from tectum.video.writer import write_video
 
 SEEDS = st.integers(0, 2**32 - 1)
 
@@ -116,3 +117,14 @@ def test_files_are_aligned_by_image_and_empty_truth_is_refused(tmp_path):
     assert score([read_trial(tmp_path / "truth.csv", tmp_path / "empty.csv")])["nmotda"] == 0
     with pytest.raises(TectumError, match="no boxes"):
         read_trial(tmp_path / "empty.csv", tmp_path / "found.csv")
+
+
+def test_a_clip_does_not_end_at_its_last_box(tmp_path):
+    truth, found = tmp_path / "boxes.csv", tmp_path / "found.csv"
+    truth.write_text("frame,x,y,w,h,label\n1,0,0,9,9,a\n")
+    found.write_text("frame,x,y,w,h,label\n1,20,20,9,9,a\n")
+    assert score([read_trial(truth, found, frames=50)])["fppi"] == 1 / 50
+    with write_video(tmp_path / "video.mp4", 25) as write:
+        for _ in range(20):
+            write(np.zeros((32, 32, 3), np.uint8))
+    assert score([read_trial(truth, found)])["fppi"] == 1 / 20
