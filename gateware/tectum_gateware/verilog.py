@@ -13,6 +13,13 @@ _CONTENTS = re.compile(
     re.MULTILINE,
 )
 _SPELLED_OUT = re.compile(r"^(?:  initial (?P<name>\S+ ?)\[\d+\] = .*;\n)+", re.MULTILINE)
+_MODULE = re.compile(r"^(?P<head>module .*?;\n)(?P<body>.*?^endmodule)", re.MULTILINE | re.DOTALL)
+_YOSYS_WAKING = re.compile(r"^ +(?:reg |if \()\\\$auto\$verilog_backend.*\n", re.MULTILINE)
+_ONE_LINE_BLOCK = re.compile(r"^  always @\*\n(.*;\n)", re.MULTILINE)
+_WAKER = """\
+  reg awake;
+  /* verilator lint_off INITIALDLY */ initial awake <= 1'b1; /* verilator lint_on INITIALDLY */
+"""
 _WORD = re.compile(r"'([hd])(\w+);")
 # Yosys spends half a millisecond and kilobytes on each word that is spelled out.
 _FEW_WORDS = 256
@@ -47,7 +54,22 @@ def to_verilog(design: Any, name: str = "top", separator: str = "__") -> str:
         for path, member, value in design.signature.flatten(design)
     }
     text = verilog.convert(design, name, ports=ports, emit_src=False, strip_internal_attrs=True)
-    return _BANNER.sub("", _CONTENTS.sub(_contents, text))
+    return _MODULE.sub(_woken, _BANNER.sub("", _CONTENTS.sub(_contents, text)))
+
+
+def _woken(module: re.Match[str]) -> str:
+    """Make each `always @*` run once at the start. One whose inputs never change would stay X.
+
+    Yosys has most of them watch a register for that, but not the one-line ones, and it sets that
+    register too early for SystemVerilog. A non-blocking assignment comes after they all wait.
+    """
+    head, body = module["head"], _YOSYS_WAKING.sub("", module["body"])
+    if "always @*" not in body:
+        return module[0]
+    body = _ONE_LINE_BLOCK.sub(r"  always @* begin\n\1  end\n", body)
+    return (
+        head + _WAKER + body.replace("always @* begin\n", "always @* begin if (awake) begin end\n")
+    )
 
 
 def _contents(memory: re.Match[str]) -> str:

@@ -4,7 +4,6 @@
 rebuild the runtime and reread its headers for every design, which takes longer than the design.
 """
 
-import asyncio
 import functools
 import importlib.resources
 import os
@@ -16,9 +15,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from tectum.cache import cache_folder, cached, digest
+from tectum.cache import cached, digest
 from tectum.errors import TectumError
-from tectum.progress import say
+from tectum_sim.conda import fetched
 
 OLDEST_VERSION = "5.036"  # what cocotb 2.1 needs
 
@@ -50,44 +49,21 @@ def find_tools() -> Tools:
     """A recent Verilator and a C++ compiler from PATH, or else conda-forge's, in the cache."""
     verilator, compiler = shutil.which("verilator"), shutil.which(os.environ.get("CXX", "g++"))
     if not (verilator and compiler and _version(verilator) >= OLDEST_VERSION):
-        programs = cached("tools", "verilator", _fetch) / "bin"
+        remedy = f"put Verilator {OLDEST_VERSION} or newer and g++ on PATH"
+        programs = fetched("verilator", f">={OLDEST_VERSION},<6", remedy)
         verilator = str(programs / "verilator")
         compiler = str(min(programs.glob("*-conda-*-g++"), default="c++"))
-    root = Path(_run([verilator, "--getenv", "VERILATOR_ROOT"]).strip())
+    root = Path(run_program([verilator, "--getenv", "VERILATOR_ROOT"]).strip())
     configuration = (root / "include" / "verilated_config.h").read_text()
-    identity = digest(configuration, compiler, _run([compiler, "--version"]))
+    identity = digest(configuration, compiler, run_program([compiler, "--version"]))
     return Tools(verilator, compiler, root / "include", identity)
 
 
 def _version(verilator: str) -> str:
-    return _run([verilator, "--version"]).split()[1]
+    return run_program([verilator, "--version"]).split()[1]
 
 
-def _fetch(prefix: Path) -> None:
-    import rattler
-
-    downloads = cache_folder() / "conda"
-
-    async def install() -> None:
-        records = await rattler.solve(
-            ["conda-forge"],
-            [f"verilator>={OLDEST_VERSION},<6"],
-            gateway=rattler.Gateway(cache_dir=downloads / "index"),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        await rattler.install(records, prefix, downloads / "packages", show_progress=False)
-
-    say(f"Fetching Verilator and its compiler from conda-forge into {prefix} (once).")
-    try:
-        asyncio.run(install())
-    except Exception as error:  # rattler's errors have no common base
-        raise TectumError(
-            f"Verilator could not be fetched from conda-forge ({error}). Check the network, or "
-            f"put Verilator {OLDEST_VERSION} or newer and g++ on PATH."
-        ) from error
-
-
-def _run(command: Sequence[object], folder: Path | None = None) -> str:
+def run_program(command: Sequence[object], folder: Path | None = None) -> str:
     arguments = [str(part) for part in command]
     done = subprocess.run(arguments, cwd=folder, capture_output=True, text=True)
     if done.returncode:
@@ -111,9 +87,12 @@ class Compiler:
     def translate(self, verilog: str, folder: Path) -> list[Port]:
         """Write the C++ model of module `top` into `folder`."""
         # Memories start at zero anyway, and each word that is spelled out is a line to compile.
-        verilog = _ZERO_WORD.sub("", verilog)
+        if "--x-initial" not in self.verilator_flags:
+            verilog = _ZERO_WORD.sub("", verilog)
         (folder / "top.v").write_text(verilog + _primitives(verilog))
-        _run([find_tools().verilator, *_VERILATOR_FLAGS, *self.verilator_flags, "top.v"], folder)
+        run_program(
+            [find_tools().verilator, *_VERILATOR_FLAGS, *self.verilator_flags, "top.v"], folder
+        )
         declared = re.findall(
             r"VL_(IN|OUT)\w*\(&(\w+),(\d+),(\d+)", (folder / "Vtop.h").read_text()
         )
@@ -141,7 +120,7 @@ class Compiler:
     def _compile(self, folder: Path, *arguments: object) -> None:
         tools = find_tools()
         paths = ("-I.", f"-I{tools.include}", f"-I{tools.include / 'vltstd'}")
-        _run([tools.compiler, *_COMPILER_FLAGS, self.optimise, *paths, *arguments], folder)
+        run_program([tools.compiler, *_COMPILER_FLAGS, self.optimise, *paths, *arguments], folder)
 
 
 def _includes(files: Iterable[str]) -> str:

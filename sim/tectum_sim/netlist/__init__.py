@@ -1,0 +1,1 @@
+"""Simulating what synthesis makes of a design, after Tectum has rewritten it."""

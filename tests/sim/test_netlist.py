@@ -1,0 +1,99 @@
+"""The ECP5 netlist after `absorb_output_registers` has rewritten it, against what it was made from."""
+
+import json
+
+import numpy as np
+import pytest
+from amaranth import Cat, Module, signed
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from tectum.events.params import EventParams
+from tectum.events.stream import Sensor
+from tectum.video.convnet.params import PRESETS
+from tectum_firmware.connect import connect
+from tectum_firmware.links.url import open_link
+from tectum_gateware.delay import delay
+from tectum_gateware.flows.synthesis import synthesise
+from tectum_gateware.links.cores import make_core
+from tectum_gateware.links.systems import SerialSystem
+from tectum_gateware.ram import ram
+from tectum_sim.batch import BatchModel
+from tectum_sim.convnet.networks import as_model, random_network
+from tectum_sim.device import make_bundle
+from tectum_sim.events.random_model import random_model
+from tectum_sim.links.boards import SerialBoard
+from tectum_sim.links.simulated import CLOCK_HZ
+from tectum_sim.netlist.ecp5 import netlist_verilog
+
+SHAPES = ((36, 512), (18, 1024), (9, 2048), (4, 4096), (2, 8192))
+CLOCKS_PER_BIT = 4
+
+
+class Blocks(wiring.Component):
+    """A RAM of each width and a multiplier, all with a register behind them."""
+
+    address: In(13)
+    word: In(36)
+    enables: In(2)
+    factor: In(signed(18))
+    total: Out(sum(width for width, _ in SHAPES) + 36)
+
+    def elaborate(self, platform):
+        m, words, random = Module(), [], np.random.default_rng(0)
+        for width, depth in SHAPES:
+            block = ram(m, width, depth, random.integers(0, 1 << width, depth).tolist())
+            write, read = block.write_port(), block.read_port()
+            m.d.comb += [write.addr.eq(~self.address), write.data.eq(self.word)]
+            m.d.comb += [read.addr.eq(self.address), Cat(write.en, read.en).eq(self.enables)]
+            words.append(delay(m, read.data))
+        m.d.comb += self.total.eq(Cat(*words, delay(m, self.word[:18].as_signed() * self.factor)))
+        return m
+
+
+def rewritten(design, folder):
+    synthesise(design, "ecp5", folder)
+    top = json.loads((folder / "top.json").read_text())["modules"]["top"]
+    changed = [c for c in top["cells"].values() if {"OUTREG", "CLK0"} & {*c["parameters"].values()}]
+    return top, changed
+
+
+def trace(design):
+    model, random, totals = BatchModel.of(design), np.random.default_rng(0), []
+    for _ in range(3000):
+        for name in ("address", "word", "enables", "factor"):
+            model[name] = random.integers(1 << 36)
+        model.tick()
+        totals.append(model["total"])
+    return totals[10:]
+
+
+def test_blocks_that_took_over_their_registers_give_what_the_rtl_gives(tmp_path):
+    top, changed = rewritten(Blocks(), tmp_path)
+    assert len(changed) == len(SHAPES) + 1
+    wanted = trace(Blocks())
+    assert trace(netlist_verilog(top)) == wanted
+    ram = next(cell for cell in changed if cell["type"] == "DP16KD")
+    ram["parameters"] |= {"REGMODE_A": "NOREG", "REGMODE_B": "NOREG"}
+    assert trace(netlist_verilog(top)) != wanted
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("engine", ["events", "video"])
+def test_the_ulx3s_system_passes_its_self_test_as_a_netlist(engine, tmp_path):
+    if engine == "events":
+        sizes = {"count_bits": 2, "depth": 8, "words": 256, "weight_bits": 8, "heat_cell": 4}
+        windows = {"count_window": 600, "class_window": 600, "detect_window": 700}
+        extras = {"square_root": True, "detector": "box", "expiry_us": 400_000}
+        model = random_model(EventParams(Sensor(64, 48), 2, **sizes, **windows, **extras)).to_file()
+    else:
+        model = as_model(random_network(PRESETS["ecp5"], seed=2))
+    bundle = make_bundle(model, "ulx3s")
+    core = make_core(bundle.manifest, bundle.writes, clock_hz=CLOCK_HZ)
+    top, changed = rewritten(SerialSystem(core, baud=CLOCK_HZ // CLOCKS_PER_BIT), tmp_path)
+    assert {cell["type"] for cell in changed} == {"DP16KD", "MULT18X18D"}
+    with SerialBoard(BatchModel.of(netlist_verilog(top)), CLOCKS_PER_BIT) as board:
+        link = open_link(board.url, bundle.manifest["protocol"])
+        link.timeout_s, link.wire.resend_s = 600, 30  # A netlist simulates slowly.
+        with connect(bundle, link) as driver:
+            assert driver.counters()["clocks"] > 10_000
