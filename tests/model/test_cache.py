@@ -1,8 +1,14 @@
+import os
+import shutil
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
+import tectum
 from tectum.cache import cached, digest
 
 
@@ -38,3 +44,19 @@ def test_an_interrupted_fill_starts_again_from_nothing():
 
 def test_a_digest_tells_where_parts_end():
     assert digest("ab", "c") != digest("a", "bc")
+
+
+def test_a_read_only_install_runs_with_a_read_only_home(tmp_path):
+    """Nothing can be made inside a file, even by root, so files stand for read-only folders."""
+    shutil.copytree(
+        Path(tectum.__file__).parent, tmp_path / "tectum", ignore=lambda *_: ["__pycache__"]
+    )
+    for folder in [tmp_path, *filter(Path.is_dir, tmp_path.rglob("*"))]:
+        (folder / "__pycache__").touch()
+    (tmp_path / "tmp").mkdir()
+    environment = {"HOME": str(tmp_path / "__pycache__"), "TMPDIR": str(tmp_path / "tmp")}
+    program = "import tectum.events.windows, tectum.cache as c; print(c.cached('a', 'b', id))"
+    made = subprocess.check_output(
+        [sys.executable, "-c", program], cwd=tmp_path, env=environment, text=True
+    )
+    assert Path(made).parents[1] == tmp_path / "tmp" / f"tectum-{os.getuid()}"
