@@ -60,5 +60,5 @@ $(BIN)/python:
 	@touch .venv/.base .venv/.video $@
 
 .venv/.simulator: | .venv/.base
-	$(BIN)/python -m tectum_sim.verilator
+	$(BIN)/python -m tectum_sim.simulators.verilator
 	@touch $@

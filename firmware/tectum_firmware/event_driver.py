@@ -22,7 +22,7 @@ _FRAMING_FIELDS = ("is_report", "part", "spare")
 _NO_WORDS = np.empty(0, "<u8")
 
 
-class Answers(NamedTuple):
+class Response(NamedTuple):
     """Structured arrays, with the fields of the manifest's layouts."""
 
     results: np.ndarray  # a row for each input row
@@ -44,7 +44,7 @@ class EventDriver(Driver):
     def stream(self) -> WordStream:
         return self.link.stream or Rings(self.registers, self.memory_bytes)
 
-    def process(self, events: np.ndarray) -> Answers:
+    def process(self, events: np.ndarray) -> Response:
         """The answers to rows with the fields `t_us`, `x`, `y` and `p`."""
         # The engine's time has 32 bits, so without ticks it could take a long silence for none.
         tick_rows, tick_us = self._silences.ticks(events["t_us"])
@@ -59,7 +59,7 @@ class EventDriver(Driver):
             results["reports"][ends_silence] = True
         reports = _decode(self.manifest["layouts"]["report"], words[is_report])
         reports["t_us"] = events["t_us"][results["reports"]]
-        return Answers(results, reports)
+        return Response(results, reports)
 
     def tick(self, t_us: int) -> np.ndarray:
         """Say that time has passed with no event. Returns the report of an expiry, if any."""

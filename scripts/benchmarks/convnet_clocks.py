@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 
 from benchmarks.harness import Figure
 from tectum.boards import BOARDS
+from tectum.video.classify.network import build_network
 from tectum.video.convnet.from_torch import graph_from_torch
 from tectum.video.convnet.network import Network
 from tectum.video.convnet.quantiser import quantise
-from tectum.video.network import build_network
 from tectum_gateware.boards.clocks import clock_mhz
-from tectum_sim.convnet.networks import EXAMPLES, as_model, example_network, extreme_chips
-from tectum_sim.convnet.verify import verify_chips
+from tectum_sim.cases.networks import EXAMPLES, as_model, example_network, extreme_chips
+from tectum_sim.verify.convnet import verify_chips
 
 PRESET_BOARDS = ("zedboard", "ml605", "ulx3s")
 _CHIPS = 32

@@ -13,11 +13,11 @@ import torch
 from onnxruntime import quantization
 
 from benchmarks.harness import Figure, best_seconds, work_folder
+from tectum.video.classify.network import PRESETS, build_network
 from tectum.video.convnet.from_torch import graph_from_torch
 from tectum.video.convnet.layers import CHIP_SHAPE
 from tectum.video.convnet.quantiser import quantise
-from tectum.video.network import PRESETS, build_network
-from tectum_sim.convnet.networks import extreme_chips
+from tectum_sim.cases.networks import extreme_chips
 
 _CHIPS = 256
 

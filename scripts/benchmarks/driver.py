@@ -14,7 +14,7 @@ from tectum_cli.demo import demo_model
 from tectum_firmware.bundle import Bundle
 from tectum_firmware.connect import connect
 from tectum_firmware.links.link import Read, Write
-from tectum_sim.convnet.networks import as_model, example_network, extreme_chips
+from tectum_sim.cases.networks import as_model, example_network, extreme_chips
 from tectum_sim.device import make_bundle
 from tectum_sim.links.boards import UdpBoard
 from tectum_sim.links.simulated import SimulatedLink, SimulatedZynqLink, cached_model

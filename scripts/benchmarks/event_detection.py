@@ -6,17 +6,17 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Figure, data_folder, work_folder
-from tectum.events.boxes import EventBoxes
-from tectum.events.dataset import open_dataset
+from tectum.events.data.boxes import EventBoxes
+from tectum.events.data.dataset import open_dataset
+from tectum.events.data.samples import SAMPLE_EVENTS, holdout_start
 from tectum.events.evaluation import evaluate
-from tectum.events.filters import Filters
 from tectum.events.params import EventParams
 from tectum.events.recording import open_recording
-from tectum.events.samples import SAMPLE_EVENTS, holdout_start
 from tectum.events.simulator import SENSOR, Flight, write_flights
+from tectum.events.stages.filters import Filters
 from tectum.events.stream import Sensor, join_events
 from tectum.events.training import train
-from tectum.model_file import BACKGROUND
+from tectum.files.model_file import BACKGROUND
 
 _OBJECT_SENSOR = Sensor(128, 128)
 _BOX_EVERY_US = 20_000

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.event_accuracy import trained
 from benchmarks.harness import Figure, data_folder, made, ncars_folder, side_by_side, tectum
 from benchmarks.systems import built
-from tectum.events.dataset import open_dataset
+from tectum.events.data.dataset import open_dataset
 
 _EVERY = 40
 

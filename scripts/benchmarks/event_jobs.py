@@ -9,22 +9,22 @@ from benchmarks.harness import Figure, data_folder, made, work_folder
 from benchmarks.inputs import flights, recording
 from benchmarks.interfaces import Job
 from benchmarks.rom_jobs import rom_jobs
-from tectum.events.authors import import_roms
-from tectum.events.convert import write_events
+from tectum.events.data.summary import summarise
 from tectum.events.evaluation import evaluate
+from tectum.events.fpga.authors import import_roms
+from tectum.events.fpga.device_engine import DeviceEngine
+from tectum.events.outputs.convert import write_events
+from tectum.events.outputs.preview import write_preview
 from tectum.events.params import EventParams
-from tectum.events.preview import write_preview
 from tectum.events.recording import open_recording
-from tectum.events.run import run
+from tectum.events.running import run
 from tectum.events.simulator import SENSOR
-from tectum.events.summary import summarise
 from tectum.events.training import train
-from tectum.model_file import ModelFile
+from tectum.files.model_file import ModelFile
 from tectum_cli.demo import demo_model
+from tectum_sim.cases.random_model import random_model
 from tectum_sim.device import open_driver
-from tectum_sim.events.device_engine import DeviceEngine
-from tectum_sim.events.random_model import random_model
-from tectum_sim.events.verify import verify_files
+from tectum_sim.verify.events import verify_files
 
 _SMALL, _MEDIUM, _LARGE = 10_000, 1_000_000, 10_000_000
 # As many classes as N-Caltech101, with every extension.

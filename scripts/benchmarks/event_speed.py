@@ -8,14 +8,14 @@ import numpy as np
 from numba import njit
 
 from benchmarks.harness import Figure, best_seconds, data_folder
-from tectum.events.authors import import_roms
 from tectum.events.exact import ExactEngine
-from tectum.events.filters import Filters
-from tectum.events.kd_tree import NODE
+from tectum.events.fpga.authors import import_roms
+from tectum.events.fpga.device_engine import DeviceEngine
 from tectum.events.model import EventModel
 from tectum.events.recording import open_recording
+from tectum.events.stages.filters import Filters
+from tectum.events.stages.kd_tree import NODE
 from tectum_sim.device import open_driver
-from tectum_sim.events.device_engine import DeviceEngine
 
 _CHUNK = 1 << 16
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import made
-from benchmarks.reading.encoders import by_faery
 from tectum.events.simulator import fly, write_flights
 from tectum.events.stream import join_events
 from tectum.integers import divide_up
 from tectum.video.simulator import write_scene
+from tectum_sim.cases.encoders import by_faery
 
 _SEED = 73_000
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.harness import Figure, data_folder
-from tectum import protocol
-from tectum.events.authors import import_roms
+from tectum.events.fpga.authors import import_roms
 from tectum.events.recording import open_recording
+from tectum.hardware import protocol
 from tectum.video.convnet.layers import CHIP_SHAPE
 from tectum_firmware.connect import connect
 from tectum_firmware.links.framed import pack_requests

@@ -9,8 +9,8 @@ import numpy as np
 
 from benchmarks.harness import Figure, best_seconds, tectum, work_folder
 from benchmarks.reading import stream
-from benchmarks.reading.encoders import DAT_HEADER, dat_records, random_events
-from tectum.events.convert import write_events
+from tectum.events.outputs.convert import write_events
+from tectum_sim.cases.encoders import DAT_HEADER, dat_records, random_events
 
 _BLOCK = 100_000
 

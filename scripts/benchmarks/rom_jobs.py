@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.harness import work_folder
 from benchmarks.interfaces import Job
-from tectum.export import export
+from tectum.exporting import export
 from tectum_gateware.flows.build import build
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from benchmarks.harness import Figure, program, work_folder
 from benchmarks.inputs import flights, recording, street
-from tectum.cache import cache_folder
+from tectum.files.cache import cache_folder
 from tectum_cli import demo, demo_video
-from tectum_sim.verilator import find_tools
+from tectum_sim.simulators.verilator import find_tools
 
 
 def measure() -> Iterator[Figure]:

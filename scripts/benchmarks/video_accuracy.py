@@ -11,14 +11,14 @@ from benchmarks.harness import Figure, data_folder
 from benchmarks.video_speed import LARGE
 from benchmarks.video_training import trained
 from tectum.overlap import sizes
-from tectum.video.dataset import Clip, find_clips
-from tectum.video.detector import StillDetector
+from tectum.video.attention.detector import StillDetector
+from tectum.video.data.dataset import Clip, find_clips
+from tectum.video.data.labels import Boxes
 from tectum.video.evaluation import evaluate
-from tectum.video.labels import Boxes
 from tectum.video.model import VideoModel
 from tectum.video.recogniser import Recogniser
-from tectum.video.run import as_boxes
-from tectum.video.scoring import Trial, score
+from tectum.video.running import as_boxes
+from tectum.video.scores.scoring import Trial, score
 from tectum.video.settings import Viewing
 
 _ABLATIONS = (("motion",), ("form",), ("motion", "form"))

@@ -12,18 +12,18 @@ from benchmarks.harness import Figure, made, work_folder
 from benchmarks.inputs import street
 from benchmarks.interfaces import Job
 from benchmarks.rom_jobs import rom_jobs
-from tectum.video.dataset import find_clips
+from tectum.video.classify.network import build_network
+from tectum.video.data.dataset import find_clips
+from tectum.video.data.frames import open_frames
+from tectum.video.data.labels import Boxes, read_boxes, write_boxes
 from tectum.video.evaluation import evaluate
-from tectum.video.frames import open_frames
 from tectum.video.importing import import_network
-from tectum.video.labels import Boxes, read_boxes, write_boxes
 from tectum.video.model import VideoModel
-from tectum.video.network import build_network
-from tectum.video.run import run
-from tectum.video.scoring import DEFAULT_IOU, read_trial, score
-from tectum.video.training.train import train
+from tectum.video.running import run
+from tectum.video.scores.scoring import DEFAULT_IOU, read_trial, score
+from tectum.video.training.trainer import train
 from tectum_cli.demo_video import demo_model
-from tectum_sim.convnet.verify import verify
+from tectum_sim.verify.convnet import verify
 
 _FRAMES = 10, 300
 _BOXES_A_FRAME = 20

@@ -5,8 +5,8 @@ from itertools import islice
 
 from benchmarks.harness import Figure, data_folder, tectum, work_folder
 from benchmarks.video_training import trained
-from tectum.video.frames import open_frames
-from tectum.video.writer import write_video
+from tectum.files.video_writer import write_video
+from tectum.video.data.frames import open_frames
 
 _FRAMES = 150
 

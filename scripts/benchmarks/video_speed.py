@@ -9,8 +9,8 @@ import cv2
 
 from benchmarks.harness import Figure, data_folder, tectum, work_folder
 from benchmarks.video_training import trained
-from tectum.video.frames import open_frames
-from tectum.video.writer import write_video
+from tectum.files.video_writer import write_video
+from tectum.video.data.frames import open_frames
 
 LARGE = (2736, 2052)
 _FRAMES = 100

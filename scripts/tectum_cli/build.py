@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from tectum.boards import BOARDS, DEFAULT_BOARD
-from tectum.protocol import DEFAULT_IP
+from tectum.hardware.protocol import DEFAULT_IP
 from tectum_cli.printing import JsonFlag, show
 
 app = typer.Typer()

@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from tectum.cache import cached, source_digest
+from tectum.files.cache import cached, source_digest
 from tectum.progress import say
 from tectum_cli.printing import show
 
@@ -26,14 +26,14 @@ def demo_model() -> Path:
 
 
 def main(folder: Path = FOLDER) -> None:
-    from tectum.events.drawing import write_video
+    from tectum.events.fpga.device_engine import DeviceEngine
     from tectum.events.model import EventModel
+    from tectum.events.outputs.drawing import write_video
     from tectum.events.simulator import CLASSES, SENSOR, fly
     from tectum.events.simulator.scenario import one_after_another, score_flights, write_picture
-    from tectum.export import export
+    from tectum.exporting import export
     from tectum_sim.device import open_driver
-    from tectum_sim.events.device_engine import DeviceEngine
-    from tectum_sim.events.verify import verify
+    from tectum_sim.verify.events import verify
 
     start = time.perf_counter()
     model = EventModel.load(demo_model())

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from tectum.cache import cached
+from tectum.files.cache import cached
 from tectum.progress import say
 from tectum_cli.printing import show
 
@@ -18,9 +18,9 @@ def demo_model() -> Path:
 
 
 def _train(folder: Path) -> None:
-    from tectum.video.dataset import find_clips
+    from tectum.video.data.dataset import find_clips
     from tectum.video.simulator import write_scene
-    from tectum.video.training.train import train
+    from tectum.video.training.trainer import train
 
     say("Training the video demo's model on simulated streets.")
     for seed in range(6):
@@ -30,11 +30,11 @@ def _train(folder: Path) -> None:
 
 def main(folder: Path) -> None:
     """Run the model on two streets that it has not seen: one from a mast, one from a drone."""
-    from tectum.video.curves import plot_curves
-    from tectum.video.frames import open_frames
+    from tectum.video.data.frames import open_frames
     from tectum.video.model import VideoModel
-    from tectum.video.run import run
-    from tectum.video.scoring import DEFAULT_IOU, read_trial, score
+    from tectum.video.running import run
+    from tectum.video.scores.curves import plot_curves
+    from tectum.video.scores.scoring import DEFAULT_IOU, read_trial, score
     from tectum.video.simulator import write_scene
 
     model = VideoModel.load(demo_model())

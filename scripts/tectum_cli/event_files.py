@@ -28,14 +28,14 @@ def info(
     as_json: JsonFlag = False,
 ) -> None:
     """Describe a recording."""
+    from tectum.events.data.summary import summarise
     from tectum.events.recording import open_recording
-    from tectum.events.summary import summarise
 
     recording = open_recording(file, sensor=sensor, columns=columns, time_unit=time_unit)
     if preview is None:
         show(summarise(recording), as_json)
         return
-    from tectum.events.preview import write_preview
+    from tectum.events.outputs.preview import write_preview
 
     show(write_preview(recording, preview), as_json)
 
@@ -50,9 +50,9 @@ def convert(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a recording's events as t_us,x,y,p."""
-    from tectum.events.convert import write_events
+    from tectum.events.outputs.convert import write_events
     from tectum.events.recording import open_recording
-    from tectum.output import refuse_overwrite
+    from tectum.files.output import refuse_overwrite
 
     refuse_overwrite(output, file)
     recording = open_recording(file, sensor=sensor, columns=columns, time_unit=time_unit)

@@ -32,9 +32,9 @@ def run(
 ) -> None:
     """Classify and locate the objects in a recording."""
     from tectum.events.recording import open_recording
-    from tectum.events.run import run
-    from tectum.model_file import ModelFile
-    from tectum.output import refuse_overwrite, refuse_same_name
+    from tectum.events.running import run
+    from tectum.files.model_file import ModelFile
+    from tectum.files.output import refuse_overwrite, refuse_same_name
 
     if every_event and output is None:
         raise typer.BadParameter("--every-event needs a file to write. Add -o OUT.csv.")
@@ -46,8 +46,8 @@ def run(
     with ExitStack() as devices:
         engine = None
         if on != "cpu" or link:
+            from tectum.events.fpga.device_engine import DeviceEngine
             from tectum_sim.device import open_driver
-            from tectum_sim.events.device_engine import DeviceEngine
 
             engine = DeviceEngine(devices.enter_context(open_driver(model_file, on, link)))
         result = run(
@@ -69,9 +69,9 @@ def import_(
     as_json: JsonFlag = False,
 ) -> None:
     """Make a model from ROM files in the form that the PCA-RECT authors published."""
-    from tectum.events.authors import import_roms
+    from tectum.events.fpga.authors import import_roms
     from tectum.events.recording import parse_sensor
-    from tectum.model_file import check_model_output
+    from tectum.files.model_file import check_model_output
 
     check_model_output(output, folder)
     model = import_roms(folder, parse_sensor(sensor))

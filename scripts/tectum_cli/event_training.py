@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from tectum.boards import DEFAULT_BOARD
-from tectum.output import atomic_file, refuse_overwrite
+from tectum.files.output import atomic_file, refuse_overwrite
 from tectum_cli.event_options import ColumnsOption, SensorOption, TimeUnitOption
 from tectum_cli.printing import JsonFlag, show
 
@@ -52,7 +52,7 @@ def train(
     start = time.perf_counter()
     from tectum.events import training
     from tectum.events.training.settings import read_settings
-    from tectum.model_file import check_model_output
+    from tectum.files.model_file import check_model_output
 
     check_model_output(output, data)
     scaling = {"crop": crop, "downscale": downscale}
@@ -101,9 +101,9 @@ def evaluate(
     as_json: JsonFlag = False,
 ) -> None:
     """Report a model's accuracy and, where there are boxes, how well it finds objects."""
-    from tectum.events.dataset import data_files
+    from tectum.events.data.dataset import data_files
     from tectum.events.evaluation import evaluate
-    from tectum.events.report import check_report_name, report_text, write_report
+    from tectum.events.outputs.report import check_report_name, report_text, write_report
 
     if report:
         check_report_name(report)
@@ -133,7 +133,7 @@ def sweep(
     as_json: JsonFlag = False,
 ) -> None:
     """Plot the paper's sweeps of grid, radius, components and codebook size."""
-    from tectum.events.dataset import data_files, open_dataset
+    from tectum.events.data.dataset import data_files, open_dataset
     from tectum.events.training.sweeps import write_sweeps
 
     refuse_overwrite(output, *data_files(data))

@@ -19,7 +19,7 @@ def export(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a model's ROM files, and the manifest that the firmware loads them by."""
-    from tectum.export import export
+    from tectum.exporting import export
 
     manifest = export(model, output, board)
     summary = {key: manifest[key] for key in ("engine", "board", "classes", "files")}

@@ -30,11 +30,11 @@ def verify(
     as_json: JsonFlag = False,
 ) -> None:
     """Simulate the RTL, and compare all that it answers with the exact model."""
-    from tectum.model_file import ModelFile
+    from tectum.files.model_file import ModelFile
 
     stored = ModelFile.load(model)
     if stored.engine == "events":
-        from tectum_sim.events.verify import verify_files
+        from tectum_sim.verify.events import verify_files
 
         result = verify_files(
             stored,
@@ -46,7 +46,7 @@ def verify(
             time_unit=time_unit,
         )
     else:
-        from tectum_sim.convnet.verify import verify
+        from tectum_sim.verify.convnet import verify
 
         result = verify(stored, source, rom=rom, board=board, chips=chips)
     show(result, as_json)

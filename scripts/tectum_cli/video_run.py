@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from tectum.boards import DEFAULT_BOARD
 from tectum.errors import TectumError
-from tectum.output import refuse_overwrite, refuse_same_name
+from tectum.files.output import refuse_overwrite, refuse_same_name
 from tectum_cli.printing import JsonFlag, show
 from tectum_cli.video_options import (
     ALL_PATHWAYS,
@@ -25,7 +25,7 @@ from tectum_cli.video_options import (
 )
 
 if TYPE_CHECKING:
-    from tectum.video.classifier import Forward
+    from tectum.video.classify.classifier import Forward
     from tectum.video.model import VideoModel
 
 app = typer.Typer()
@@ -69,11 +69,11 @@ def run(
     as_json: JsonFlag = False,
 ) -> None:
     """Find and classify the objects in a video."""
-    from tectum.video.frames import open_frames
-    from tectum.video.run import run as run_model
-    from tectum.video.saver import ChipSelection
+    from tectum.video.data.frames import open_frames
+    from tectum.video.data.stills import labels_beside
+    from tectum.video.outputs.saver import ChipSelection
+    from tectum.video.running import run as run_model
     from tectum.video.settings import Viewing
-    from tectum.video.stills import labels_beside
 
     if not save_chips and (chip_classes or chip_score):
         raise TectumError("--chip-classes and --chip-score choose what --save-chips DIR saves.")

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from tectum.output import refuse_overwrite
-from tectum.plots import check_plot_name
+from tectum.files.output import refuse_overwrite
+from tectum.files.plots import check_plot_name
 from tectum_cli.printing import JsonFlag, show
 from tectum_cli.video_options import (
     ALL_PATHWAYS,
@@ -38,8 +38,9 @@ def evaluate(
     as_json: JsonFlag = False,
 ) -> None:
     """Score a model on labelled data, with the float network beside the integer one."""
-    from tectum.video import curves, evaluation
-    from tectum.video.dataset import find_clips
+    from tectum.video import evaluation
+    from tectum.video.data.dataset import find_clips
+    from tectum.video.scores import curves
     from tectum.video.settings import Viewing
 
     if plot:
@@ -72,13 +73,13 @@ def score(
     as_json: JsonFlag = False,
 ) -> None:
     """Score found boxes against true ones."""
-    from tectum.video import scoring
+    from tectum.video.scores import scoring
 
     refuse_overwrite(plot, truth, boxes)
     trials = [scoring.read_trial(truth, boxes, frames)]
     figures = scoring.score(trials, iou)
     if plot:
-        from tectum.video.curves import plot_curves
+        from tectum.video.scores.curves import plot_curves
 
         plot_curves(trials, iou, plot)
     show(figures, as_json)

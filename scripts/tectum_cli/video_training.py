@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from tectum.errors import TectumError
-from tectum.output import atomic_file
+from tectum.files.output import atomic_file
 from tectum_cli.printing import JsonFlag, show
 from tectum_cli.video_options import split_names
 
@@ -32,13 +32,13 @@ def train(
 ) -> None:
     """Train a model on boxed clips and stills."""
     start = time.perf_counter()
-    from tectum.model_file import check_model_output
-    from tectum.video.dataset import find_clips
+    from tectum.files.model_file import check_model_output
+    from tectum.video.data.dataset import find_clips
 
     clips = find_clips(*data)
     check_model_output(output, *data, *(file for clip in clips for file in clip.files))
     with _video_extra():
-        from tectum.video.training.train import train as train_model
+        from tectum.video.training.trainer import train as train_model
     with atomic_file(output) as temporary:
         model = train_model(clips, preset, steps, seed)
         model.save(temporary)
@@ -62,7 +62,7 @@ def import_(
     as_json: JsonFlag = False,
 ) -> None:
     """Make a model with your own network as the classifier."""
-    from tectum.model_file import check_model_output
+    from tectum.files.model_file import check_model_output
     from tectum.video.model import VideoModel
 
     with _video_extra():

@@ -6,8 +6,8 @@ from typing import Any
 
 from tectum.boards import DEFAULT_BOARD, Board
 from tectum.errors import TectumError
-from tectum.export import export, read_manifest, rom_writes
-from tectum.model_file import ModelFile
+from tectum.exporting import export, read_manifest, rom_writes
+from tectum.files.model_file import ModelFile
 from tectum_firmware.bundle import Bundle
 from tectum_firmware.connect import connect
 from tectum_firmware.links.url import FORMS

@@ -4,8 +4,8 @@ import pytest
 
 from tectum.events.params import EventParams
 from tectum.events.stream import Sensor
-from tectum_sim.convnet.networks import as_model, example_network
-from tectum_sim.events.random_model import random_model
+from tectum_sim.cases.networks import as_model, example_network
+from tectum_sim.cases.random_model import random_model
 
 KEYS = {"fits", "luts", "ffs", "brams", "dsps", "fmax_mhz", "bitstream"}
 

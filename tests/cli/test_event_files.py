@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.reading import encoders
+from tectum_sim.cases import encoders
 
 ROWS = "2000000 1 2 1\n1001001 3 4 0\n2000001 5 6 1\n2000002 240 0 1\n"
 

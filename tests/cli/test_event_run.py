@@ -4,12 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from tectum.events.answers import Fate
 from tectum.events.exact import ExactEngine
+from tectum.events.fpga.patterns import busy_stream
 from tectum.events.params import EventParams
-from tectum.events.patterns import busy_stream
 from tectum.events.stream import Sensor, make_events
-from tectum.events.words import Fate
-from tectum_sim.events.random_model import random_model
+from tectum_sim.cases.random_model import random_model
 
 PARAMS = EventParams(
     Sensor(32, 24),

@@ -18,7 +18,7 @@ import numpy as np
 import pytest
 
 from tectum.events.stream import make_events
-from tectum.video.frames import open_frames
+from tectum.video.data.frames import open_frames
 from tectum.video.model import VideoModel
 from tectum.video.simulator import simulate, write_scene
 

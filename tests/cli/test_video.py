@@ -12,10 +12,10 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from tectum.video.frames import open_frames
+from tectum.video.classify.samples import source_chips
+from tectum.video.data.frames import open_frames
 from tectum.video.model import VideoModel
-from tectum.video.run import run
-from tectum.video.samples import source_chips
+from tectum.video.running import run
 from tectum.video.simulator import write_scene
 
 

@@ -4,7 +4,7 @@ import pytest
 from tectum.video.convnet import params
 from tectum_firmware.connect import connect
 from tectum_firmware.errors import DeviceError, DeviceTimeout
-from tectum_sim.convnet.networks import TINY, as_model, extreme_chips, random_network
+from tectum_sim.cases.networks import TINY, as_model, extreme_chips, random_network
 from tectum_sim.device import make_bundle
 from tectum_sim.links.simulated import SimulatedZynqLink
 

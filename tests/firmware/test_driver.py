@@ -5,10 +5,10 @@ import dataclasses
 import numpy as np
 import pytest
 
+from tectum.events.answers import Fate
 from tectum.events.exact import ExactEngine
-from tectum.events.patterns import busy_stream
+from tectum.events.fpga.patterns import busy_stream
 from tectum.events.stream import make_events
-from tectum.events.words import Fate
 from tectum_firmware.connect import connect
 from tectum_firmware.errors import DeviceError, DeviceTimeout
 from tectum_sim.device import make_bundle

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tectum import registers
 from tectum.errors import TectumError
-from tectum.events.patterns import busy_stream
-from tectum.export import export
+from tectum.events.fpga.patterns import busy_stream
+from tectum.exporting import export
+from tectum.hardware import registers
 from tectum_firmware.bundle import Bundle
 from tectum_sim.device import open_driver
 

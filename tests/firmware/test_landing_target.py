@@ -4,7 +4,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from tectum.events.words import REPORT
+from tectum.events.answers import REPORT
 from tectum_firmware.errors import DeviceError
 from tectum_firmware.landing_target import HOLD_S, LandingTarget
 

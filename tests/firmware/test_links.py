@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tectum.events.authors import import_roms
-from tectum.events.patterns import busy_stream
+from tectum.events.answers import Fate
+from tectum.events.fpga.authors import import_roms
+from tectum.events.fpga.patterns import busy_stream
 from tectum.events.stream import make_events
-from tectum.events.words import Fate
-from tectum.video.chips import normalise
-from tectum.video.frames import open_frames
+from tectum.video.classify.chips import normalise
+from tectum.video.data.frames import open_frames
 from tectum_firmware.connect import connect
 from tectum_firmware.errors import DeviceError, DeviceTimeout
-from tectum_sim.convnet.networks import as_model, example_network
+from tectum_sim.cases.networks import as_model, example_network
 from tectum_sim.device import make_bundle
 
 LINKS = ["core", "zynq", "udp", "serial"]

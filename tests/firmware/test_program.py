@@ -17,7 +17,7 @@ import pytest
 import tectum_firmware
 from tectum.events.exact import ExactEngine
 from tectum.events.stream import Sensor, make_events
-from tectum.export import export, read_manifest
+from tectum.exporting import export, read_manifest
 from tectum_firmware import event_input
 from tectum_firmware.errors import DeviceError
 

@@ -7,7 +7,7 @@ from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
 from tectum_gateware.flows.synthesis import synthesise, synthesise_folder
-from tectum_gateware.verilog import to_verilog, write_top
+from tectum_gateware.lib.verilog import to_verilog, write_top
 
 RAMP = list(range(300))
 

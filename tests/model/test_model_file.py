@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from tectum import model_file
 from tectum.errors import TectumError
-from tectum.model_file import ModelFile, check_model_output
+from tectum.files import model_file
+from tectum.files.model_file import ModelFile, check_model_output
 
 TENSORS = {"weights": np.arange(6, dtype=np.int16).reshape(2, 3).T, "bias": np.array(1.5)}
 MODEL = ModelFile("events", ("猫", 'a "b"\n'), {"sensor": [34, 34], "root": None}, TENSORS)

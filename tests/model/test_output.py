@@ -1,8 +1,8 @@
 import pytest
 
 from tectum.errors import TectumError
-from tectum.output import atomic_file, refuse_overwrite
-from tectum.output_folder import RECORD, OutputFolder
+from tectum.files.output import atomic_file, refuse_overwrite
+from tectum.files.output_folder import RECORD, OutputFolder
 
 
 def contents(folder):

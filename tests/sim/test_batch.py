@@ -5,8 +5,8 @@ from amaranth import ClockSignal, Instance, Module
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
-from tectum_gateware.verilog import to_verilog
-from tectum_sim.batch import BatchModel, tick
+from tectum_gateware.lib.verilog import to_verilog
+from tectum_sim.simulators.batch import BatchModel, tick
 
 
 class Probe(wiring.Component):

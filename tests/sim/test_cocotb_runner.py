@@ -8,9 +8,9 @@ from amaranth import Module
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from tectum_gateware.verilog import to_verilog
-from tectum_sim.cocotb_runner import BenchFailed, bench_arguments, run_bench
-from tectum_sim.cocotb_streams import Sink, Source, start
+from tectum_gateware.lib.verilog import to_verilog
+from tectum_sim.benches.runner import BenchFailed, bench_arguments, run_bench
+from tectum_sim.benches.streams import StreamSink, StreamSource, start
 
 pytestmark = pytest.mark.cocotb
 
@@ -33,7 +33,7 @@ class Stage(wiring.Component):
 @cocotb.test()
 async def flows(dut):
     await start(dut)
-    source, sink = Source(dut, "i"), Sink(dut, "o")
+    source, sink = StreamSource(dut, "i"), StreamSink(dut, "o")
     await source.send(range(20))
     assert await sink.receive(20) == list(range(20))
     assert sink.cycles == [source.cycles[0] + 1 + k for k in range(20)]
@@ -43,7 +43,7 @@ async def flows(dut):
 async def stalls(dut):
     await start(dut)
     dut.faulty.value = bench_arguments()["faulty"]
-    source, sink = Source(dut, "i", 0.3, seed=1), Sink(dut, "o", 0.3, seed=2)
+    source, sink = StreamSource(dut, "i", 0.3, seed=1), StreamSink(dut, "o", 0.3, seed=2)
     await source.send(range(100))
     assert await sink.receive(100) == list(range(100))
     assert sink.cycles[-1] - sink.cycles[0] > 140

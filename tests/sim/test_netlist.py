@@ -13,18 +13,18 @@ from tectum.events.stream import Sensor
 from tectum.video.convnet.params import PRESETS
 from tectum_firmware.connect import connect
 from tectum_firmware.links.url import open_link
-from tectum_gateware.delay import delay
+from tectum_gateware.cores.core import make_core
 from tectum_gateware.flows.synthesis import synthesise
-from tectum_gateware.links.cores import make_core
+from tectum_gateware.lib.delay import delay
+from tectum_gateware.lib.ram import ram
 from tectum_gateware.links.systems import SerialSystem
-from tectum_gateware.ram import ram
-from tectum_sim.batch import BatchModel
-from tectum_sim.convnet.networks import as_model, random_network
+from tectum_sim.cases.networks import as_model, random_network
+from tectum_sim.cases.random_model import random_model
 from tectum_sim.device import make_bundle
-from tectum_sim.events.random_model import random_model
 from tectum_sim.links.boards import SerialBoard
 from tectum_sim.links.simulated import CLOCK_HZ
 from tectum_sim.netlist.ecp5 import netlist_verilog
+from tectum_sim.simulators.batch import BatchModel
 
 SHAPES = ((36, 512), (18, 1024), (9, 2048), (4, 4096), (2, 8192))
 CLOCKS_PER_BIT = 4

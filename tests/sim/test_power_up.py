@@ -7,13 +7,13 @@ import pytest
 from tectum.events.params import EventParams
 from tectum.events.stream import Sensor
 from tectum.video.convnet.params import PRESETS
-from tectum_gateware.boards.standalone import MODULE, standalone_verilog
-from tectum_gateware.links.cores import make_core
-from tectum_sim.cocotb_runner import run_bench
-from tectum_sim.convnet.networks import TINY, as_model, random_network
+from tectum_gateware.cores.core import make_core
+from tectum_gateware.cores.standalone import MODULE, standalone_verilog
+from tectum_sim.benches.poison import poisoned
+from tectum_sim.benches.runner import run_bench
+from tectum_sim.cases.networks import TINY, as_model, random_network
+from tectum_sim.cases.random_model import random_model
 from tectum_sim.device import make_bundle
-from tectum_sim.events.random_model import random_model
-from tectum_sim.poison import poisoned
 
 pytestmark = pytest.mark.cocotb
 
@@ -57,4 +57,4 @@ def core_of(kind, monkeypatch):
 def test_a_core_is_right_from_power_up_and_uses_no_word_under_a_write(kind, simulator, monkeypatch):
     verilog, bundle = core_of(kind, monkeypatch)
     for seed in range(4 if simulator == "random" else 1):
-        run_bench(verilog, "tectum_sim.links.core_bench", bundle, simulator=simulator, seed=seed)
+        run_bench(verilog, "tectum_sim.benches.core_bench", bundle, simulator=simulator, seed=seed)

@@ -5,10 +5,10 @@ import pytest
 
 from tectum.events.params import EventParams
 from tectum.events.stream import Sensor
-from tectum.export import export
-from tectum_sim.convnet.networks import as_model, example_network
-from tectum_sim.events.random_model import random_model
-from tectum_sim.rom_check import foreign_roms
+from tectum.exporting import export
+from tectum_sim.cases.networks import as_model, example_network
+from tectum_sim.cases.random_model import random_model
+from tectum_sim.verify.rom_check import foreign_roms
 
 
 def change_writes(folder):

@@ -9,7 +9,7 @@ import pytest
 from tectum.events.exact import ExactEngine
 from tectum.events.model import EventModel
 from tectum.events.software import SoftwareEngine, SoftwareModel
-from tectum.model_file import FORMAT_VERSION, ModelFile
+from tectum.files.model_file import FORMAT_VERSION, ModelFile
 from tectum.video.model import VideoModel
 
 

@@ -1,12 +1,12 @@
 """Puts a core on a board, behind that board's host link."""
 
 from tectum.boards import Board
-from tectum.protocol import DEFAULT_IP
+from tectum.hardware.protocol import DEFAULT_IP
 from tectum_gateware.boards.ml605 import Ml605Top
 from tectum_gateware.boards.top import BoardTop
 from tectum_gateware.boards.ulx3s import Ulx3sTop
 from tectum_gateware.boards.zynq import ZynqTop
-from tectum_gateware.links.cores import Core
+from tectum_gateware.cores.core import Core
 from tectum_gateware.links.systems import SerialSystem, UdpSystem, ZynqSystem
 
 

@@ -16,9 +16,9 @@ from tectum_gateware.convnet.sequencer import Sequencer
 from tectum_gateware.convnet.tile import Tile
 from tectum_gateware.convnet.weight_buffer import WeightBuffer
 from tectum_gateware.convnet.write_dma import WriteDma
-from tectum_gateware.delay import delay
-from tectum_gateware.links.axi import Axi
-from tectum_gateware.load_port import LoadPort
+from tectum_gateware.lib.axi import Axi
+from tectum_gateware.lib.delay import delay
+from tectum_gateware.lib.load_port import LoadPort
 
 
 class Accelerator(wiring.Component):

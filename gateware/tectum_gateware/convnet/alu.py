@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from tectum.video.convnet.arithmetic import LEVEL_BITS, MAX_LEVEL, MULTIPLIER_BITS, TOTAL_BITS
 from tectum_gateware.convnet.payloads import CHANNEL
-from tectum_gateware.delay import delay
+from tectum_gateware.lib.delay import delay
 
 # The widest unsigned operand of an 18-bit multiplier.
 _LOW_BITS = 17

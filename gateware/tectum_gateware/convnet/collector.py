@@ -11,9 +11,9 @@ from tectum_gateware.convnet import payloads
 from tectum_gateware.convnet.alu import Alu
 from tectum_gateware.convnet.loop import Loop
 from tectum_gateware.convnet.mapper import Mapper
-from tectum_gateware.delay import crisp_delay, delay
-from tectum_gateware.load_port import LoadPort, RegionWrite, decode_writes
-from tectum_gateware.ram import read_word
+from tectum_gateware.lib.delay import crisp_delay, delay
+from tectum_gateware.lib.load_port import LoadPort, RegionWrite, decode_writes
+from tectum_gateware.lib.ram import read_word
 
 _ROM_LATENCY = 2
 

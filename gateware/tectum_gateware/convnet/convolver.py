@@ -10,7 +10,7 @@ from tectum.video.convnet.arithmetic import MAX_PRODUCT
 from tectum.video.convnet.params import GROUP_CHANNELS, LANES, ConvnetParams
 from tectum_gateware.convnet import payloads
 from tectum_gateware.convnet.payloads import PACK_SHIFT
-from tectum_gateware.delay import delay
+from tectum_gateware.lib.delay import delay
 
 # So many products add up in the low field of a DSP48E1 without reaching the high one.
 _CHAIN = (2 ** (PACK_SHIFT - 1) - 1) // MAX_PRODUCT

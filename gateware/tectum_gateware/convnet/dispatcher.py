@@ -9,7 +9,7 @@ from tectum_gateware.convnet import payloads
 from tectum_gateware.convnet.payloads import POSITION
 from tectum_gateware.convnet.pixel_walker import PixelWalker
 from tectum_gateware.convnet.window_walker import WindowWalker
-from tectum_gateware.delay import delay
+from tectum_gateware.lib.delay import delay
 
 
 class Dispatcher(wiring.Component):

@@ -6,9 +6,9 @@ from amaranth.lib.wiring import In, Out
 
 from tectum.video.convnet.params import LANES, WORD_BYTES, ConvnetParams
 from tectum_gateware.convnet import payloads
-from tectum_gateware.delay import delay
-from tectum_gateware.load_port import RegionWrite
-from tectum_gateware.ram import read_word
+from tectum_gateware.lib.delay import delay
+from tectum_gateware.lib.load_port import RegionWrite
+from tectum_gateware.lib.ram import read_word
 
 
 class LineBuffer(wiring.Component):

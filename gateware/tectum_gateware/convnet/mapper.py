@@ -9,9 +9,9 @@ from amaranth.lib.wiring import In, Out
 from tectum.video.convnet.arithmetic import LEVEL_BITS, MAPPER_SHIFT, SEGMENT_BITS
 from tectum.video.convnet.params import ConvnetParams
 from tectum_gateware.convnet.payloads import SEGMENT
-from tectum_gateware.delay import delay
-from tectum_gateware.load_port import LoadPort, decode_writes
-from tectum_gateware.ram import read_word
+from tectum_gateware.lib.delay import delay
+from tectum_gateware.lib.load_port import LoadPort, decode_writes
+from tectum_gateware.lib.ram import read_word
 
 
 class Mapper(wiring.Component):

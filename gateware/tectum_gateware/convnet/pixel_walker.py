@@ -9,7 +9,7 @@ from tectum.video.convnet.params import WORD_BYTES, ConvnetParams
 from tectum_gateware.convnet import payloads
 from tectum_gateware.convnet.loop import Loop
 from tectum_gateware.convnet.payloads import POSITION
-from tectum_gateware.delay import delay
+from tectum_gateware.lib.delay import delay
 
 
 class PixelWalker(wiring.Component):

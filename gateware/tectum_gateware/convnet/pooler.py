@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from tectum.video.convnet.params import GROUP_CHANNELS, ConvnetParams
 from tectum_gateware.convnet.convolver import SUM
 from tectum_gateware.convnet.payloads import CONTROL
-from tectum_gateware.delay import delay
+from tectum_gateware.lib.delay import delay
 
 
 class Pooler(wiring.Component):

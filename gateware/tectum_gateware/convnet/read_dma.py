@@ -16,8 +16,8 @@ from tectum.video.convnet.params import (
 from tectum_gateware.convnet import payloads
 from tectum_gateware.convnet.loop import Loop
 from tectum_gateware.convnet.payloads import POSITION
-from tectum_gateware.delay import delay
-from tectum_gateware.links.axi import Axi
+from tectum_gateware.lib.axi import Axi
+from tectum_gateware.lib.delay import delay
 
 _BURST_BITS, _BEAT_BITS = exact_log2(BURST_BYTES), exact_log2(BURST_WORDS)
 _WORDS = range(2 * MAX_MEMORY_BYTES // WORD_BYTES)

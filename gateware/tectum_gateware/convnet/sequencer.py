@@ -6,14 +6,14 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from tectum.rom import LOAD_WORD_BITS
+from tectum.hardware.rom import LOAD_WORD_BITS
 from tectum.video.convnet.params import INSTRUCTION_WORDS, ConvnetParams
 from tectum_gateware.convnet import payloads
 from tectum_gateware.convnet.collector import Collector
 from tectum_gateware.convnet.tile import Tile
-from tectum_gateware.delay import delay
-from tectum_gateware.load_port import LoadPort, decode_writes
-from tectum_gateware.ram import read_word
+from tectum_gateware.lib.delay import delay
+from tectum_gateware.lib.load_port import LoadPort, decode_writes
+from tectum_gateware.lib.ram import read_word
 
 # From the first word's address to `running`: the ROM, and the registers that follow an instruction.
 _FETCH_CYCLES = INSTRUCTION_WORDS + 8

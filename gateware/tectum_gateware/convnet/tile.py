@@ -9,7 +9,7 @@ from tectum_gateware.convnet import payloads
 from tectum_gateware.convnet.convolver import Convolver
 from tectum_gateware.convnet.line_buffer import LineBuffer
 from tectum_gateware.convnet.pooler import Pooler
-from tectum_gateware.delay import crisp_delay, delay
+from tectum_gateware.lib.delay import crisp_delay, delay
 
 
 class Tile(wiring.Component):

@@ -8,9 +8,9 @@ from tectum.video.convnet.params import GROUP_CHANNELS, LANES, ConvnetParams
 from tectum_gateware.convnet import payloads
 from tectum_gateware.convnet.convolver import pack_weights
 from tectum_gateware.convnet.tile import Tile
-from tectum_gateware.delay import delay, taps
-from tectum_gateware.load_port import RegionWrite
-from tectum_gateware.ram import read_word
+from tectum_gateware.lib.delay import delay, taps
+from tectum_gateware.lib.load_port import RegionWrite
+from tectum_gateware.lib.ram import read_word
 
 # The memory and its output register, the packing, and the way to the first tile.
 _READ_LATENCY = 4

@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from tectum.video.convnet.params import LANES, ConvnetParams
 from tectum_gateware.convnet import payloads
 from tectum_gateware.convnet.loop import Loop
-from tectum_gateware.delay import delay
+from tectum_gateware.lib.delay import delay
 
 
 class WindowWalker(wiring.Component):

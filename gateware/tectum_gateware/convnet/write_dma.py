@@ -7,10 +7,10 @@ from amaranth.utils import exact_log2
 
 from tectum.video.convnet.params import BURST_WORDS, WORD_BYTES, ConvnetParams
 from tectum_gateware.convnet import payloads
-from tectum_gateware.delay import delay
-from tectum_gateware.links.axi import Axi
-from tectum_gateware.load_port import RegionWrite
-from tectum_gateware.ram import read_word
+from tectum_gateware.lib.axi import Axi
+from tectum_gateware.lib.delay import delay
+from tectum_gateware.lib.load_port import RegionWrite
+from tectum_gateware.lib.ram import read_word
 
 _WORD_BITS = exact_log2(WORD_BYTES)
 _OPEN_WRITES = 16

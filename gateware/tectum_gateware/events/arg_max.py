@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from amaranth import Cat, Const, Module, Mux, Value
 
-from tectum.events.cost import ALL_PAIRS
+from tectum.events.fpga.cost import ALL_PAIRS
 from tectum.events.params import EventParams
 from tectum.integers import divide_up, index_bits
-from tectum_gateware.delay import delay, wire
 from tectum_gateware.events import payloads
-from tectum_gateware.events.arithmetic import any_of, bits_for
 from tectum_gateware.events.loaded import loaded_settings
 from tectum_gateware.events.pipeline import Pipeline
+from tectum_gateware.lib.arithmetic import any_of, bits_for
+from tectum_gateware.lib.delay import delay, wire
 
 
 class _Contender(NamedTuple):

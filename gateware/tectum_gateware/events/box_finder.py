@@ -9,12 +9,12 @@ from amaranth.lib import data
 from amaranth.utils import exact_log2
 
 from tectum.events.params import EventParams
-from tectum_gateware.delay import delay, flags, taps, wire
 from tectum_gateware.events import payloads
-from tectum_gateware.events.arithmetic import bits_for
-from tectum_gateware.events.forwarded_memory import ForwardedMemory
 from tectum_gateware.events.loaded import loaded_settings
 from tectum_gateware.events.pipeline import Pipeline
+from tectum_gateware.lib.arithmetic import bits_for
+from tectum_gateware.lib.delay import delay, flags, taps, wire
+from tectum_gateware.lib.forwarded_memory import ForwardedMemory
 
 _READ = ForwardedMemory.latency
 # The clock of a scan's step on which its count arrives, the peak is known, and the sums grow.
@@ -33,7 +33,7 @@ class _Scan(NamedTuple):
 class BoxFinder(Pipeline):
     """The sums over the cells round the peak, `latency` clocks after each window's last event.
 
-    Matches `tectum.events.heat_map.locate`. One map fills while the other is scanned twice, a
+    Matches `tectum.events.stages.heat_map.locate`. One map fills while the other is scanned twice, a
     cell a clock, and emptied. A scan has a blank cell after each row, and a blank last row.
     Costs two small memories and two multipliers.
     """

@@ -6,17 +6,17 @@ import numpy as np
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, memory
 
+from tectum.events.answers import Fate
+from tectum.events.fpga.ram_layout import ViewBanks
 from tectum.events.params import EventParams
-from tectum.events.ram_layout import ViewBanks
-from tectum.events.words import Fate
 from tectum.integers import index_bits
-from tectum_gateware.delay import delay, flags, taps, wire
 from tectum_gateware.events import payloads
-from tectum_gateware.events.forwarded_memory import ForwardedMemory
 from tectum_gateware.events.payloads import BANKS
 from tectum_gateware.events.pipeline import Pipeline
 from tectum_gateware.events.subsampler import subsample
-from tectum_gateware.events.window_fifo import WindowFifo
+from tectum_gateware.lib.delay import delay, flags, taps, wire
+from tectum_gateware.lib.forwarded_memory import ForwardedMemory
+from tectum_gateware.lib.window_fifo import WindowFifo
 
 # The clock on which a move's exact count is known. The view takes it on the next.
 _COUNTED = 1 + ForwardedMemory.latency
@@ -32,7 +32,7 @@ class _Move(NamedTuple):
 class CountMatrix(Pipeline):
     """The 8x8 patch round each event, once the oldest event has left and this one has entered.
 
-    Matches `tectum.events.count_matrix.CountMatrix`, with counts saturated to `count_bits`.
+    Matches `tectum.events.stages.count_matrix.CountMatrix`, with counts saturated to `count_bits`.
     Patches come from a view in 8x8 banks of LUT RAM. A bank takes one write a clock, so when two
     different cells of one bank change, the event is held for a clock. Exact counts are arrivals
     less departures, which costs three block RAMs of a count a cell, and the window's FIFOs.

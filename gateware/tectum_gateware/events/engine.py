@@ -8,9 +8,9 @@ from amaranth import Cat, Elaboratable, Module, Mux, ResetInserter, Signal, Valu
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from tectum.events.answers import Fate
+from tectum.events.fpga.layouts import RESULT
 from tectum.events.params import EventParams
-from tectum.events.words import RESULT, Fate
-from tectum_gateware.delay import delay, flags, taps
 from tectum_gateware.events.arg_max import ArgMax
 from tectum_gateware.events.box_finder import BoxFinder
 from tectum_gateware.events.count_matrix import CountMatrix
@@ -23,11 +23,12 @@ from tectum_gateware.events.kd_tree import KdTrees
 from tectum_gateware.events.landmarks import Landmarks
 from tectum_gateware.events.mean import Mean
 from tectum_gateware.events.pipeline import Pipeline
-from tectum_gateware.events.queue import Queue
 from tectum_gateware.events.restart import Restart
 from tectum_gateware.events.svm import FreeRunningSvm
 from tectum_gateware.events.windows import Windows
-from tectum_gateware.load_port import LoadPort
+from tectum_gateware.lib.delay import delay, flags, taps
+from tectum_gateware.lib.load_port import LoadPort
+from tectum_gateware.lib.queue import Queue
 
 COUNTED = data.StructLayout({"received": 1, "filtered": 1, "dropped": 1, "processed": 1})
 
@@ -36,7 +37,7 @@ _CAUSES = 7
 
 
 class EventEngine(wiring.Component):
-    """`INPUT` words in; a `RESULT` word for each, and `REPORT_WORDS` between them, out.
+    """`INPUT` words in; a `RESULT` word for each, and `REPORT_PARTS` between them, out.
 
     Matches `tectum.events.exact.ExactEngine` bit for bit. Takes a word a clock, but for a clock
     lost when two cells of one bank change (see `CountMatrix`) and a few for each report. A word

@@ -3,10 +3,10 @@
 from amaranth import Module, Mux
 from amaranth.utils import exact_log2
 
-from tectum.events.words import Fate
-from tectum_gateware.delay import delay
+from tectum.events.answers import Fate
 from tectum_gateware.events import payloads
 from tectum_gateware.events.pipeline import Pipeline
+from tectum_gateware.lib.delay import delay
 
 
 class FieldOfView(Pipeline):

@@ -6,15 +6,15 @@ import numpy as np
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data
 
+from tectum.events.answers import Fate
 from tectum.events.params import EventParams
-from tectum.events.words import Fate
 from tectum.integers import divide_up
-from tectum_gateware.delay import delay, flags, taps, wire
 from tectum_gateware.events import payloads
-from tectum_gateware.events.arithmetic import bits_for, sweep, times
 from tectum_gateware.events.loaded import loaded_settings
 from tectum_gateware.events.pipeline import Pipeline
-from tectum_gateware.events.tiled_ram import TiledRam
+from tectum_gateware.lib.arithmetic import bits_for, sweep, times
+from tectum_gateware.lib.delay import delay, flags, taps, wire
+from tectum_gateware.lib.tiled_ram import TiledRam
 
 _BANKS = 4
 # The clocks on which an event reads the map, is judged, and writes the map.
@@ -37,7 +37,7 @@ class _InFlight(NamedTuple):
 
 
 class NoiseFilters(Pipeline):
-    """Matches `tectum.events.filters.Filters`, whatever order times come in.
+    """Matches `tectum.events.stages.filters.Filters`, whatever order times come in.
 
     One map of times serves both filters. It has 4x4 banks, so a pixel and its neighbours are
     read in one clock. Costs 33 bits for each pixel of the field.

@@ -3,11 +3,11 @@
 from amaranth import Module, Mux, Signal
 
 from tectum.integers import index_bits
-from tectum_gateware.delay import delay, flags
 from tectum_gateware.events import payloads
-from tectum_gateware.events.arithmetic import pixel_index
-from tectum_gateware.events.epoch_counter import EpochCounter
 from tectum_gateware.events.pipeline import Pipeline
+from tectum_gateware.lib.arithmetic import pixel_index
+from tectum_gateware.lib.delay import delay, flags
+from tectum_gateware.lib.epoch_counter import EpochCounter
 
 
 class HeatMap(Pipeline):

@@ -2,18 +2,18 @@
 
 from amaranth import Cat, Const, Module, Value
 
-from tectum.events.histogram import GAINS, cell_starts
 from tectum.events.params import GAIN_BITS, EventParams
-from tectum_gateware.delay import delay
+from tectum.events.stages.histogram import GAINS, cell_starts
 from tectum_gateware.events import payloads
-from tectum_gateware.events.arithmetic import bits_for, ends_window, times
-from tectum_gateware.events.epoch_counter import EpochCounter
 from tectum_gateware.events.pipeline import Pipeline
-from tectum_gateware.ram import ram
+from tectum_gateware.lib.arithmetic import bits_for, ends_window, times
+from tectum_gateware.lib.delay import delay
+from tectum_gateware.lib.epoch_counter import EpochCounter
+from tectum_gateware.lib.ram import ram
 
 
 class SpatialCells(Pipeline):
-    """Matches `tectum.events.histogram.bins_of`. With one bin a word it is only wires."""
+    """Matches `tectum.events.stages.histogram.bins_of`. With one bin a word it is only wires."""
 
     takes = staticmethod(payloads.worded)
     gives = staticmethod(payloads.binned)
@@ -45,7 +45,7 @@ def _cell(at: Value, pixels: int, cells: int) -> Value:
 
 
 class Gains(Pipeline):
-    """Matches `tectum.events.histogram.Gains`. Costs 10 bits for each bin of each tree."""
+    """Matches `tectum.events.stages.histogram.Gains`. Costs 10 bits for each bin of each tree."""
 
     latency = EpochCounter.latency + 2
     takes = staticmethod(payloads.binned)

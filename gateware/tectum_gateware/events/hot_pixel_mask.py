@@ -2,13 +2,13 @@
 
 from amaranth import Module, Mux
 
-from tectum.events import memory_map
-from tectum.events.words import Fate
-from tectum_gateware.delay import delay
+from tectum.events.answers import Fate
+from tectum.events.fpga import memory_map
 from tectum_gateware.events import payloads
-from tectum_gateware.events.arithmetic import pixel_index
 from tectum_gateware.events.loaded import BITMAP_LATENCY, loaded_bit
 from tectum_gateware.events.pipeline import Pipeline
+from tectum_gateware.lib.arithmetic import pixel_index
+from tectum_gateware.lib.delay import delay
 
 
 class HotPixelMask(Pipeline):

@@ -3,16 +3,16 @@
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data
 
-from tectum.events import memory_map
+from tectum.events.fpga import memory_map
 from tectum.events.params import EventParams
-from tectum.rom import Region
-from tectum_gateware.delay import delay, taps, wire
+from tectum.hardware.rom import Region
 from tectum_gateware.events import payloads
 from tectum_gateware.events.loaded import loaded_register
 from tectum_gateware.events.pipeline import Pipeline
 from tectum_gateware.events.subsampler import subsample
-from tectum_gateware.load_port import RegionWrite, decode_writes
-from tectum_gateware.ram import read_word
+from tectum_gateware.lib.delay import delay, taps, wire
+from tectum_gateware.lib.load_port import RegionWrite, decode_writes
+from tectum_gateware.lib.ram import read_word
 
 _TEST = data.StructLayout(memory_map.TEST.widths)
 _CHILDREN = data.ArrayLayout(_TEST, 2)
@@ -20,7 +20,7 @@ _QUICK_DEPTH = 32
 
 
 class KdTrees(Pipeline):
-    """Each tree's word. Matches `tectum.events.count_matrix.CountMatrix.words`.
+    """Each tree's word. Matches `tectum.events.stages.count_matrix.CountMatrix.words`.
 
     The patch travels down a pipeline with two clocks a level: one picks the count while both
     children are read, and one compares. Costs, for each level, two copies of the patch in

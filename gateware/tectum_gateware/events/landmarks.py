@@ -2,15 +2,15 @@
 
 from amaranth import Cat, Module, Signal
 
-from tectum.events import memory_map
-from tectum_gateware.delay import delay, flags
+from tectum.events.fpga import memory_map
 from tectum_gateware.events import payloads
 from tectum_gateware.events.loaded import BITMAP_LATENCY, loaded_bit, loaded_settings
 from tectum_gateware.events.pipeline import Pipeline
+from tectum_gateware.lib.delay import delay, flags
 
 
 class Landmarks(Pipeline):
-    """Matches `tectum.events.detector.find_landmarks`. Costs a bitmap for each tree and class."""
+    """Matches `tectum.events.stages.detector.find_landmarks`. Costs a bitmap for each tree and class."""
 
     latency = BITMAP_LATENCY + 1
     takes = staticmethod(payloads.labelled)

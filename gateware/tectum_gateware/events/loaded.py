@@ -5,11 +5,11 @@ from amaranth import Module, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.utils import exact_log2
 
-from tectum.events.memory_map import BITMAP_ROW, SETTINGS, SETTINGS_REGION
-from tectum.rom import Region
-from tectum_gateware.delay import delay
-from tectum_gateware.events.tiled_ram import TiledRam
-from tectum_gateware.load_port import decode_writes
+from tectum.events.fpga.memory_map import BITMAP_ROW, SETTINGS, SETTINGS_REGION
+from tectum.hardware.rom import Region
+from tectum_gateware.lib.delay import delay
+from tectum_gateware.lib.load_port import decode_writes
+from tectum_gateware.lib.tiled_ram import TiledRam
 
 BITMAP_LATENCY = 4
 

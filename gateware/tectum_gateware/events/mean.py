@@ -6,16 +6,16 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
+from tectum.events.fpga.layouts import REPORT_PARTS
 from tectum.events.params import EventParams
-from tectum.events.words import REPORT_WORDS
-from tectum_gateware.delay import delay, flags
 from tectum_gateware.events import payloads
-from tectum_gateware.events.arithmetic import bits_for
-from tectum_gateware.events.divider import Divider
 from tectum_gateware.events.loaded import loaded_settings
-from tectum_gateware.load_port import LoadPort
+from tectum_gateware.lib.arithmetic import bits_for
+from tectum_gateware.lib.delay import delay, flags
+from tectum_gateware.lib.divider import Divider
+from tectum_gateware.lib.load_port import LoadPort
 
-_CONFIDENCE_BITS = REPORT_WORDS[0].widths["confidence"]
+_CONFIDENCE_BITS = REPORT_PARTS[0].widths["confidence"]
 _SCALING_CLOCKS = 4
 
 
@@ -23,7 +23,7 @@ class Mean(wiring.Component):
     """Gives a report's three words for each `cause`, the first after `latency` clocks.
 
     A cause that ends a window waits for that window's `moments`. Both stay on their streams
-    until the report is out. Matches `tectum.events.detector.Detector`.
+    until the report is out. Matches `tectum.events.stages.detector.Detector`.
     """
 
     def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
@@ -44,7 +44,7 @@ class Mean(wiring.Component):
         cause, busy, part = self.cause.payload, Signal(), Signal(2)
         begins = ~busy & self.cause.valid & (self.moments.valid | ~cause.ends)
         progress = flags(m, begins, self.latency - 1)
-        finishes = self.o.valid & self.o.ready & (part == len(REPORT_WORDS) - 1)
+        finishes = self.o.valid & self.o.ready & (part == len(REPORT_PARTS) - 1)
         m.d.comb += [self.cause.ready.eq(finishes), self.moments.ready.eq(finishes & cause.ends)]
         with m.If(begins):
             m.d.sync += busy.eq(1)
@@ -57,7 +57,7 @@ class Mean(wiring.Component):
 
         fields = self._fields(m, progress[1])
         with m.Switch(part):
-            for index, layout in enumerate(REPORT_WORDS):
+            for index, layout in enumerate(REPORT_PARTS):
                 with m.Case(index):
                     word = data.StructLayout(layout.widths)(self.o.payload)
                     m.d.comb += [word.part.eq(index), word.is_report.eq(1)]

@@ -7,9 +7,9 @@ from amaranth import signed
 from amaranth.hdl import ShapeLike
 from amaranth.lib.data import ArrayLayout, StructLayout
 
+from tectum.events.fpga.layouts import INPUT, RESULT
 from tectum.events.params import GAIN_BITS, EventParams
-from tectum.events.words import INPUT, RESULT
-from tectum_gateware.events.arithmetic import bits_for
+from tectum_gateware.lib.arithmetic import bits_for
 
 # The count matrix's view has BANKS x BANKS banks, and so a patch has as many cells.
 BANKS = 8

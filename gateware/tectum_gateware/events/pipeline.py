@@ -8,10 +8,10 @@ from amaranth.hdl import ValueLike
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from tectum.events.answers import Fate
 from tectum.events.params import EventParams
-from tectum.events.words import Fate
-from tectum_gateware.delay import delay, flags
-from tectum_gateware.load_port import LoadPort
+from tectum_gateware.lib.delay import delay, flags
+from tectum_gateware.lib.load_port import LoadPort
 
 
 class Pipeline(wiring.Component):

@@ -4,7 +4,7 @@ from amaranth import Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from tectum_gateware.delay import flags
+from tectum_gateware.lib.delay import flags
 
 # By then the blocks' `swept` has fallen, and holds the word back until they are empty.
 _RESET_CYCLES = 8

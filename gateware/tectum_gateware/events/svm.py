@@ -3,24 +3,24 @@
 from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data
 
-from tectum.events import memory_map
+from tectum.events.fpga import memory_map
+from tectum.events.fpga.ram_layout import weight_tiles
 from tectum.events.params import EventParams
-from tectum.events.ram_layout import weight_tiles
 from tectum.integers import index_bits
-from tectum_gateware.delay import delay, flags, wire
 from tectum_gateware.events import payloads
-from tectum_gateware.events.arithmetic import pipelined_sum, sweep
 from tectum_gateware.events.loaded import loaded_register
 from tectum_gateware.events.pipeline import Pipeline
-from tectum_gateware.events.tiled_ram import TiledRam
-from tectum_gateware.events.window_fifo import WindowFifo
-from tectum_gateware.load_port import decode_writes
+from tectum_gateware.lib.arithmetic import pipelined_sum, sweep
+from tectum_gateware.lib.delay import delay, flags, wire
+from tectum_gateware.lib.load_port import decode_writes
+from tectum_gateware.lib.tiled_ram import TiledRam
+from tectum_gateware.lib.window_fifo import WindowFifo
 
 
 class FreeRunningSvm(Pipeline):
     """Class scores over the last `params.class_window` events.
 
-    Matches `tectum.events.svm.FreeRunningSvm` bit for bit. Costs the window's FIFO and, for each
+    Matches `tectum.events.stages.svm.FreeRunningSvm` bit for bit. Costs the window's FIFO and, for each
     tree and class, a weight memory with two ports; with the square root, also two multipliers.
     """
 

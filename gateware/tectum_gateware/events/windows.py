@@ -2,16 +2,16 @@
 
 from amaranth import Module, Mux, Signal
 
-from tectum_gateware.delay import delay, flags, wire
 from tectum_gateware.events import payloads
 from tectum_gateware.events.loaded import loaded_settings
 from tectum_gateware.events.pipeline import Pipeline
+from tectum_gateware.lib.delay import delay, flags, wire
 
 
 class Windows(Pipeline):
     """Marks the word that `ends` a window, and the first word after one has `expired`.
 
-    Matches `tectum.events.windows.Windows`. An expiry moves the start that the very next word is
+    Matches `tectum.events.stages.windows.Windows`. An expiry moves the start that the very next word is
     held against, so that loop has one clock. Each word therefore brings the earliest and the latest
     time that a window starting with it would allow, which leaves only a subtraction's sign to wait for.
     """

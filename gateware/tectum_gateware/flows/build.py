@@ -10,12 +10,12 @@ from typing import Any
 
 from tectum.boards import DEFAULT_BOARD, Board, find_board
 from tectum.errors import TectumError
-from tectum.export import engine_roms
-from tectum.model_file import ModelFile
-from tectum.output_folder import OutputFolder, files_in
+from tectum.exporting import engine_roms
+from tectum.files.model_file import ModelFile
+from tectum.files.output_folder import OutputFolder, files_in
+from tectum.hardware.protocol import DEFAULT_IP
+from tectum.hardware.resources import excess
 from tectum.progress import say
-from tectum.protocol import DEFAULT_IP
-from tectum.resources import excess
 from tectum_gateware.boards.clocks import clock_mhz
 from tectum_gateware.flows import ecp5, fpga_manager
 from tectum_gateware.flows.estimate import estimate

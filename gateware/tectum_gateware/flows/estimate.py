@@ -3,14 +3,14 @@
 import math
 from typing import Any, NamedTuple
 
-from tectum import protocol
 from tectum.boards import Board
 from tectum.errors import TectumError
-from tectum.events.words import INPUT
-from tectum.link_cost import link_cost
-from tectum.model_file import ModelFile
-from tectum.registers import RING_MEMORY_BYTES
-from tectum.resources import Cost, Resources, excess
+from tectum.events.fpga.layouts import INPUT
+from tectum.files.model_file import ModelFile
+from tectum.hardware import protocol
+from tectum.hardware.link_cost import link_cost
+from tectum.hardware.registers import RING_MEMORY_BYTES
+from tectum.hardware.resources import Cost, Resources, excess
 from tectum_gateware.boards.clocks import clock_mhz
 
 # Line rates. A serial byte has a start bit and a stop bit.
@@ -49,8 +49,8 @@ class _Engine(NamedTuple):
 
 
 def _events(model: ModelFile, board: Board, mhz: int, core_only: bool) -> _Engine:
-    from tectum.events.cost import cost
-    from tectum.events.fit import shortfall
+    from tectum.events.fpga.cost import cost
+    from tectum.events.fpga.fit import shortfall
     from tectum.events.model import EventModel
     from tectum_gateware.events.engine import class_latency
 

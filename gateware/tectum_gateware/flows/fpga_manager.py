@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.output import atomic_file
-from tectum.registers import ZYNQ_MEMORY, ZYNQ_REGISTERS
+from tectum.files.output import atomic_file
+from tectum.hardware.registers import ZYNQ_MEMORY, ZYNQ_REGISTERS
 from tectum_gateware.flows.toolchain import BITSTREAM
 
 BIN_FILE, OVERLAY_FILE = "tectum.bin", "tectum.dts"

@@ -4,19 +4,19 @@ from pathlib import Path
 
 from tectum.boards import Board
 from tectum.errors import TectumError
-from tectum.export import export, hardware_params, rom_writes
-from tectum.model_file import ModelFile
-from tectum_gateware.boards import standalone
+from tectum.exporting import export, hardware_params, rom_writes
+from tectum.files.model_file import ModelFile
 from tectum_gateware.boards.assembly import assemble
 from tectum_gateware.boards.clocks import clock_mhz
+from tectum_gateware.cores import standalone
+from tectum_gateware.cores.core import make_core
 from tectum_gateware.flows import fpga_manager
 from tectum_gateware.flows.ecp5 import Trellis
 from tectum_gateware.flows.ise import Ise
 from tectum_gateware.flows.openxc7 import OpenXc7
 from tectum_gateware.flows.toolchain import BITSTREAM, Toolchain
 from tectum_gateware.flows.vivado import Vivado
-from tectum_gateware.links.cores import make_core
-from tectum_gateware.verilog import write_top
+from tectum_gateware.lib.verilog import write_top
 
 # In order of preference.
 TOOLCHAINS: dict[str, tuple[type[Toolchain], ...]] = {

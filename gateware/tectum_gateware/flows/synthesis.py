@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tectum.resources import Resources
+from tectum.hardware.resources import Resources
 from tectum_gateware.flows.output_registers import absorb_output_registers
 from tectum_gateware.flows.tools import run_tool
-from tectum_gateware.verilog import write_top
+from tectum_gateware.lib.verilog import write_top
 
 _SYNTHESIS = {
     "xc7": "synth_xilinx -flatten -abc9 -family xc7",

@@ -8,9 +8,9 @@ from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from tectum.events.words import INPUT
-from tectum.registers import SENSOR_PHASE_BITS
-from tectum_gateware.links.fifo import StreamFifo
+from tectum.events.fpga.layouts import INPUT
+from tectum.hardware.registers import SENSOR_PHASE_BITS
+from tectum_gateware.lib.fifo import StreamFifo
 from tectum_gateware.links.rings import WordStream
 
 SETTLE_NS = 50

@@ -8,11 +8,11 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from tectum.protocol import COMMAND
-from tectum_gateware.delay import delay
-from tectum_gateware.links.axi import BEAT_BYTES, MAX_BURST_BEATS, PAGE_BYTES, Axi
-from tectum_gateware.links.fifo import StreamFifo
-from tectum_gateware.ram import ram
+from tectum.hardware.protocol import COMMAND
+from tectum_gateware.lib.axi import BEAT_BYTES, MAX_BURST_BEATS, PAGE_BYTES, Axi
+from tectum_gateware.lib.delay import delay
+from tectum_gateware.lib.fifo import StreamFifo
+from tectum_gateware.lib.ram import ram
 
 # Reaches a 32-bit word on every clock. Reads are answered in order.
 WordPort = wiring.Signature(

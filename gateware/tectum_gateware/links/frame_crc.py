@@ -5,7 +5,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.crc.catalog import CRC32_ETHERNET
 from amaranth.lib.wiring import In, Out
 
-from tectum_gateware.links.fifo import frame_item
+from tectum_gateware.lib.fifo import frame_item
 
 # Bytes that arrive from a wire cannot be made to wait.
 ReceivedBytes = stream.Signature(frame_item(), always_ready=True)

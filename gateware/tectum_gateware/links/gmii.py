@@ -5,8 +5,8 @@ from amaranth.lib import wiring
 from amaranth.lib.fifo import AsyncFIFOBuffered
 from amaranth.lib.wiring import In, Out
 
-from tectum_gateware.links.chain import chain
-from tectum_gateware.links.fifo import FrameFifo, frame_item
+from tectum_gateware.lib.chain import chain
+from tectum_gateware.lib.fifo import FrameFifo, frame_item
 from tectum_gateware.links.frame_crc import CrcAppender, CrcChecker, ReceivedBytes, SentBytes
 
 GMII_HZ = 125_000_000

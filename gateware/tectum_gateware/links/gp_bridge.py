@@ -4,7 +4,7 @@ from amaranth import Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from tectum_gateware.links.axi import AxiLite, ZynqGp
+from tectum_gateware.lib.axi import AxiLite, ZynqGp
 
 
 class GpBridge(wiring.Component):

@@ -1,16 +1,16 @@
-"""The board's side of `tectum.protocol`."""
+"""The board's side of `tectum.hardware.protocol`."""
 
 from amaranth import Cat, Const, Module, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from tectum.protocol import COMMAND, FRAME_WORDS, HEADER, Operation
-from tectum_gateware.links.axi import AxiLite
+from tectum.hardware.protocol import COMMAND, FRAME_WORDS, HEADER, Operation
+from tectum_gateware.lib.axi import AxiLite
+from tectum_gateware.lib.chain import chain
+from tectum_gateware.lib.fifo import FrameFifo, frame_item
+from tectum_gateware.lib.ram import ram
 from tectum_gateware.links.axi_memory import WordPort
-from tectum_gateware.links.chain import chain
-from tectum_gateware.links.fifo import FrameFifo, frame_item
 from tectum_gateware.links.frame_crc import CrcAppender, CrcChecker, ReceivedBytes, SentBytes
-from tectum_gateware.ram import ram
 
 _Words = stream.Signature(frame_item(32))
 _REPLY_DEPTH = 1 << FRAME_WORDS.bit_length()

@@ -9,10 +9,10 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from tectum.registers import RING_COUNT_BITS
-from tectum_gateware.delay import taps
-from tectum_gateware.links.axi import BEAT_BYTES, MAX_BURST_BEATS, Axi
-from tectum_gateware.links.fifo import StreamFifo
+from tectum.hardware.registers import RING_COUNT_BITS
+from tectum_gateware.lib.axi import BEAT_BYTES, MAX_BURST_BEATS, Axi
+from tectum_gateware.lib.delay import taps
+from tectum_gateware.lib.fifo import StreamFifo
 
 WordStream = stream.Signature(8 * BEAT_BYTES)
 _BURST_BITS = exact_log2(MAX_BURST_BEATS)

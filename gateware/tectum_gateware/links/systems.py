@@ -7,18 +7,18 @@ from amaranth import Module, Mux, ResetInserter
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from tectum import protocol, registers
-from tectum.events.words import RESULT
+from tectum.events.fpga.layouts import RESULT
+from tectum.hardware import protocol, registers
+from tectum_gateware.cores.core import Core, EventCore
+from tectum_gateware.lib.axi import Axi, ZynqGp
+from tectum_gateware.lib.chain import chain
+from tectum_gateware.lib.fifo import StreamFifo
+from tectum_gateware.lib.register_file import RegisterFile, share_bus
 from tectum_gateware.links.aer import AerReceiver
-from tectum_gateware.links.axi import Axi, ZynqGp
 from tectum_gateware.links.axi_memory import AxiMemory
-from tectum_gateware.links.chain import chain
-from tectum_gateware.links.cores import Core, EventCore
-from tectum_gateware.links.fifo import StreamFifo
 from tectum_gateware.links.gmii import GMII_HZ, GmiiReceiver, GmiiTransmitter
 from tectum_gateware.links.gp_bridge import GpBridge
 from tectum_gateware.links.protocol_server import ProtocolServer
-from tectum_gateware.links.register_file import RegisterFile, share_bus
 from tectum_gateware.links.rings import RingDma
 from tectum_gateware.links.slip import SlipDecoder, SlipEncoder
 from tectum_gateware.links.uart import UartReceiver, UartTransmitter, clocks_per_bit
@@ -92,7 +92,7 @@ class ZynqSystem(System):
 
 
 class FramedSystem(System):
-    """Speaks `tectum.protocol`, and has block RAM for its memory."""
+    """Speaks `tectum.hardware.protocol`, and has block RAM for its memory."""
 
     def __init__(
         self, core: Core, pins: Mapping[str, wiring.Member], memory_bytes: int | None

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from tectum.events.exact import ExactEngine
 from tectum.events.model import EventModel
-from tectum.model_file import ModelFile
+from tectum.files.model_file import ModelFile
 
 if TYPE_CHECKING:
     from tectum.events.software import SoftwareEngine, SoftwareModel

@@ -7,21 +7,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tectum.events import samples
-from tectum.events.boxes import EventBoxes
-from tectum.events.dataset import open_dataset
-from tectum.events.detection_score import DetectionScore
+from tectum.events.answers import Answers
+from tectum.events.data import samples
+from tectum.events.data.boxes import EventBoxes
+from tectum.events.data.dataset import open_dataset
+from tectum.events.data.detection_score import DetectionScore
+from tectum.events.data.survey import are_long, survey
 from tectum.events.engines import Model, cpu_engine, model_of
-from tectum.events.exact import Answers
-from tectum.events.filters import Filters
-from tectum.events.histogram import Gains, bins_of
 from tectum.events.model import ENGINE, EventModel
-from tectum.events.parallel import in_groups, spread, workers
 from tectum.events.recording import Recording
 from tectum.events.software import SoftwareModel
+from tectum.events.stages.filters import Filters
+from tectum.events.stages.histogram import Gains, bins_of
 from tectum.events.stream import Sensor
-from tectum.events.survey import are_long, survey
-from tectum.model_file import ModelFile
+from tectum.files.model_file import ModelFile
+from tectum.parallel import in_groups, spread, workers
 from tectum.progress import say
 
 _JOBS = 64
@@ -32,7 +32,7 @@ _Labelled = tuple[Recording, int, EventBoxes | None, _Spans]
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class EventEvaluation:
     """Each sample's true class, and what the model and its unquantised weights made of it."""
 
     classes: tuple[str, ...]
@@ -79,7 +79,7 @@ def evaluate(
     sensor: Sensor | str | None = None,
     columns: str | None = None,
     time_unit: str | None = None,
-) -> Evaluation:
+) -> EventEvaluation:
     """A short recording is a sample, and so is each window of a long one or of its `holdout`.
 
     Where there are boxes, the same events run once more as one stream, to score the detector.
@@ -105,7 +105,9 @@ def evaluate(
         results = [each for group in spread(_score, groups, "Evaluating") for each in group]
     true, answered, floats = np.array([row for rows, _ in results for row in rows]).T
     detection = sum((score for _, score in results), DetectionScore()) if boxed else None
-    return Evaluation(loaded.classes, true, answered, None if floats[0] < 0 else floats, detection)
+    return EventEvaluation(
+        loaded.classes, true, answered, None if floats[0] < 0 else floats, detection
+    )
 
 
 def _spans(events: int, is_long: bool, holdout: float | None) -> _Spans:

@@ -1,46 +1,15 @@
 """The exact integer model: the CPU back end, and the golden model of the RTL."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from tectum.events.count_matrix import CountMatrix
-from tectum.events.detector import Detector, find_landmarks
-from tectum.events.filters import Filters
-from tectum.events.histogram import Gains, bins_of
+from tectum.events.answers import Answers
 from tectum.events.model import EventModel
-from tectum.events.svm import FreeRunningSvm
-from tectum.events.windows import Windows
-from tectum.events.words import RESULT, Fate
-
-
-class Answers(NamedTuple):
-    """What the engine makes of some input rows."""
-
-    fates: np.ndarray  # a `Fate` for each row
-    words: np.ndarray  # by kept event and tree
-    labels: np.ndarray  # the class that leads after each kept event
-    is_landmark: np.ndarray  # for each kept event
-    report_rows: np.ndarray  # the rows that cause a report
-    reports: np.ndarray  # `REPORT`s
-    checks: np.ndarray | None = None  # the fold of the scores after each kept event
-
-    @property
-    def forgotten(self) -> int | None:
-        """How many of the kept events came before the last expiry, if there was one."""
-        rows = self.report_rows[self.reports["expired"]]
-        return int(np.count_nonzero(self.fates[: rows[-1]] == Fate.KEPT)) if len(rows) else None
-
-    def result_words(self) -> np.ndarray:
-        """The `RESULT` word of each row. Needs `checks`."""
-        fields = {f"word{tree}": words for tree, words in enumerate(self.words.T)}
-        fields |= {"label": self.labels, "landmark": self.is_landmark, "check": self.checks}
-        results = RESULT.pack(fate=self.fates.astype(np.uint64))
-        results[self.fates == Fate.KEPT] |= RESULT.pack(
-            **{name: values.astype(np.uint64) for name, values in fields.items()}
-        )
-        results[self.report_rows] |= RESULT.pack(reports=1)
-        return results
+from tectum.events.stages.count_matrix import CountMatrix
+from tectum.events.stages.detector import Detector, find_landmarks
+from tectum.events.stages.filters import Filters
+from tectum.events.stages.histogram import Gains, bins_of
+from tectum.events.stages.svm import FreeRunningSvm
+from tectum.events.stages.windows import Windows
 
 
 class ExactEngine:

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.events.kd_tree import check_tree
 from tectum.events.params import EventParams
+from tectum.events.stages.kd_tree import check_tree
 from tectum.events.stream import Sensor
-from tectum.model_file import ModelFile
+from tectum.files.model_file import ModelFile
 
 if TYPE_CHECKING:
-    from tectum.events.count_matrix import Forest
+    from tectum.events.stages.count_matrix import Forest
 
 ENGINE = "events"
 
@@ -57,7 +57,7 @@ class EventModel:
 
     @cached_property
     def forest(self) -> "Forest":
-        from tectum.events.count_matrix import Forest  # Numba is slow to import
+        from tectum.events.stages.count_matrix import Forest  # Numba is slow to import
 
         return Forest.of(self.trees, self.params)
 

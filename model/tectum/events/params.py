@@ -6,8 +6,8 @@ from typing import Any
 
 from tectum.errors import TectumError
 from tectum.events.stream import MAX_SIDE, Sensor
+from tectum.files.model_file import with_tuples
 from tectum.integers import divide_up, index_bits
-from tectum.model_file import with_tuples
 
 MAX_CLASSES = 256
 MAX_TREES = 4
@@ -16,6 +16,7 @@ MIN_WINDOW, MAX_WINDOW = 128, 65_535
 MAX_FILTER_US = (1 << 20) - 1
 MAX_EXPIRY_US = 1 << 30
 GAIN_BITS = 8
+CHECK_BITS = 7  # Of the fold of all scores, by which `verify` sees one wrong weight.
 # Clocks that a window's report needs besides the scans of the heat map.
 _REPORT_CYCLES = 64
 

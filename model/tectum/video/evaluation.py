@@ -6,23 +6,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.model_file import BACKGROUND
+from tectum.files.model_file import BACKGROUND
 from tectum.overlap import intersections, upright
 from tectum.progress import say, track
+from tectum.video.attention.detector import Attention
 from tectum.video.convnet.report import compare_layers
-from tectum.video.dataset import Clip
-from tectum.video.detector import Attention
-from tectum.video.labels import Boxes
+from tectum.video.data.dataset import Clip
+from tectum.video.data.labels import Boxes
 from tectum.video.model import VideoModel
 from tectum.video.recogniser import Recogniser
-from tectum.video.run import as_boxes
-from tectum.video.scoring import DEFAULT_IOU, Trial, check_iou, score
+from tectum.video.running import as_boxes
+from tectum.video.scores.scoring import DEFAULT_IOU, Trial, check_iou, score
 from tectum.video.settings import Viewing
 
 _REPORTED_CHIPS = 64
 
 
-class Evaluation(NamedTuple):
+class VideoEvaluation(NamedTuple):
     figures: dict[str, Any]
     trials: list[Trial]  # With the boxes below the threshold too, for curves.
 
@@ -72,7 +72,7 @@ def evaluate(
     clips: Sequence[Clip],
     viewing: Viewing | None = None,
     iou: float = DEFAULT_IOU,
-) -> Evaluation:
+) -> VideoEvaluation:
     """The chip accuracies, `score`'s figures over all clips, and under `clips` those of each."""
     check_iou(iou)
     present = {name for clip in clips for name in clip.boxes.label[~clip.boxes.ignore]}
@@ -94,7 +94,7 @@ def evaluate(
         for clip, trial in zip(clips, accepted, strict=True)
         if not trial.truth.ignore.all()
     }
-    return Evaluation(score(accepted, iou) | {"clips": by_clip} | chip_test.figures(), trials)
+    return VideoEvaluation(score(accepted, iou) | {"clips": by_clip} | chip_test.figures(), trials)
 
 
 def _headline(figures: dict[str, Any]) -> dict[str, float]:

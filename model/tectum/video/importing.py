@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tectum.errors import TectumError
-from tectum.model_file import BACKGROUND
+from tectum.files.model_file import BACKGROUND
 from tectum.progress import say
-from tectum.video.chips import CHIP_SCALE, Framing
+from tectum.video.classify.chips import CHIP_SCALE, Framing
+from tectum.video.classify.head import Head
+from tectum.video.classify.samples import candidate_chips, source_chips
 from tectum.video.convnet.from_onnx import graph_from_onnx
 from tectum.video.convnet.quantiser import quantise
-from tectum.video.head import Head
 from tectum.video.model import VideoModel
-from tectum.video.samples import candidate_chips, source_chips
 from tectum.video.settings import DetectorSettings
 from tectum.video.simulator import FPS, simulate
 

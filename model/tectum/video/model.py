@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tectum.model_file import ModelFile, with_tuples
-from tectum.video.chips import Framing
+from tectum.files.model_file import ModelFile, with_tuples
+from tectum.video.classify.chips import Framing
+from tectum.video.classify.head import Head
 from tectum.video.convnet.network import Network
-from tectum.video.head import Head
 from tectum.video.settings import DetectorSettings
 
 ENGINE = "video"

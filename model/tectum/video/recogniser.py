@@ -9,13 +9,13 @@ import numpy as np
 
 from tectum.errors import TectumError
 from tectum.overlap import sizes
-from tectum.video.classifier import Classifier, Forward, one_for_each_object
-from tectum.video.detector import Attention, VideoDetector, make_detector
-from tectum.video.evidence import with_cover, with_fit_and_motion
-from tectum.video.head import Verdicts
-from tectum.video.linking import LAG_FRAMES, Linker, Objects, unlinked
+from tectum.video.attention.detector import Attention, VideoDetector, make_detector
+from tectum.video.attention.retina import ImagePyramid
+from tectum.video.classify.classifier import Classifier, Forward, one_for_each_object
+from tectum.video.classify.evidence import with_cover, with_fit_and_motion
+from tectum.video.classify.head import Verdicts
+from tectum.video.classify.linking import LAG_FRAMES, Linker, Objects, unlinked
 from tectum.video.model import VideoModel
-from tectum.video.retina import Pyramid
 from tectum.video.settings import Viewing
 
 FAINTEST = 0.05
@@ -96,7 +96,7 @@ class Recogniser:
         return with_cover(one_for_each_object(verdicts, self._settings.max_overlap))
 
 
-def _without_slivers(objects: Objects, frame: Pyramid, least: float) -> Objects:
+def _without_slivers(objects: Objects, frame: ImagePyramid, least: float) -> Objects:
     """An object at the edge counts once as much of it shows as of the thinnest in training."""
     low, sides = objects.boxes[:, :2], objects.boxes[:, 2:]
     margins = np.minimum(low, (frame.width, frame.height) - low - sides).min(axis=1)

@@ -7,9 +7,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from tectum.files.video_writer import write_video
 from tectum.overlap import areas, clipped
-from tectum.video.labels import Boxes, write_boxes
-from tectum.video.writer import write_video
+from tectum.video.data.labels import Boxes, write_boxes
 
 FPS = 10.0
 WIDTH, HEIGHT = 480, 360

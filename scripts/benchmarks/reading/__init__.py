@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Figure, best_seconds, data_folder, work_folder
-from benchmarks.reading.encoders import ENCODERS, by_faery, random_events
-from tectum.events.convert import write_events
+from tectum.events.outputs.convert import write_events
 from tectum.events.recording import open_recording
 from tectum.events.stream import Sensor
+from tectum_sim.cases.encoders import ENCODERS, by_faery, random_events
 
 _EVENTS = 2_000_000
 _REAL_FILES = ("davis240.aedat", "gen3_evt2.raw", "imx636_evt3_wraps.raw", "simulated.es")

@@ -15,8 +15,8 @@ from typing import Self
 import numpy as np
 from numba import njit
 
-from tectum_sim.batch import BatchModel, tick
 from tectum_sim.links.ethernet import BOARD, GAP_BYTES, HOST, on_wire, udp_packet, unwrap
+from tectum_sim.simulators.batch import BatchModel, tick
 
 _IDLE_CYCLES = 1024
 

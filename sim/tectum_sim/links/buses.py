@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from tectum_firmware.errors import DeviceTimeout
-from tectum_sim.batch import CYCLES, BatchModel, tick
+from tectum_sim.simulators.batch import CYCLES, BatchModel, tick
 
 _HOST_PINS = "awvalid awready awaddr wvalid wready wdata bvalid arvalid arready araddr rvalid rdata"
 _MEMORY_PINS = f"{_HOST_PINS} awlen arlen wlast bready rready rlast rresp bresp"

@@ -6,7 +6,7 @@ import zlib
 from ipaddress import IPv4Address
 from typing import NamedTuple
 
-from tectum.protocol import DEFAULT_IP, DEFAULT_PORT, mac_address
+from tectum.hardware.protocol import DEFAULT_IP, DEFAULT_PORT, mac_address
 
 GAP_BYTES = 12
 _PREAMBLE = b"\x55" * 7 + b"\xd5"

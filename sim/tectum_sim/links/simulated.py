@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from tectum.registers import ZYNQ_MEMORY
+from tectum.hardware.registers import ZYNQ_MEMORY
 from tectum_firmware.links.mapped import MappedLink
 from tectum_firmware.links.zynq import ZynqLink
-from tectum_sim.batch import BatchModel
 from tectum_sim.links.buses import Buses
+from tectum_sim.simulators.batch import BatchModel
 
 CLOCK_HZ = 125_000_000
 # So many words a step keep the program open to Ctrl-C.
@@ -21,7 +21,8 @@ def cached_model(manifest: Mapping[str, Any], system: str = "", **options: Any) 
     """The blank core that runs an exported model, alone or in a class of `links.systems`."""
 
     def make() -> Any:
-        from tectum_gateware.links import cores, systems
+        from tectum_gateware.cores import core as cores
+        from tectum_gateware.links import systems
 
         core = cores.make_core(manifest, clock_hz=CLOCK_HZ)
         return getattr(systems, system)(core, **options) if system else core

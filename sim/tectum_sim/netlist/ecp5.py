@@ -4,7 +4,7 @@ import importlib.resources
 import re
 from typing import Any
 
-from tectum_gateware.verilog import to_verilog
+from tectum_gateware.lib.verilog import to_verilog
 from tectum_sim.netlist.ecp5_blocks import BLOCKS
 
 _LIBRARIES = ("common_sim.vh", "ccu2c_sim.vh")

@@ -13,7 +13,7 @@ from amaranth.lib.wiring import In, Out
 _ROW_BITS, _BYTE_BITS = 36, 9
 
 
-class Block(wiring.Component):
+class HardBlock(wiring.Component):
     INPUTS: data.StructLayout
     OUTPUTS: data.StructLayout
     CLOCKS: tuple[str, ...]
@@ -30,7 +30,7 @@ def _registered(m: Module, value: Value, enable: Value, reset: Value) -> Signal:
     return register
 
 
-class Multiplier(Block):
+class Multiplier(HardBlock):
     """MULT18X18D."""
 
     INPUTS = data.StructLayout({"A": 18, "B": 18, "SIGNEDA": 1, "SIGNEDB": 1, "CE": 1, "RST": 1})
@@ -47,7 +47,7 @@ class Multiplier(Block):
         return m
 
 
-class BlockRam(Block):
+class BlockRam(HardBlock):
     """DP16KD: 512 rows of four 9-bit bytes, of which a port under 9 bits wide uses 8 bits each.
 
     A port of 36 bits takes the data pins of both: A then writes, and B reads.
@@ -109,4 +109,4 @@ class BlockRam(Block):
         return _registered(m, word, reset | enable & ~(writes & (mode == "NORMAL")), reset)
 
 
-BLOCKS: dict[str, type[Block]] = {"DP16KD": BlockRam, "MULT18X18D": Multiplier}
+BLOCKS: dict[str, type[HardBlock]] = {"DP16KD": BlockRam, "MULT18X18D": Multiplier}

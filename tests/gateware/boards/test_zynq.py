@@ -10,8 +10,8 @@ from amaranth.lib.wiring import In, Out
 from tectum.boards import BOARDS
 from tectum_gateware.boards.pinouts import PINOUTS
 from tectum_gateware.boards.zynq import ZynqTop
-from tectum_gateware.links.axi import Axi, ZynqGp
-from tectum_gateware.verilog import to_verilog
+from tectum_gateware.lib.axi import Axi, ZynqGp
+from tectum_gateware.lib.verilog import to_verilog
 
 
 class EmptySystem(wiring.Component):

@@ -2,7 +2,7 @@ import pytest
 
 from tectum.events.params import EventParams
 from tectum.events.stream import Sensor
-from tectum_sim.events.random_model import random_model
+from tectum_sim.cases.random_model import random_model
 
 
 @pytest.fixture(scope="session")

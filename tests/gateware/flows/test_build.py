@@ -10,8 +10,8 @@ import pytest
 
 from tectum.boards import BOARDS
 from tectum.errors import TectumError
-from tectum.protocol import DEFAULT_IP
-from tectum.resources import Resources
+from tectum.hardware.protocol import DEFAULT_IP
+from tectum.hardware.resources import Resources
 from tectum_gateware.flows import build as flow
 from tectum_gateware.flows import project
 from tectum_gateware.flows.build import BuildFailed, build

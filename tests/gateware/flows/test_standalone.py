@@ -9,7 +9,7 @@ from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles
 from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiStreamBus, AxiStreamSink, AxiStreamSource
 
-from tectum_sim.cocotb_runner import bench_arguments, run_bench
+from tectum_sim.benches.runner import bench_arguments, run_bench
 
 
 @cocotb.test(timeout_time=1, timeout_unit="ms")
@@ -33,9 +33,9 @@ async def passes_its_self_test(dut):
 
 @pytest.mark.cocotb
 def test_the_exported_core_works_by_its_axi_names(tiny_model, tmp_path):
-    from tectum.export import export, rom_writes
-    from tectum_gateware.boards.standalone import standalone_verilog
-    from tectum_gateware.links.cores import make_core
+    from tectum.exporting import export, rom_writes
+    from tectum_gateware.cores.core import make_core
+    from tectum_gateware.cores.standalone import standalone_verilog
 
     manifest = export(tiny_model, tmp_path)
     verilog = standalone_verilog(make_core(manifest, rom_writes(tmp_path)))

@@ -3,9 +3,9 @@ from amaranth import Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from tectum.registers import CORE
-from tectum_gateware.links.axi import Axi, AxiLite
-from tectum_gateware.links.register_file import RegisterFile
+from tectum.hardware.registers import CORE
+from tectum_gateware.lib.axi import Axi, AxiLite
+from tectum_gateware.lib.register_file import RegisterFile
 
 
 class CountingCore(wiring.Component):

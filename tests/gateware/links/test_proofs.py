@@ -12,18 +12,18 @@ from amaranth.hdl import Assert, Assume, Cover
 from amaranth.lib import stream
 from amaranth.lib.wiring import In, connect
 
-from tectum.registers import RINGS
+from tectum.hardware.registers import RINGS
 from tectum_gateware.convnet.read_dma import ReadDma
 from tectum_gateware.convnet.write_dma import WriteDma
-from tectum_gateware.delay import delay
-from tectum_gateware.events.queue import Queue
 from tectum_gateware.flows.tools import run_tool
+from tectum_gateware.lib.delay import delay
+from tectum_gateware.lib.fifo import FrameFifo, StreamFifo
+from tectum_gateware.lib.queue import Queue
+from tectum_gateware.lib.register_file import RegisterFile
 from tectum_gateware.links.axi_memory import AxiMemory
-from tectum_gateware.links.fifo import FrameFifo, StreamFifo
 from tectum_gateware.links.gp_bridge import GpBridge
-from tectum_gateware.links.register_file import RegisterFile
 from tectum_gateware.links.rings import RingDma
-from tectum_sim.convnet.networks import TINY
+from tectum_sim.cases.networks import TINY
 
 SCRIPT = """read_rtlil top.il; prep -flatten -top top; memory_nordff; async2sync; chformal -lower
 setundef -undriven -anyseq; opt -keepdc -fast; dffunmap; write_smt2 top.smt2"""

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tectum.errors import TectumError
-from tectum.events.boxes import pair_boxes, read_annotation, read_boxes, write_boxes
+from tectum.events.data.boxes import pair_boxes, read_annotation, read_boxes, write_boxes
 
 TABLE = "t_us,x,y,w,h,label\n200,50,0,10,10,a\n100,0,0,10,10,a\n100,20,0,10,10,b\n300,0,0,0,0,a\n"
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from benchmarks.reading import encoders
 from tectum.errors import TectumError
-from tectum.events.dataset import open_dataset
+from tectum.events.data.dataset import open_dataset
 from tectum.events.stream import Sensor, make_events
+from tectum_sim.cases import encoders
 
 
 def record(root, *names, x=3, y=4, encode=None):

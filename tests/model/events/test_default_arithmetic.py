@@ -8,13 +8,13 @@ from math import sqrt
 import numpy as np
 import pytest
 
-from tectum.events.count_matrix import Forest
 from tectum.events.exact import ExactEngine
+from tectum.events.fpga.patterns import busy_stream
 from tectum.events.params import EventParams
-from tectum.events.patterns import busy_stream
+from tectum.events.stages.count_matrix import Forest
 from tectum.events.stream import TICK, Sensor, make_events
 from tectum.events.training.histograms import MAX_VALUE, VALUE_BITS, FrontEnd
-from tectum_sim.events.random_model import random_model
+from tectum_sim.cases.random_model import random_model
 
 DEFAULT = EventParams(
     Sensor(70, 50),

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from tectum.events.boxes import EventBoxes
-from tectum.events.detection_score import DetectionScore
-from tectum.events.words import REPORT
+from tectum.events.answers import REPORT
+from tectum.events.data.boxes import EventBoxes
+from tectum.events.data.detection_score import DetectionScore
 
 CLASSES = ("background", "cup", "pen")
 CUP = EventBoxes(np.array([0, 100]), np.array([[10.0, 10, 10, 10], [0] * 4]), np.array(["cup"] * 2))

@@ -2,10 +2,9 @@ import av
 import numpy as np
 import pytest
 
-from tectum.events import drawing
-from tectum.events.exact import Answers
+from tectum.events.answers import REPORT, Answers, Fate
+from tectum.events.outputs import drawing
 from tectum.events.stream import TICK, Sensor, make_events
-from tectum.events.words import REPORT, Fate
 
 SENSOR = Sensor(40, 30)
 
@@ -21,14 +20,20 @@ def answered(t_us, found_at=None):
 
 def test_frames_follow_stream_time_across_chunks_and_hold_the_report():
     chunks = [answered([1000, 2000, 40_000]), answered([41_000, 30, 140_000], found_at=0)]
-    moments = list(drawing.moments(chunks))
-    assert [len(moment.events) for moment in moments] == [2, 3, 0, 0, 1]
-    assert [moment.report is not None for moment in moments] == [False, True, True, True, True]
+    snapshots = list(drawing.snapshots(chunks))
+    assert [len(snapshot.events) for snapshot in snapshots] == [2, 3, 0, 0, 1]
+    assert [snapshot.report is not None for snapshot in snapshots] == [
+        False,
+        True,
+        True,
+        True,
+        True,
+    ]
 
 
 def test_the_place_is_marked_where_it_was_reported():
-    (moment,) = drawing.moments([answered([0, 1], found_at=1)])
-    scene, _ = drawing.draw(moment, ("a", "$\\frac{ü"), SENSOR, 400)
+    (snapshot,) = drawing.snapshots([answered([0, 1], found_at=1)])
+    scene, _ = drawing.draw(snapshot, ("a", "$\\frac{ü"), SENSOR, 400)
     rows, columns = np.nonzero((scene[-300:, :, 1] == 255) & (scene[-300:, :, 0] < 100))
     assert np.allclose((columns.mean(), rows.mean()), (305, 105), atol=1)
 
@@ -49,6 +54,6 @@ def test_the_video_goes_on_after_a_wild_time_or_a_clock_reset(fault):
         t_us[1000] = 10**12
     else:
         t_us[1000:] -= 10**9
-    moments = list(drawing.moments(answered(part) for part in np.split(t_us, 40)))
-    sizes = [len(moment.events) for moment in moments]
+    snapshots = list(drawing.snapshots(answered(part) for part in np.split(t_us, 40)))
+    sizes = [len(snapshot.events) for snapshot in snapshots]
     assert sum(sizes) == len(t_us) and max(sizes) < 100 and np.count_nonzero(sizes) >= 59

@@ -9,17 +9,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tectum.events.authors import import_roms
+from tectum.events.answers import Fate
 from tectum.events.exact import ExactEngine
-from tectum.events.filters import Filters
-from tectum.events.heat_map import Place, locate
-from tectum.events.histogram import Gains, bins_of, last_histogram
-from tectum.events.kd_tree import NODE
+from tectum.events.fpga.authors import import_roms
+from tectum.events.fpga.layouts import pack_results
+from tectum.events.fpga.patterns import busy_stream
 from tectum.events.params import EventParams
-from tectum.events.patterns import busy_stream
+from tectum.events.stages.filters import Filters
+from tectum.events.stages.heat_map import Place, locate
+from tectum.events.stages.histogram import Gains, bins_of, last_histogram
+from tectum.events.stages.kd_tree import NODE
 from tectum.events.stream import TICK, Sensor, make_events
-from tectum.events.words import Fate
-from tectum_sim.events.random_model import random_model
+from tectum_sim.cases.random_model import random_model
 
 PAPER = EventParams(
     Sensor(45, 34), 4, count_window=150, depth=5, words=30, class_window=200, detect_window=130
@@ -114,7 +115,7 @@ def test_chunks_do_not_matter(cuts):
     model, events = random_model(EXTENDED), busy_stream(EXTENDED, 3000)
     whole, engine = ExactEngine(model, check=True)(events), ExactEngine(model, check=True)
     parts = [engine(chunk) for chunk in np.split(events, sorted(cuts))]
-    assert np.array_equal(np.concatenate([p.result_words() for p in parts]), whole.result_words())
+    assert np.array_equal(np.concatenate([pack_results(p) for p in parts]), pack_results(whole))
     assert np.concatenate([part.reports for part in parts]).tolist() == whole.reports.tolist()
 
 
@@ -171,7 +172,7 @@ def test_after_an_expiry_the_engine_answers_as_it_does_from_reset(jump_us):
     expiry = answers.reports[1]
     assert (expiry["t_us"], expiry["found"], expiry["expired"]) == (jump_us + 200, False, True)
     assert answers.reports[2:].tolist() == alone.reports.tolist() and alone.reports["found"].all()
-    assert answers.result_words()[201:].tolist() == alone.result_words()[1:].tolist()
+    assert pack_results(answers)[201:].tolist() == pack_results(alone)[1:].tolist()
 
 
 def test_answers_still_expire_after_a_wild_time():

@@ -5,13 +5,13 @@ import pytest
 
 from tectum.boards import BOARDS
 from tectum.errors import TectumError
-from tectum.events.authors import import_roms
-from tectum.events.fit import shortfall
-from tectum.events.kd_tree import pack_nodes
+from tectum.events.fpga.authors import import_roms
+from tectum.events.fpga.fit import shortfall
 from tectum.events.model import EventModel
 from tectum.events.params import EventParams
+from tectum.events.stages.kd_tree import pack_nodes
 from tectum.events.stream import Sensor
-from tectum_sim.events.random_model import random_model
+from tectum_sim.cases.random_model import random_model
 
 PARAMS = EventParams(Sensor(40, 30), 3, crop=(1, 2, 30, 20), hot_pixel_mask=True, depth=3, words=8)
 

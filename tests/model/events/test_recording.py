@@ -6,12 +6,12 @@ import faery
 import numpy as np
 import pytest
 
-from benchmarks.reading import encoders
 from tectum.errors import TectumError
+from tectum.events.data.summary import Activity
 from tectum.events.formats import source
 from tectum.events.recording import as_events, open_recording
 from tectum.events.stream import Sensor, make_events
-from tectum.events.summary import Activity
+from tectum_sim.cases import encoders
 
 EVENTS = encoders.random_events(50)
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tectum.events import samples
-from tectum.events.boxes import EventBoxes
+from tectum.events.data import samples
+from tectum.events.data.boxes import EventBoxes
 from tectum.events.stream import make_events
 
 CLASSES = ("background", "cup", "pen")

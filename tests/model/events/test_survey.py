@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from tectum.errors import TectumError
-from tectum.events.boxes import EventBoxes, write_boxes
+from tectum.events.data.boxes import EventBoxes, write_boxes
+from tectum.events.data.samples import InMemory
 from tectum.events.evaluation import evaluate
+from tectum.events.outputs.report import write_report
 from tectum.events.params import EventParams
-from tectum.events.report import write_report
-from tectum.events.samples import InMemory
 from tectum.events.stream import Sensor, make_events
 from tectum.events.training.corpus import Corpus, Take
-from tectum_sim.events.random_model import random_model
+from tectum_sim.cases.random_model import random_model
 
 SENSOR = Sensor(32, 32)
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from tectum.tables import Labels, read_table, write_table
+from tectum.files.tables import Labels, read_table, write_table
 
 COLUMNS = ("label", "n", "a", "b")
 TEXT = st.text("ab'\"=+-@#%/,;|\t\n 1é猫", max_size=6)

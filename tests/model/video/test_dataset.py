@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from tectum.errors import TectumError
-from tectum.video.dataset import find_clips
-from tectum.video.labels.neovision2 import CORNERS
-from tectum.video.writer import write_video
+from tectum.files.video_writer import write_video
+from tectum.video.data.dataset import find_clips
+from tectum.video.data.labels.neovision2 import CORNERS
 
 BY_FRAME = "frame,x,y,w,h,label\n1,4,4,8,8,person\n"
 BY_IMAGE = "image,x,y,w,h,label\n10.png,4,4,8,8,person\n"

@@ -9,8 +9,8 @@ import pytest
 from PIL import Image
 
 from tectum.errors import TectumError
-from tectum.video.frames import open_frames, read_image
-from tectum.video.writer import write_video
+from tectum.files.video_writer import write_video
+from tectum.video.data.frames import open_frames, read_image
 
 # Red in the top-left corner.
 PICTURE = np.zeros((32, 48, 3), np.uint8)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tectum.errors import TectumError
-from tectum.video.labels import Boxes, read_boxes, write_boxes
+from tectum.video.data.labels import Boxes, read_boxes, write_boxes
 
 EXPECTED = Boxes([0, 1], [[10.5, 20, 30, 40], [1, 2, 3, 4]], ["café", "red car"])
 CLEAN = "frame,x,y,w,h,label\n0,10.5,20,30,40,café\n1,1,2,3,4,red car\n"

@@ -3,24 +3,24 @@ from dataclasses import replace
 
 import pytest
 
-from tectum.model_file import ModelFile
+from tectum.files.model_file import ModelFile
+from tectum.video.classify.samples import source_chips
 from tectum.video.convnet.network import Network
 from tectum.video.convnet.params import PRESETS
 from tectum.video.model import VideoModel
-from tectum.video.samples import source_chips
 from tectum_gateware.convnet.accelerator import Accelerator
 from tectum_gateware.convnet.alu import Alu
 from tectum_gateware.convnet.convolver import Convolver
 from tectum_gateware.convnet.line_buffer import LineBuffer
 from tectum_gateware.convnet.mapper import Mapper
 from tectum_gateware.convnet.pooler import Pooler
-from tectum_sim.cocotb_runner import run_bench
-from tectum_sim.convnet.accelerator_bench import make_case
-from tectum_sim.convnet.networks import TINY, example_network, extreme_chips, random_network
+from tectum_sim.benches.accelerator_bench import make_case
+from tectum_sim.benches.runner import run_bench
+from tectum_sim.cases.networks import TINY, example_network, extreme_chips, random_network
 
 pytestmark = pytest.mark.cocotb
 
-WHOLE = "tectum_sim.convnet.accelerator_bench"
+WHOLE = "tectum_sim.benches.accelerator_bench"
 PORTABLE = replace(TINY, packed=False, tiles=2)
 
 
@@ -36,7 +36,7 @@ PORTABLE = replace(TINY, packed=False, tiles=2)
     ],
 )
 def test_block(name, block, params):
-    run_bench(block(params), "tectum_sim.convnet.tile_bench", params, tests=[name])
+    run_bench(block(params), "tectum_sim.benches.tile_bench", params, tests=[name])
 
 
 def random_cases(params, seeds):

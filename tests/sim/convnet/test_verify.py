@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from tectum.errors import TectumError
-from tectum.export import export
+from tectum.exporting import export
 from tectum.video.convnet.params import PRESETS
-from tectum_sim.convnet.networks import (
+from tectum_sim.cases.networks import (
     EXAMPLES,
     TINY,
     as_model,
@@ -14,7 +14,7 @@ from tectum_sim.convnet.networks import (
     extreme_chips,
     random_network,
 )
-from tectum_sim.convnet.verify import verify_chips
+from tectum_sim.verify.convnet import verify_chips
 
 
 @pytest.fixture

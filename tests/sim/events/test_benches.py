@@ -5,14 +5,14 @@ from random import Random
 import numpy as np
 import pytest
 
+from tectum.events.answers import Fate
 from tectum.events.exact import ExactEngine
+from tectum.events.fpga.patterns import busy_stream
 from tectum.events.model import EventModel
 from tectum.events.params import EventParams
-from tectum.events.patterns import busy_stream
 from tectum.events.recording import open_recording
 from tectum.events.stream import Sensor
-from tectum.events.words import Fate
-from tectum.model_file import ModelFile
+from tectum.files.model_file import ModelFile
 from tectum_gateware.events.arg_max import ArgMax
 from tectum_gateware.events.box_finder import BoxFinder
 from tectum_gateware.events.count_matrix import CountMatrix
@@ -26,8 +26,8 @@ from tectum_gateware.events.landmarks import Landmarks
 from tectum_gateware.events.mean import Mean
 from tectum_gateware.events.svm import FreeRunningSvm
 from tectum_gateware.events.windows import Windows
-from tectum_sim.events.benches import bench_block, bench_engine
-from tectum_sim.events.random_model import random_model
+from tectum_sim.benches.event_benches import bench_block, bench_engine
+from tectum_sim.cases.random_model import random_model
 
 pytestmark = pytest.mark.cocotb
 EVENTS = 5000

@@ -5,19 +5,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tectum.events.authors import DAVIS240, import_roms
 from tectum.events.exact import ExactEngine
-from tectum.events.kd_tree import Levels, from_levels
+from tectum.events.fpga.authors import DAVIS240, import_roms
+from tectum.events.fpga.device_engine import DeviceEngine
+from tectum.events.fpga.patterns import busy_stream
 from tectum.events.params import EventParams
-from tectum.events.patterns import busy_stream
 from tectum.events.recording import open_recording
+from tectum.events.stages.kd_tree import Levels, from_levels
 from tectum.events.stream import make_events
-from tectum.export import export
+from tectum.exporting import export
 from tectum_gateware.events.engine import class_latency
+from tectum_sim.cases.random_model import random_model
 from tectum_sim.device import open_driver
-from tectum_sim.events.device_engine import DeviceEngine
-from tectum_sim.events.random_model import random_model
-from tectum_sim.events.verify import verify
+from tectum_sim.verify.events import verify
 
 PAPER = EventParams(DAVIS240, 7)
 # Both filters all but off, in the same hardware.

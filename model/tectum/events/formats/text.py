@@ -11,9 +11,9 @@ from tectum.errors import TectumError
 from tectum.events.formats import columns
 from tectum.events.formats.source import Hints, NoEvents, Source, checked_sensor, say_cut
 from tectum.events.stream import Sensor
-from tectum.tables.cells import first_maybe_thousands, may_be_rounded, refuse_rounded
-from tectum.tables.dialect import Dialect, find_dialect
-from tectum.tables.numeric import Block, blocks
+from tectum.files.tables.cells import first_maybe_thousands, may_be_rounded, refuse_rounded
+from tectum.files.tables.dialect import Dialect, find_dialect
+from tectum.files.tables.numeric import Block, blocks
 from tectum.threads import THREADS, map_ahead
 
 _SAMPLE_CHARACTERS = 1 << 14

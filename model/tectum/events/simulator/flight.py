@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tectum.events.boxes import EventBoxes, write_boxes
+from tectum.events.data.boxes import EventBoxes, write_boxes
 from tectum.events.simulator.camera import FOCAL_PX, Camera, Pose
 from tectum.events.simulator.scene import CLASSES, Scene
 from tectum.events.stream import join_events
-from tectum.output_folder import OutputFolder
+from tectum.files.output_folder import OutputFolder
 from tectum.progress import track
 
 _BOX_EVERY_US = 10_000

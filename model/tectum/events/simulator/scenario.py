@@ -6,16 +6,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from tectum.events import drawing
-from tectum.events.detection_score import DetectionScore
-from tectum.events.exact import Answers
+from tectum.events.answers import Answers
+from tectum.events.data.detection_score import DetectionScore
+from tectum.events.outputs import drawing
 from tectum.events.simulator.camera import SENSOR
 from tectum.events.simulator.flight import HIGH_M, LOW_M, Flight, fly
 from tectum.events.simulator.scene import CLASSES
 from tectum.events.training import train_arrays
 from tectum.events.training.presets import EVERY_BOARD
-from tectum.model_file import ModelFile
-from tectum.output import atomic_file
+from tectum.files.model_file import ModelFile
+from tectum.files.output import atomic_file
 from tectum.progress import track
 
 _SCENES_A_CLASS = 40
@@ -81,24 +81,27 @@ def one_after_another(runs: Runs) -> Iterator[tuple[np.ndarray, Answers]]:
         yield events, answers
 
 
-def _typical(moments: Sequence[drawing.Moment], flight: Flight) -> drawing.Moment:
+def _typical(snapshots: Sequence[drawing.Snapshot], flight: Flight) -> drawing.Snapshot:
     """The frame whose box has the median overlap with the true one."""
     label = CLASSES.index(flight.boxes.label[0])
     scored = [
-        (DetectionScore.of(np.array([moment.report]), flight.boxes, label, CLASSES).overlap, index)
-        for index, moment in enumerate(moments[:-1])
-        if moment.report is not None
+        (
+            DetectionScore.of(np.array([snapshot.report]), flight.boxes, label, CLASSES).overlap,
+            index,
+        )
+        for index, snapshot in enumerate(snapshots[:-1])
+        if snapshot.report is not None
     ]
-    return moments[sorted(scored)[len(scored) // 2][1]]
+    return snapshots[sorted(scored)[len(scored) // 2][1]]
 
 
 def write_picture(path: Path, runs: Runs) -> None:
     """A frame of each run: its events above its heat map, and a line that says what this is."""
     columns = []
     for flight, answers in runs:
-        moment = _typical(list(drawing.moments([(flight.events, answers)])), flight)
-        scene, heat = drawing.draw(moment, CLASSES, SENSOR, _PANEL_PX)
-        true_box = flight.boxes.at(moment.events["t_us"][-1:])[0]
+        snapshot = _typical(list(drawing.snapshots([(flight.events, answers)])), flight)
+        scene, heat = drawing.draw(snapshot, CLASSES, SENSOR, _PANEL_PX)
+        true_box = flight.boxes.at(snapshot.events["t_us"][-1:])[0]
         if not np.isnan(true_box).any():
             drawing.outline(scene, true_box, SENSOR)
         columns.append(np.pad(np.vstack([scene, heat]), ((0, 0), (2, 2), (0, 0))))

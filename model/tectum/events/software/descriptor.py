@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numba import float32, njit
 
-from tectum.events.count_matrix import CountMatrix
 from tectum.events.software.kd_search import KdTree, match
+from tectum.events.stages.count_matrix import CountMatrix
 
 _PATCHES_AT_ONCE = 16_384
 

@@ -3,13 +3,13 @@
 import numpy as np
 from numba import njit
 
-from tectum.events.count_matrix import CountMatrix
-from tectum.events.detector import Detector
-from tectum.events.exact import Answers
-from tectum.events.filters import Filters
+from tectum.events.answers import Answers
 from tectum.events.software.model import SoftwareModel
 from tectum.events.software.pyramid import KERNELS
-from tectum.events.windows import Windows
+from tectum.events.stages.count_matrix import CountMatrix
+from tectum.events.stages.detector import Detector
+from tectum.events.stages.filters import Filters
+from tectum.events.stages.windows import Windows
 
 
 class SoftwareEngine:

@@ -9,9 +9,9 @@ from tectum.events.model import ENGINE
 from tectum.events.params import EventParams
 from tectum.events.software.descriptor import Descriptor
 from tectum.events.software.kd_search import KdTree
-from tectum.events.software.pyramid import Pyramid
+from tectum.events.software.pyramid import SpatialPyramid
 from tectum.events.stream import Sensor
-from tectum.model_file import ModelFile
+from tectum.files.model_file import ModelFile
 
 _REASON = "it normalises each patch and matches it in floating point, which the engine does not."
 
@@ -19,7 +19,7 @@ _REASON = "it normalises each patch and matches it in floating point, which the 
 @dataclass(frozen=True, eq=False)
 class SoftwareModel:
     classes: tuple[str, ...]
-    pyramid: Pyramid
+    pyramid: SpatialPyramid
     weights: np.ndarray  # by the pyramid's column and class
     landmarks: np.ndarray  # booleans by class and word
     notes: dict[str, Any]
@@ -59,7 +59,7 @@ class SoftwareModel:
             stored["grid"], tensors["projection"], tensors["centres"], tree, stored["checks"]
         )
         params = EventParams.from_json(stored["params"])
-        pyramid = Pyramid(params, descriptor, stored["levels"], stored["kernel"])
+        pyramid = SpatialPyramid(params, descriptor, stored["levels"], stored["kernel"])
         files_sensor = stored["files_sensor"] and Sensor(*stored["files_sensor"])
         weights, landmarks = tensors["weights"], tensors["landmarks"]
         return cls(file.classes, pyramid, weights, landmarks, stored["notes"], files_sensor)

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tectum.events.count_matrix import CountMatrix
-from tectum.events.filters import Filters
 from tectum.events.params import EventParams
 from tectum.events.software.descriptor import Descriptor
+from tectum.events.stages.count_matrix import CountMatrix
+from tectum.events.stages.filters import Filters
 
 # The power of each count. The square root is the exact map of the Hellinger kernel.
 KERNELS = {"linear": 1.0, "hellinger": 0.5}
 
 
 @dataclass(frozen=True, eq=False)
-class Pyramid:
+class SpatialPyramid:
     """Histograms on grids of 1x1 up to `levels` x `levels` cells, by cell and then word."""
 
     params: EventParams

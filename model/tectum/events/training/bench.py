@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tectum.events.count_matrix import Forest
 from tectum.events.params import EventParams
+from tectum.events.stages.count_matrix import Forest
 from tectum.events.training import linear_svm, patch_tree
-from tectum.events.training.corpus import Clip, Corpus
+from tectum.events.training.corpus import Corpus, EventClip
 from tectum.events.training.histograms import FrontEnd, Histograms, describe_clips
 from tectum.events.training.hot_pixels import field_mask
 from tectum.events.training.linear_svm import Validation
@@ -94,14 +94,14 @@ class Bench:
         return FrontEnd(params, mask, forest, tied, pyramid=params.cells != (1, 1))
 
     def _trees(
-        self, recipe: Recipe, clips: list[Clip], count: int, supervised: bool, seed: int
+        self, recipe: Recipe, clips: list[EventClip], count: int, supervised: bool, seed: int
     ) -> Trees:
         params, boxed = replace(recipe.params, trees=count, votes=1), self.corpus.boxed
         size, mask = _LABELLED_PATCHES if supervised else _PATCHES, field_mask(self.hot, params)
         pool = draw_patches(clips, params, mask, patch_tree.SIDE, size, seed, boxed=boxed)
         return patch_tree.grow_trees(pool, params, supervised, seed)
 
-    def _hard(self, recipe: Recipe, trees: Trees, without_fold: int | None) -> list[Clip]:
+    def _hard(self, recipe: Recipe, trees: Trees, without_fold: int | None) -> list[EventClip]:
         """The clips with the lowest margins under `trees`, leaving out those with no kept event."""
         front, clips = self._front(recipe, trees), list(self.corpus)
         rows = describe_clips(self.corpus, front, front.columns)

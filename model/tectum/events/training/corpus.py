@@ -11,15 +11,15 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.events import samples
-from tectum.events.boxes import EventBoxes
-from tectum.events.dataset import Dataset
-from tectum.events.parallel import spread
+from tectum.events.data import samples
+from tectum.events.data.boxes import EventBoxes
+from tectum.events.data.dataset import Dataset
+from tectum.events.data.samples import SAMPLE_EVENTS, EventSource
+from tectum.events.data.survey import are_long, survey
 from tectum.events.params import MAX_WINDOW, EventParams
-from tectum.events.samples import SAMPLE_EVENTS, EventSource
 from tectum.events.stream import Sensor, join_events
-from tectum.events.survey import are_long, survey
-from tectum.model_file import BACKGROUND
+from tectum.files.model_file import BACKGROUND
+from tectum.parallel import spread
 
 FOLDS = 3
 # Neighbours are often alike, so they stay together. With one run a fold, too much is left unseen.
@@ -35,7 +35,7 @@ _WHOLE_RECORDINGS_A_CLASS = 10
 T = TypeVar("T")
 
 
-class Clip(NamedTuple):
+class EventClip(NamedTuple):
     """`inside` says which events lie in a box. It is None where nothing is known."""
 
     events: np.ndarray
@@ -67,7 +67,7 @@ class _Reading:
     takes: Sequence[Take]
     classes: tuple[str, ...]
 
-    def __iter__(self) -> Iterator[Clip]:
+    def __iter__(self) -> Iterator[EventClip]:
         background = samples.background_of(self.classes)
         for source, folder_label, boxes, _, spans, _ in self.takes:
             parts = samples.cut(source, (span[:2] for span in spans))
@@ -79,7 +79,7 @@ class _Reading:
                 elif label == background:
                     inside = np.zeros(len(events), np.bool_)
                 if label is not None:
-                    yield Clip(events, label, fold, boxes, inside)
+                    yield EventClip(events, label, fold, boxes, inside)
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Corpus:
     continuous: bool
     boxed: bool
     takes: Sequence[Take]
-    batches: Sequence[Iterable[Clip]]
+    batches: Sequence[Iterable[EventClip]]
 
     @classmethod
     def of_dataset(cls, dataset: Dataset, holdout: float | None = None) -> "Corpus":
@@ -158,7 +158,7 @@ class Corpus:
         """The events of all clips. Those that overlap count again."""
         return sum(take.clip_events for take in self.takes)
 
-    def __iter__(self) -> Iterator[Clip]:
+    def __iter__(self) -> Iterator[EventClip]:
         return (clip for batch in self.batches for clip in batch)
 
     def thinned(self, share: float) -> "Corpus":
@@ -196,7 +196,7 @@ class Corpus:
         return replace(self, takes=takes, batches=[_Reading(part, self.classes) for part in groups])
 
 
-def _read(batch: Iterable[Clip]) -> list[Clip]:
+def _read(batch: Iterable[EventClip]) -> list[EventClip]:
     # A view would keep its whole chunk alive.
     return [clip._replace(events=join_events([clip.events])) for clip in batch]
 

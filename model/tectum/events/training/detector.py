@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tectum.events.heat_map import locate
-from tectum.events.parallel import spread
 from tectum.events.params import MAX_EXPIRY_US, MAX_WINDOW, MIN_WINDOW, EventParams
+from tectum.events.stages.heat_map import locate
 from tectum.events.training import landmarks
-from tectum.events.training.corpus import FOLDS, Clip, Corpus
+from tectum.events.training.corpus import FOLDS, Corpus, EventClip
 from tectum.events.training.histograms import FrontEnd
 from tectum.events.training.settings import Settings
 from tectum.events.training.variations import with_copies
 from tectum.integers import divide_up
 from tectum.overlap import paired_ious
+from tectum.parallel import spread
 
 LONGEST_WINDOW = 10_000
 _USUAL_WINDOW_US = 300_000
@@ -99,7 +99,7 @@ def _matches(
 
 
 def _batch_matches(
-    clips: Iterable[Clip], front: FrontEnd, variations: Sequence[str], seed: tuple[int, int]
+    clips: Iterable[EventClip], front: FrontEnd, variations: Sequence[str], seed: tuple[int, int]
 ) -> np.ndarray:
     params, random = front.params, np.random.default_rng(seed)
     seen: list[list[landmarks.Seen]] = [[] for _ in range(FOLDS)]

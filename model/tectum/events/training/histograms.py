@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit, uint32
 
-from tectum.events.count_matrix import CountMatrix, Forest
-from tectum.events.filters import Filters
-from tectum.events.histogram import Gains, bins_of
-from tectum.events.parallel import spread
 from tectum.events.params import EventParams
-from tectum.events.training.corpus import Clip, Corpus
+from tectum.events.stages.count_matrix import CountMatrix, Forest
+from tectum.events.stages.filters import Filters
+from tectum.events.stages.histogram import Gains, bins_of
+from tectum.events.training.corpus import Corpus, EventClip
 from tectum.events.training.variations import distinct_copies, with_copies
+from tectum.parallel import spread
 
 # An entry is its column above its value. Only a row's direction matters, so a row whose values
 # would not fit is scaled down.
@@ -71,7 +71,7 @@ class FrontEnd:
         return fates, kept, CountMatrix(self.params).words(kept, self.forest)
 
     def __call__(self, events: np.ndarray) -> np.ndarray:
-        """The entries of `tectum.events.histogram.last_histogram`."""
+        """The entries of `tectum.events.stages.histogram.last_histogram`."""
         params = self.params
         bins = bins_of(*self.words(events)[1:], params)
         gains = Gains(params)(bins)
@@ -135,7 +135,7 @@ def describe_within_memory(
 
 
 def _describe(
-    clips: Iterable[Clip],
+    clips: Iterable[EventClip],
     describe: Describe,
     variations: Sequence[str],
     copies: int,

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tectum.events.parallel import in_groups, spread
+from tectum.events.data.samples import between
+from tectum.events.data.summary import Activity
 from tectum.events.params import EventParams
-from tectum.events.samples import between
-from tectum.events.summary import Activity
 from tectum.events.training.corpus import Corpus, Take
+from tectum.parallel import in_groups, spread
 
 # A pixel may be hot in only some recordings, so each group of them is judged alone.
 _GROUPS = 8

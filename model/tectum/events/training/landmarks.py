@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tectum.events.words import Fate
+from tectum.events.answers import Fate
 
 PAPER_LANDMARKS = 20
 

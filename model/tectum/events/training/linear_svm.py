@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import float32, njit, uint32
 
-from tectum.events.parallel import spread
 from tectum.events.training.histograms import MAX_VALUE, VALUE_BITS, Histograms
+from tectum.parallel import spread
 
 _TOLERANCE = 0.05
 _MAX_EPOCHS = 40

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from tectum.boards import Board
-from tectum.events.count_matrix import Forest
-from tectum.events.fit import shortfall
-from tectum.events.kd_tree import pack_nodes
+from tectum.events.fpga.fit import shortfall
 from tectum.events.model import EventModel
 from tectum.events.params import EventParams
+from tectum.events.stages.count_matrix import Forest
+from tectum.events.stages.kd_tree import pack_nodes
 from tectum.events.training.codebook import build_kd_tree, learn_codebook, used_dimensions
 from tectum.events.training.corpus import Corpus
 from tectum.events.training.detector import train_paper_detector

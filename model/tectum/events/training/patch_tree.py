@@ -3,8 +3,8 @@
 import numpy as np
 from numba import njit, uint64
 
-from tectum.events.kd_tree import MAX_THRESHOLD, Levels, from_levels
 from tectum.events.params import EventParams
+from tectum.events.stages.kd_tree import MAX_THRESHOLD, Levels, from_levels
 from tectum.events.training.patches import Pool
 
 # The hardware reads 8x8 cells, and the node's offsets reach them all.

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.events.count_matrix import CountMatrix
-from tectum.events.filters import Filters
-from tectum.events.parallel import spread
+from tectum.events.answers import Fate
 from tectum.events.params import EventParams
-from tectum.events.training.corpus import Clip
-from tectum.events.words import Fate
+from tectum.events.stages.count_matrix import CountMatrix
+from tectum.events.stages.filters import Filters
+from tectum.events.training.corpus import EventClip
 from tectum.integers import divide_up
+from tectum.parallel import spread
 
 _FEWEST_PATCHES = 16
 _JOBS = 16
@@ -30,7 +30,7 @@ class Pool(NamedTuple):
 
 
 def draw_patches(
-    clips: Sequence[Clip],
+    clips: Sequence[EventClip],
     params: EventParams,
     mask: np.ndarray | None,
     side: int,
@@ -57,7 +57,7 @@ def draw_patches(
 
 
 def _draw(
-    clips: Iterable[Clip],
+    clips: Iterable[EventClip],
     params: EventParams,
     mask: np.ndarray | None,
     side: int,

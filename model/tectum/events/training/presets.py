@@ -8,18 +8,18 @@ import numpy as np
 
 from tectum.boards import BOARDS, DEFAULT_BOARD, Board, find_board
 from tectum.errors import TectumError
-from tectum.events.boxes import EventBoxes
-from tectum.events.dataset import open_dataset
+from tectum.events.data.boxes import EventBoxes
+from tectum.events.data.dataset import open_dataset
+from tectum.events.data.samples import InMemory
 from tectum.events.model import EventModel
-from tectum.events.parallel import workers
 from tectum.events.recording import as_events
-from tectum.events.samples import InMemory
 from tectum.events.software import SoftwareModel
 from tectum.events.stream import Sensor
 from tectum.events.training import default_preset, paper_preset, software_presets
 from tectum.events.training.corpus import Corpus, Take
 from tectum.events.training.settings import Settings, check_settings
-from tectum.model_file import ModelFile
+from tectum.files.model_file import ModelFile
+from tectum.parallel import workers
 
 _Preset = Callable[[Corpus, Sequence[Board], Settings, int], EventModel | SoftwareModel]
 

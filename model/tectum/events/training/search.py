@@ -8,14 +8,14 @@ import numpy as np
 
 from tectum.boards import Board
 from tectum.errors import TectumError
-from tectum.events.fit import is_roomy, shortfall
-from tectum.events.parallel import spread
+from tectum.events.fpga.fit import is_roomy, shortfall
 from tectum.events.params import MAX_TREES, MAX_WINDOW, EventParams
 from tectum.events.training.bench import Bench, Recipe
 from tectum.events.training.detector import LONGEST_WINDOW, heat_cell_for
 from tectum.events.training.linear_svm import Validation
 from tectum.events.training.settings import Settings, engine_part
 from tectum.events.training.variations import ERASE, VARIATIONS
+from tectum.parallel import spread
 
 _SHALLOWEST = 6
 _CELLS = (1, 2, 3, 4, 6)

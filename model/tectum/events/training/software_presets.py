@@ -10,15 +10,15 @@ from threadpoolctl import threadpool_limits
 
 from tectum.boards import Board
 from tectum.errors import TectumError
-from tectum.events.count_matrix import CountMatrix
-from tectum.events.filters import Filters
 from tectum.events.params import MAX_WINDOW, EventParams
 from tectum.events.software.descriptor import Descriptor, project
 from tectum.events.software.model import SoftwareModel
-from tectum.events.software.pyramid import KERNELS, Pyramid
+from tectum.events.software.pyramid import KERNELS, SpatialPyramid
+from tectum.events.stages.count_matrix import CountMatrix
+from tectum.events.stages.filters import Filters
 from tectum.events.training import landmarks
 from tectum.events.training.codebook import build_kd_tree, learn_codebook, used_dimensions
-from tectum.events.training.corpus import Clip, Corpus
+from tectum.events.training.corpus import Corpus, EventClip
 from tectum.events.training.histograms import describe_clips, describe_within_memory, pack
 from tectum.events.training.linear_svm import Validation, cross_validate, fit_svm
 from tectum.events.training.patches import draw_patches
@@ -48,7 +48,7 @@ def train_vpca(corpus: Corpus, _: Sequence[Board], pinned: Settings, seed: int) 
     return _train(corpus, True, pinned, seed)
 
 
-def learn_pyramid(held: Corpus, virtual: bool, pinned: Settings, seed: int) -> Pyramid:
+def learn_pyramid(held: Corpus, virtual: bool, pinned: Settings, seed: int) -> SpatialPyramid:
     """All of a model that comes before its SVM."""
     settings = {**(VPCA_SETTINGS if virtual else PCA_SETTINGS), **pinned}
     _check(settings)
@@ -57,10 +57,10 @@ def learn_pyramid(held: Corpus, virtual: bool, pinned: Settings, seed: int) -> P
         params = replace(params, class_window=MAX_WINDOW)
     params = replace(params, **{name: pinned[name] for name in _FRONT_END if name in pinned})
     descriptor = _descriptor(held, params, virtual, settings, seed)
-    return Pyramid(params, descriptor, settings["pyramid"], settings["kernel"])
+    return SpatialPyramid(params, descriptor, settings["pyramid"], settings["kernel"])
 
 
-def validate(held: Corpus, pyramid: Pyramid, seed: int) -> Validation:
+def validate(held: Corpus, pyramid: SpatialPyramid, seed: int) -> Validation:
     rows = describe_clips(held, partial(_entries, pyramid), pyramid.columns)
     whiten = KERNELS[pyramid.kernel]
     return cross_validate(rows, len(held.classes), _COST, seed, held.folds, whiten)
@@ -117,11 +117,11 @@ def _descriptor(
     return Descriptor(grid, projection, centres, build_kd_tree(centres), settings["checks"])
 
 
-def _entries(pyramid: Pyramid, events: np.ndarray) -> np.ndarray:
+def _entries(pyramid: SpatialPyramid, events: np.ndarray) -> np.ndarray:
     return pack(pyramid.histogram(events))
 
 
-def _seen(clip: Clip, pyramid: Pyramid) -> landmarks.Seen:
+def _seen(clip: EventClip, pyramid: SpatialPyramid) -> landmarks.Seen:
     fates, kept = Filters(pyramid.params)(clip.events)
     words = pyramid.descriptor.words(kept, CountMatrix(pyramid.params))
     return landmarks.Seen.of(fates, words[:, None], clip.label, clip.inside)

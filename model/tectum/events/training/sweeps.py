@@ -7,12 +7,12 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from tectum.errors import TectumError
-from tectum.events.dataset import Dataset
-from tectum.events.parallel import spread, workers
+from tectum.events.data.dataset import Dataset
 from tectum.events.training.corpus import Corpus
 from tectum.events.training.software_presets import learn_pyramid, validate
-from tectum.output import atomic_file
-from tectum.plots import check_plot_name, save_plot
+from tectum.files.output import atomic_file
+from tectum.files.plots import check_plot_name, save_plot
+from tectum.parallel import spread, workers
 
 # Every sweep but the last keeps to a small codebook, which is quick.
 _WORDS = 500

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numba import njit
 
-from tectum.events.training.corpus import Clip
+from tectum.events.training.corpus import EventClip
 
 # Left for right, top for bottom, ON for OFF, played backwards, and shifted and sheared a little.
 VARIATIONS = ("mirror", "flip", "invert", "reverse", "jitter")
@@ -23,12 +23,12 @@ def distinct_copies(variations: Sequence[str]) -> int:
 
 
 def with_copies(
-    clip: Clip,
+    clip: EventClip,
     variations: Sequence[str],
     copies: int,
     random: np.random.Generator,
     background: int | None = None,
-) -> Iterator[Clip]:
+) -> Iterator[EventClip]:
     """`clip`, then `copies` that take turns through the combinations of `variations`."""
     yield clip
     if not copies:
@@ -54,7 +54,7 @@ def with_copies(
         erase = ERASE in variations and random.random() < _ERASED_SHARE
         if erase and inside is not None and background is not None:
             events, inside, label = events.compress(~inside), inside[~inside], background
-        yield Clip(events, label, clip.fold, None, inside)
+        yield EventClip(events, label, clip.fold, None, inside)
 
 
 @njit(cache=True, nogil=True)

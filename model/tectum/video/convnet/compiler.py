@@ -21,8 +21,8 @@ from tectum.video.convnet.params import (
     WORD_BYTES,
     ConvnetParams,
 )
+from tectum.video.convnet.placement.walk import TOTALS_PER_GROUP, Walk
 from tectum.video.convnet.plan import Plan, check_count, plan_graph
-from tectum.video.convnet.walk import TOTALS_PER_GROUP, Walk
 from tectum.video.convnet.words import CHANNEL, INSTRUCTION, SEGMENT
 
 

@@ -1,7 +1,7 @@
 """What the accelerator takes of an FPGA, estimated from its parameters alone."""
 
+from tectum.hardware.resources import Cost
 from tectum.integers import divide_up
-from tectum.resources import Cost
 from tectum.video.convnet.params import ALUS, LANES, WORD_BYTES, ConvnetParams
 
 # For the shared blocks and for each tile. The sums are Yosys's counts for the presets.

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.model_file import ModelFile, with_tuples
+from tectum.files.model_file import ModelFile, with_tuples
 from tectum.video.convnet.activations import Activation
 from tectum.video.convnet.exact import IntegerStage
 from tectum.video.convnet.graph import Geometry, Graph, Stage

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from tectum.boards import Board
 from tectum.errors import TectumError
+from tectum.hardware.rom import LOAD_WORD_BITS, Region
 from tectum.integers import divide_up
-from tectum.rom import LOAD_WORD_BITS, Region
 from tectum.video.convnet.arithmetic import MAX_PRODUCT, SEGMENTS
 from tectum.video.convnet.words import CHANNEL, INSTRUCTION, SEGMENT
 

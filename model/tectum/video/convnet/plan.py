@@ -9,7 +9,6 @@ from itertools import accumulate
 from tectum.errors import TectumError
 from tectum.integers import divide_up
 from tectum.video.convnet.graph import Graph
-from tectum.video.convnet.memory_map import MemoryMap, map_memory
 from tectum.video.convnet.params import (
     BURST_BYTES,
     BURST_WORDS,
@@ -17,8 +16,9 @@ from tectum.video.convnet.params import (
     LANES,
     ConvnetParams,
 )
-from tectum.video.convnet.tiling import Pass, check_buffers, tile
-from tectum.video.convnet.walk import Walk, lay_out
+from tectum.video.convnet.placement.memory_map import MemoryMap, map_memory
+from tectum.video.convnet.placement.tiling import Pass, check_buffers, tile
+from tectum.video.convnet.placement.walk import Walk, lay_out
 from tectum.video.convnet.words import INSTRUCTION
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from tectum.boards import Board
 from tectum.errors import TectumError
-from tectum.model_file import ModelFile
-from tectum.rom import Region, read_exported, write_rom
+from tectum.files.model_file import ModelFile
+from tectum.hardware.rom import Region, read_exported, write_rom
 from tectum.video.convnet.compiler import compile_network
 from tectum.video.convnet.network import Network
 from tectum.video.convnet.params import BURST_BYTES, WORD_BYTES, ConvnetParams, preset

@@ -7,8 +7,8 @@ from collections import deque
 
 from tectum.integers import divide_up
 from tectum.video.convnet.params import BURST_BYTES, BURST_WORDS, OPEN_READS
+from tectum.video.convnet.placement.tiling import Pass
 from tectum.video.convnet.plan import Plan
-from tectum.video.convnet.tiling import Pass
 
 # From the end of one pass to the start of the next.
 _FETCH_CYCLES = 20

@@ -1,7 +1,7 @@
 """The words of the accelerator's ROMs."""
 
+from tectum.hardware.layout import Layout
 from tectum.integers import index_bits
-from tectum.layout import Layout
 from tectum.video.convnet.arithmetic import MAX_SHIFT, MULTIPLIER_BITS, TOTAL_BITS
 
 # One instruction runs some of a stage's output channels over every chip of the job.

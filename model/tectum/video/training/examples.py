@@ -9,15 +9,15 @@ import cv2
 import numpy as np
 
 from tectum.errors import TectumError
+from tectum.files.model_file import BACKGROUND
 from tectum.integers import divide_up
-from tectum.model_file import BACKGROUND
 from tectum.overlap import clipped, upright
 from tectum.progress import track
-from tectum.video.dataset import Clip
-from tectum.video.detector import Attention, attend, make_detector
-from tectum.video.frames import Frame
-from tectum.video.labels import Boxes
-from tectum.video.retina import Pyramid
+from tectum.video.attention.detector import Attention, attend, make_detector
+from tectum.video.attention.retina import ImagePyramid
+from tectum.video.data.dataset import Clip
+from tectum.video.data.frames import Frame
+from tectum.video.data.labels import Boxes
 from tectum.video.settings import DetectorSettings, Viewing
 
 MAX_FRAMES = 1500
@@ -133,7 +133,7 @@ def _attend(
 def _example(
     number: int, clip: Clip, frame: Frame, truth: Boxes, classes: Sequence[str]
 ) -> Example:
-    pyramid = Pyramid(frame.image)
+    pyramid = ImagePyramid(frame.image)
     hulls = clipped(upright(truth.corners()), pyramid.width, pyramid.height)
     known = np.isin(truth.label, classes) & ~truth.ignore & (hulls[:, 2:] >= 1).all(axis=1)
     smallest_px = hulls[known, 2:].max(axis=1).min(initial=pyramid.side)

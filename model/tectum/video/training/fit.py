@@ -11,9 +11,9 @@ from torch.nn import functional
 
 from tectum.integers import divide_up
 from tectum.progress import track
-from tectum.video.chips import CHIP_SCALE, Framing
-from tectum.video.classifier import Classifier
-from tectum.video.head import Head
+from tectum.video.classify.chips import CHIP_SCALE, Framing
+from tectum.video.classify.classifier import Classifier
+from tectum.video.classify.head import Head
 from tectum.video.training.examples import Example
 from tectum.video.training.mining import mine
 from tectum.video.training.sampler import Lesson, Sampler

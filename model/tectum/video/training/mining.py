@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from tectum.overlap import ious, shares_inside
-from tectum.video.classifier import Classifier, one_for_each_object
-from tectum.video.retina import Pyramid
+from tectum.video.attention.retina import ImagePyramid
+from tectum.video.classify.classifier import Classifier, one_for_each_object
 from tectum.video.training.examples import Example
 
 _ALARM = 0.15
@@ -25,7 +25,7 @@ def mine(
             return
         example = examples[chosen]
         earlier = latest.get(example.clip, np.empty((0, 4)))
-        pyramid = Pyramid(example.image())
+        pyramid = ImagePyramid(example.image())
         found = classify(pyramid, np.vstack([example.candidates, example.boxes, earlier]))
         # Linking feeds boxes back, so they climb to whatever deceives the network most.
         found = classify(pyramid, found.boxes[found.scores > _ALARM])

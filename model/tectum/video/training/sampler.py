@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tectum.overlap import around, centres, sizes
-from tectum.video.chips import Framing, normalise, sample
-from tectum.video.retina import Pyramid
+from tectum.video.attention.retina import ImagePyramid
+from tectum.video.classify.chips import Framing, normalise, sample
 from tectum.video.settings import DetectorSettings
 from tectum.video.training.augment import FIXED, FLYING, STILL, degrade, poses
 from tectum.video.training.cutouts import cut_out, paste
@@ -66,7 +66,7 @@ class Sampler:
         wanted = targets(boxes, turned, truth, labels, example.unsure)
         useful = wanted.useful
         steps = self._framing.steps(boxes[useful]) @ turned[useful]
-        cuts = sample(Pyramid(image), centres(boxes[useful]), steps, self._framing.side)
+        cuts = sample(ImagePyramid(image), centres(boxes[useful]), steps, self._framing.side)
         degrade(rng, cuts, variety.wild_colours)
         return Lesson(normalise(cuts), wanted.labels[useful], wanted.offsets[useful])
 

@@ -8,11 +8,11 @@ import hdf5plugin
 import numpy as np
 import pytest
 
-from benchmarks.reading import encoders
 from tectum.errors import TectumError
 from tectum.events.formats import source
 from tectum.events.recording import open_recording
 from tectum.events.stream import make_events
+from tectum_sim.cases import encoders
 
 DAVIS = b"#!AER-DAT2.0\r\n# AEChip: eu.seebetter.ini.chips.davis.DAVIS240C\r\n"
 EVT3 = b"% evt 3.0\n% geometry 640x480\n"

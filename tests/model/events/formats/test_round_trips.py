@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.reading import encoders
 from tectum.errors import TectumError
 from tectum.events.formats import source
 from tectum.events.recording import open_recording
 from tectum.events.stream import MAX_SIDE, Sensor, make_events
-from tectum.tables import numeric
+from tectum.files.tables import numeric
+from tectum_sim.cases import encoders
 
 SMALL = Sensor(128, 128)
 # Where each format's clock is about to wrap or carry.

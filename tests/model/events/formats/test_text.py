@@ -4,7 +4,7 @@ import pytest
 
 from tectum.errors import TectumError
 from tectum.events.recording import open_recording
-from tectum.tables import numeric
+from tectum.files.tables import numeric
 
 EXPECTED = [(1500, 10, 20, 1), (2500, 3, 4, 0), (45_000, 149, 170, 1)]
 ROWS = "1500,10,20,1\n2500,3,4,0\n45000,149,170,1\n"

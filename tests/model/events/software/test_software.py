@@ -11,7 +11,7 @@ from tectum.events.software.estimators import PcaRect, VpcaRect
 from tectum.events.software.kd_search import match
 from tectum.events.training import train_arrays
 from tectum.events.training.codebook import build_kd_tree, used_dimensions
-from tectum.export import export
+from tectum.exporting import export
 
 
 def test_backtracking_climbs_from_algorithm_1_to_the_exact_nearest_centre():

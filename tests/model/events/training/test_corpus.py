@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tectum.errors import TectumError
-from tectum.events.samples import InMemory
+from tectum.events.data.samples import InMemory
 from tectum.events.stream import Sensor, make_events
 from tectum.events.training.corpus import Corpus, Take
 from tectum.events.training.variations import with_copies

@@ -1,6 +1,6 @@
 import numpy as np
 
-from tectum.events.boxes import EventBoxes
+from tectum.events.data.boxes import EventBoxes
 from tectum.events.evaluation import evaluate
 from tectum.events.simulator import Flight
 from tectum.events.stream import make_events

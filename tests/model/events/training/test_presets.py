@@ -5,9 +5,9 @@ from tectum.boards import BOARDS
 from tectum.errors import TectumError
 from tectum.events.evaluation import evaluate
 from tectum.events.exact import ExactEngine
-from tectum.events.fit import shortfall
-from tectum.events.histogram import bins_of, last_histogram
+from tectum.events.fpga.fit import shortfall
 from tectum.events.model import EventModel
+from tectum.events.stages.histogram import bins_of, last_histogram
 from tectum.events.stream import Sensor, make_events
 from tectum.events.training import train, train_arrays
 from tectum.events.training.histograms import MAX_VALUE, VALUE_BITS, FrontEnd

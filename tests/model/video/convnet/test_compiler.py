@@ -13,7 +13,7 @@ from tectum.video.convnet.params import PRESETS, preset
 from tectum.video.convnet.plan import plan_graph
 from tectum.video.convnet.roms import hardware_params, load_writes, write_roms
 from tectum.video.convnet.schedule import predict_cycles
-from tectum_sim.convnet.networks import TINY, as_model, example_network, random_network
+from tectum_sim.cases.networks import TINY, as_model, example_network, random_network
 
 END = Pooling("end", average=True, cells=(1, 1))
 

@@ -13,13 +13,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tectum.errors import TectumError
-from tectum.model_file import ModelFile
+from tectum.files.model_file import ModelFile
 from tectum.video.convnet import arithmetic
 from tectum.video.convnet.layers import Linear
 from tectum.video.convnet.lowering import lower
 from tectum.video.convnet.network import Network
 from tectum.video.convnet.quantiser import quantise
-from tectum_sim.convnet.networks import (
+from tectum_sim.cases.networks import (
     TINY,
     as_model,
     example_network,

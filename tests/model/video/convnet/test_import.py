@@ -14,12 +14,12 @@ from torch.nn import functional
 from torch.nn.utils import prune
 
 from tectum.errors import TectumError
+from tectum.video.classify.network import build_network
 from tectum.video.convnet.from_onnx import graph_from_onnx
 from tectum.video.convnet.from_torch import graph_from_torch
 from tectum.video.convnet.quantiser import quantise
 from tectum.video.convnet.report import compare_layers
-from tectum.video.network import build_network
-from tectum_sim.convnet.networks import example_network
+from tectum_sim.cases.networks import example_network
 
 SHAPE = (20, 16, 3)
 CHIPS = np.random.default_rng(0).integers(-128, 128, (40, *SHAPE), np.int8)

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from tectum.overlap import centres
-from tectum.video.chips import Framing, normalise, sample
-from tectum.video.head import Head
-from tectum.video.retina import Pyramid
+from tectum.video.attention.retina import ImagePyramid
+from tectum.video.classify.chips import Framing, normalise, sample
+from tectum.video.classify.head import Head
 from tectum.video.training.augment import STILL, poses
 from tectum.video.training.targets import NO_CLASS, targets
 
@@ -14,7 +14,7 @@ NO_BOXES = np.empty((0, 4))
 
 @pytest.mark.parametrize("scale", [1, 4])
 def test_the_papers_chip_is_the_box_resized(ground, scale):
-    pyramid = Pyramid(ground.repeat(scale, axis=0).repeat(scale, axis=1))
+    pyramid = ImagePyramid(ground.repeat(scale, axis=0).repeat(scale, axis=1))
     box = np.array([[30, 20, 86, 86]]) * scale
     cut = sample(pyramid, centres(box), Framing(context=1, square=False).steps(box), 86)
     assert np.array_equal(cut[0], ground[20:106, 30:116])
@@ -23,7 +23,7 @@ def test_the_papers_chip_is_the_box_resized(ground, scale):
 def test_fine_stripes_do_not_alias_into_a_chip():
     image = np.zeros((900, 900, 3), np.uint8)
     image[:, ::2] = 200
-    assert not Framing().chips(Pyramid(image), np.array([[250.0, 250, 400, 400]])).any()
+    assert not Framing().chips(ImagePyramid(image), np.array([[250.0, 250, 400, 400]])).any()
 
 
 def test_y_is_locally_normalised_and_u_and_v_are_centred(ground):
@@ -50,7 +50,7 @@ def test_targets_follow_the_object_into_a_turned_chip():
     image = cv2.circle(np.zeros((200, 200, 3), np.uint8), (108, 95), 20, (255,) * 3, cv2.FILLED)
     boxes, turned = np.tile([80.0, 80, 40, 40], (20, 1)), poses(np.random.default_rng(0), 20, STILL)
     wanted = targets(boxes, turned, np.array([[88.0, 75, 41, 41]]), np.array([1]), NO_BOXES)
-    cuts = sample(Pyramid(image), centres(boxes), Framing().steps(boxes) @ turned, 86)
+    cuts = sample(ImagePyramid(image), centres(boxes), Framing().steps(boxes) @ turned, 86)
     seen = np.array([cv2.boundingRect((cut[..., 0] > 128).view(np.uint8)) for cut in cuts])
     unit = 86 / Framing().context
     assert np.allclose(centres(seen), 43 + unit * wanted.offsets[:, :2], atol=1.5)

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tectum.video.classifier import one_for_each_object
-from tectum.video.head import Head, Verdicts
-from tectum.video.linking import Linker
+from tectum.video.classify.classifier import one_for_each_object
+from tectum.video.classify.head import Head, Verdicts
+from tectum.video.classify.linking import Linker
 from tectum.video.model import VideoModel
 from tectum.video.recogniser import Recogniser
 from tectum.video.simulator import simulate

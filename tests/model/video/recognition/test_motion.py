@@ -2,11 +2,11 @@ import cv2
 import numpy as np
 import pytest
 
-from tectum.video.blobs import blob_parts, find_blobs
-from tectum.video.codebook import Codebook
-from tectum.video.differences import moving_pixels
-from tectum.video.motion import MotionPathway
-from tectum.video.retina import LightAdaptation
+from tectum.video.attention.blobs import blob_parts, find_blobs
+from tectum.video.attention.codebook import Codebook
+from tectum.video.attention.differences import moving_pixels
+from tectum.video.attention.motion import MotionPathway
+from tectum.video.attention.retina import LightAdaptation
 from tectum.video.settings import Viewing
 
 RED = (0, 0, 230)

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tectum.errors import TectumError
-from tectum.video.curves import curve, plot_curves
-from tectum.video.labels import Boxes
-from tectum.video.matching import match
-from tectum.video.scoring import Trial, read_trial, score
-from tectum.video.writer import write_video
+from tectum.files.video_writer import write_video
+from tectum.video.data.labels import Boxes
+from tectum.video.scores.curves import curve, plot_curves
+from tectum.video.scores.matching import match
+from tectum.video.scores.scoring import Trial, read_trial, score
 
 SEEDS = st.integers(0, 2**32 - 1)
 

@@ -5,12 +5,12 @@ import pytest
 
 from tectum.errors import TectumError
 from tectum.overlap import ious
-from tectum.video.chips import Framing
-from tectum.video.classifier import Classifier
+from tectum.video.classify.chips import Framing
+from tectum.video.classify.classifier import Classifier
+from tectum.video.classify.head import Head
+from tectum.video.classify.network import build_network
 from tectum.video.convnet.from_torch import graph_from_torch
-from tectum.video.dataset import find_clips
-from tectum.video.head import Head
-from tectum.video.network import build_network
+from tectum.video.data.dataset import find_clips
 from tectum.video.simulator import write_scene
 from tectum.video.training.examples import add_candidates, class_names, collect_examples
 from tectum.video.training.mining import mine

@@ -1,0 +1,1 @@
+"""Each engine with its registers and AXI ports, as a user's design or a host link takes it."""

@@ -1,0 +1,150 @@
+"""The stand-alone cores: an engine and its registers, with AXI ports."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from amaranth import Cat, Module, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from tectum.exporting import hardware_params
+from tectum.hardware import registers
+from tectum_gateware.lib.axi import Axi, AxiLite, AxiStream
+from tectum_gateware.lib.delay import delay
+from tectum_gateware.lib.register_file import RegisterFile
+
+DEFAULT_CLOCK_HZ = 125_000_000
+# An engine may take a few clocks to show that it has been told to do something.
+_REACTION_CYCLES = 8
+
+
+class Core(wiring.Component):
+    """What both cores share: identity, sizes, soft reset and model load."""
+
+    engine: str
+
+    def __init__(
+        self,
+        params: Any,
+        writes: np.ndarray | None,
+        clock_hz: int,
+        ports: Mapping[str, wiring.Member],
+    ) -> None:
+        self.params, self.writes, self.clock_hz = params, writes, int(clock_hz)
+        super().__init__({"s_axi": In(AxiLite), **ports})
+
+    def _add_registers(self, m: Module, engine: wiring.Component) -> RegisterFile:
+        shape, capacity = self.params.shape(), self.params.capacity()
+        constants = {
+            **registers.describe(self.engine, shape, capacity)["expected"],
+            **{f"shape_{name}": value for name, value in shape.items()},
+            **{f"capacity_{name}": value for name, value in capacity.items()},
+            "clock_hz": self.clock_hz,
+        }
+        declared = registers.core_registers(self.engine, shape, capacity)
+        m.submodules.registers = file = RegisterFile(declared, constants)
+        wiring.connect(m, wiring.flipped(self.s_axi), file.s_axi)
+        m.d.sync += [file.clocks.eq(file.clocks + 1), engine.clear.eq(file.reset.valid)]
+
+        load = engine.load
+        m.d.sync += load.valid.eq(file.load_data.valid)
+        m.d.comb += load.data.eq(delay(m, file.load_data.payload))
+        with m.If(file.load_address.valid):
+            m.d.sync += load.address.eq(file.load_address.payload)
+        with m.Elif(load.valid):
+            m.d.sync += load.address.eq(load.address + 1)
+        return file
+
+
+def _show_ready(m: Module, file: RegisterFile, ready: Value, order: Value) -> None:
+    recent = Signal(_REACTION_CYCLES)
+    m.d.sync += recent.eq(Cat(order | file.reset.valid, recent))
+    m.d.sync += file.ready.eq(ready & ~order & ~file.reset.valid & ~recent.any())
+
+
+class EventCore(Core):
+    """The event engine. The streams carry the words of `tectum.events.fpga.layouts`, with no added delay.
+
+    `overrun` counts an event that was lost before `s_axis` as received and dropped.
+    A soft reset drops the words in flight, one that waits at `m_axis` included.
+    """
+
+    engine = "events"
+
+    def __init__(
+        self,
+        params: Any,
+        writes: np.ndarray | None = None,
+        *,
+        clock_hz: int = DEFAULT_CLOCK_HZ,
+    ) -> None:
+        ports = {"s_axis": In(AxiStream), "m_axis": Out(AxiStream), "overrun": In(1)}
+        super().__init__(params, writes, clock_hz, ports)
+
+    def elaborate(self, platform: object) -> Module:
+        from tectum_gateware.events.engine import EventEngine
+
+        m = Module()
+        m.submodules.engine = engine = EventEngine(self.params, self.writes)
+        file = self._add_registers(m, engine)
+        _show_ready(m, file, engine.ready, file.load_data.valid)
+        m.d.comb += [
+            engine.i.valid.eq(self.s_axis.tvalid),
+            engine.i.payload.eq(self.s_axis.tdata),
+            self.s_axis.tready.eq(engine.i.ready),
+            self.m_axis.tvalid.eq(engine.o.valid),
+            self.m_axis.tdata.eq(engine.o.payload),
+            engine.o.ready.eq(self.m_axis.tready),
+            file.latency_cycles.eq(engine.latency_cycles),
+        ]
+
+        restart = delay(m, ~engine.ready)
+        for name in ("received", "filtered", "dropped", "processed"):
+            pulses, counter = getattr(engine.counted, name), getattr(file, name)
+            if name in ("received", "dropped"):
+                pulses += self.overrun
+            m.d.sync += counter.eq(counter + delay(m, pulses))
+            with m.If(restart):
+                m.d.sync += counter.eq(0)
+        return m
+
+
+class ConvnetCore(Core):
+    """The ConvNet accelerator. It fetches weights and chips, and stores results, by `m_axi`."""
+
+    engine = "video"
+
+    def __init__(
+        self, params: Any, writes: np.ndarray | None = None, *, clock_hz: int = DEFAULT_CLOCK_HZ
+    ) -> None:
+        super().__init__(params, writes, clock_hz, {"m_axi": Out(Axi)})
+
+    def elaborate(self, platform: object) -> Module:
+        from tectum_gateware.convnet.accelerator import Accelerator
+
+        m = Module()
+        m.submodules.engine = engine = Accelerator(self.params, self.writes)
+        file = self._add_registers(m, engine)
+        _show_ready(m, file, ~engine.busy, file.start.valid)
+        wiring.connect(m, engine.m_axi, wiring.flipped(self.m_axi))
+        for name in ("work_address", "input_address", "output_address", "chips"):
+            m.d.comb += getattr(engine, name).eq(getattr(file, name))
+        m.d.sync += [engine.start.eq(file.start.valid), file.job_fault.eq(engine.fault)]
+        m.d.sync += file.job_clocks.eq(file.job_clocks + delay(m, engine.busy))
+        with m.If(engine.start):
+            m.d.sync += file.job_clocks.eq(0)
+        return m
+
+
+def make_core(
+    manifest: Mapping[str, Any],
+    writes: np.ndarray | None = None,
+    *,
+    clock_hz: int = DEFAULT_CLOCK_HZ,
+) -> Core:
+    """The core for an exported model. Without `writes`, its memories start blank."""
+    params = hardware_params(manifest)
+    if manifest["engine"] == EventCore.engine:
+        return EventCore(params, writes, clock_hz=clock_hz)
+    return ConvnetCore(params, writes, clock_hz=clock_hz)

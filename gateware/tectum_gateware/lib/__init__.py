@@ -1,0 +1,1 @@
+"""Blocks that know no engine: delays, RAMs, FIFOs, counters, AXI, registers, and Verilog output."""

@@ -1,0 +1,40 @@
+"""What an engine makes of events: a fate and a class for each, and now and then a report."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+# A report on the host. `confidence` counts 256ths.
+REPORT = np.dtype(
+    [("t_us", "<i8"), ("label", "u1"), ("found", "?"), ("expired", "?"), ("confidence", "u1")]
+    + [(name, "<u2") for name in ("x", "y", "box_x", "box_y", "box_w", "box_h")],
+    align=True,
+)
+
+
+class Fate(IntEnum):
+    """What became of an input row."""
+
+    KEPT = 0
+    FILTERED = 1  # by a noise filter, the hot-pixel mask or the crop
+    DROPPED = 2  # it lies outside the sensor
+    TICK = 3
+
+
+class Answers(NamedTuple):
+    """What the engine makes of some input rows."""
+
+    fates: np.ndarray  # a `Fate` for each row
+    words: np.ndarray  # by kept event and tree
+    labels: np.ndarray  # the class that leads after each kept event
+    is_landmark: np.ndarray  # for each kept event
+    report_rows: np.ndarray  # the rows that cause a report
+    reports: np.ndarray  # `REPORT`s
+    checks: np.ndarray | None = None  # the fold of the scores after each kept event
+
+    @property
+    def forgotten(self) -> int | None:
+        """How many of the kept events came before the last expiry, if there was one."""
+        rows = self.report_rows[self.reports["expired"]]
+        return int(np.count_nonzero(self.fates[: rows[-1]] == Fate.KEPT)) if len(rows) else None

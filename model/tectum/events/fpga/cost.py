@@ -1,0 +1,103 @@
+"""What the event engine takes of an FPGA, estimated from its parameters alone."""
+
+from tectum.events.fpga import memory_map
+from tectum.events.fpga.ram_layout import ViewBanks, weight_tiles
+from tectum.events.params import GAIN_BITS, EventParams
+from tectum.hardware.ram_tiles import RamTiles, touched_rows
+from tectum.hardware.resources import Cost
+from tectum.integers import divide_up, index_bits
+
+# The arg-max compares this many classes with each other at once.
+ALL_PAIRS = 10
+
+
+def cost(params: EventParams, family: str, filters: bool = True) -> Cost:
+    scale = 1 if family == "ecp5" else 0.5
+    memories = {name: n * scale for name, n in _block_rams(params, family, filters).items() if n}
+    multipliers = 2 * params.trees * params.classes * params.square_root
+    multipliers *= divide_up(params.weight_bits, 18 if family == "ecp5" else 25)
+    luts, memory_luts = _luts(params, family, filters)
+    dsps = multipliers + 2 * (params.detector == "box")
+    return Cost(luts, memory_luts, _ffs(params, family, filters), dsps, memories)
+
+
+def _block_rams(params: EventParams, family: str, filters: bool) -> dict[str, int]:
+    """In 18 Kb blocks."""
+
+    def blocks(depth: int, width: int) -> int:
+        in_luts = depth * width <= (1100 if family == "ecp5" else 2200)
+        return 0 if in_luts else RamTiles.of(depth, width).blocks
+
+    def epoch_counter(counters: int, width: int, epoch: int) -> int:
+        return blocks(counters, width) + 2 * blocks(*touched_rows(counters, epoch))
+
+    (width, height), trees = params.field, params.trees
+    cells, count_bits = ViewBanks.of(params).cells, params.count_window.bit_length()
+    term_bits = index_bits(params.bins) + GAIN_BITS * params.square_root
+    levels = (memory_map.tree_level(0, level) for level in range(params.depth + 1))
+    landmarks, mask = memory_map.landmarks(params, 0), memory_map.hot_pixels(params)
+    if params.detector == "box":
+        grid = params.heat_grid
+        heat = 2 * blocks(grid.height << index_bits(grid.width), params.detect_window.bit_length())
+    else:
+        heat = epoch_counter(width * height, index_bits(params.detect_window), params.detect_window)
+    return {
+        "hot-pixel mask": (filters and params.hot_pixel_mask) * blocks(mask.depth, mask.width),
+        "filters' map of times": (filters and params.filtered)
+        * 16
+        * blocks(divide_up(width, 4) * divide_up(height, 4), 33),
+        "count matrix": 3 * blocks(cells, count_bits),
+        "count window's FIFO": sum(
+            blocks(params.count_window - 1, bits) for bits in (index_bits(cells), count_bits)
+        ),
+        "k-d tree": trees * sum(2 * blocks(level.depth // 2, level.width) for level in levels),
+        "square root's histogram": params.square_root
+        * trees
+        * epoch_counter(params.bins, GAIN_BITS, params.class_window),
+        "SVM's weight memory": trees * params.classes * weight_tiles(params).blocks,
+        "class window's FIFO": blocks(params.class_window - 1, trees * term_bits),
+        "landmark bitmap": trees * blocks(landmarks.depth, landmarks.width),
+        "heat map": heat,
+    }
+
+
+def _luts(params: EventParams, family: str, filters: bool) -> tuple[int, int]:
+    """All LUTs, and those used as memory. The constants are fitted to Yosys's counts."""
+    ecp5, view, bits = family == "ecp5", ViewBanks.of(params), params.count_bits
+    banks, levels = 64 * view.planes, params.trees * params.depth
+    # The words, the width and the LUTs of one cell of LUT RAM, and a multiplexer's LUTs an input.
+    words, width, size, per_input = (16, 4, 6, 0.85) if ecp5 else (64, 3, 4, 0.42)
+    rows = divide_up(view.depth, words)
+    memory = banks * rows * divide_up(bits, width) * size + 520 + levels * (45 if ecp5 else 30)
+    contenders = min(params.classes, ALL_PAIRS)
+    terms = params.classes * params.trees * params.term_bits
+    logic = (
+        banks * (bits * (1 + rows * per_input) + index_bits(view.depth) + rows + 3)
+        + levels * (banks * bits * per_input + 45)
+        + params.classes * params.score_bits * (2.5 + (params.classes > ALL_PAIRS))
+        + terms * (2 + weight_tiles(params).tiles * per_input / (1 + params.square_root))
+        + contenders * (contenders - 1) * params.score_bits * (0.5 if ecp5 else 0.25)
+    )
+    fixed = (
+        1450
+        + 450 * (params.detector == "box")
+        + 420 * params.trees * params.square_root
+        + 1700 * (filters and params.filtered)
+    )
+    return round(memory + logic + fixed * (2 if ecp5 else 1)), memory
+
+
+def _ffs(params: EventParams, family: str, filters: bool) -> int:
+    view, ecp5 = ViewBanks.of(params), family == "ecp5"
+    banks = 64 * view.planes
+    # Xilinx keeps what only waits, such as the time, in shift registers.
+    waiting = (20 + 2 * params.depth + 14 * params.square_root) * (55 if ecp5 else 10)
+    return (
+        2500
+        + waiting
+        + banks * (params.count_bits * (2 * params.depth - 1) + 2 * index_bits(view.depth) + 3)
+        + params.trees * (params.depth * 70 + 250 * params.square_root)
+        + params.classes * 2 * params.score_bits
+        + params.classes * params.trees * params.term_bits * (2 + params.square_root)
+        + 2600 * (filters and params.filtered)
+    )

@@ -1,0 +1,1 @@
+"""What is written of events and of answers: tables, reports, pictures and videos."""

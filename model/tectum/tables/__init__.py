@@ -1,6 +1,0 @@
-"""Tables: read as people save or type them, and written so that a spreadsheet can open them."""
-
-from tectum.tables.reading import Table, read_table
-from tectum.tables.writing import Labels, write_table
-
-__all__ = ["Labels", "Table", "read_table", "write_table"]

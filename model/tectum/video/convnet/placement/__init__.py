@@ -1,0 +1,1 @@
+"""Where a network's work goes: its passes over the tiles, their pixels, and its memory."""

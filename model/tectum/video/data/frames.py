@@ -1,0 +1,208 @@
+"""Frames in order, from a video file, a folder of pictures, one picture or a camera."""
+
+import math
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Literal
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from tectum.errors import TectumError
+from tectum.files.folders import entries
+from tectum.progress import say
+from tectum.video.data.images import check_pixels, image_files, is_image, read_image
+
+__all__ = ["Frame", "Frames", "open_frames", "read_image"]
+
+DEFAULT_FPS = 30.0
+_CAMERA_TIMEOUT_S = 10
+# FFmpeg would study several seconds of a stream, in microseconds, before it gives the first frame.
+_BRIEF_LOOK = {"analyzeduration": "500000"}
+_REMEDIES = {"video": "Copy or record it again.", "camera": "Check the camera."}
+_STREAM = re.compile(r"[a-z][a-z0-9+]+://")
+_DEVICE = re.compile(r"(?:/dev/video)?(\d+)")
+
+
+@dataclass
+class Frame:
+    """`t_s` counts from the first frame. `fps` is the source's rate, and `name` a picture's."""
+
+    index: int
+    t_s: float
+    fps: float
+    name: str | None
+    _load: Callable[[], np.ndarray] = field(repr=False)
+
+    @cached_property
+    def image(self) -> np.ndarray:
+        """Upright 8-bit BGR, made on first use."""
+        return self._load()
+
+
+@dataclass(frozen=True)
+class Frames:
+    """`count` is what a video's container claims, and `fps` its mean rate, if that is known yet."""
+
+    source: str | Path
+    kind: Literal["video", "images", "camera"]
+    fps: float = DEFAULT_FPS
+    count: int | None = None
+    files: tuple[Path, ...] = ()
+
+    @property
+    def names(self) -> list[str] | None:
+        return [path.name for path in self.files] if self.kind == "images" else None
+
+    def __iter__(self) -> Iterator[Frame]:
+        if self.kind != "images":
+            return self._decode()
+        return (
+            Frame(index, index / self.fps, self.fps, path.name, partial(read_image, path))
+            for index, path in enumerate(self.files)
+        )
+
+    def length(self) -> int:
+        """How many frames there really are. A video is decoded for that."""
+        return sum(1 for _ in self)
+
+    def _decode(self) -> Iterator[Frame]:
+        index, start_s = 0, None
+        reformatter = VideoReformatter()  # Shared, so that its tables are built once.
+        with _video_stream(self.source, self.kind) as stream:
+            fps = _rate(stream)
+            t_s = -1 / fps
+            # Threads over frames delay each one, which a camera's user would notice.
+            stream.thread_type = "AUTO" if self.kind == "video" else "SLICE"
+            try:
+                for frame in (self._of_file if self.kind == "video" else _of_camera)(stream):
+                    if start_s is None:
+                        start_s = frame.time
+                    stamp_s = -1.0 if frame.time is None else frame.time - start_s
+                    t_s = stamp_s if stamp_s > t_s and stamp_s >= 0 else t_s + 1 / fps
+                    yield Frame(index, t_s, fps, None, partial(_upright, frame, reformatter))
+                    index += 1
+            except av.FFmpegError as error:
+                raise TectumError(
+                    f"{self.source} can't be read near frame {index} ({error.strerror}). "
+                    f"{_REMEDIES[self.kind]}"
+                ) from error
+        if not index:
+            raise TectumError(f"{self.source} holds no frames. {_REMEDIES[self.kind]}")
+
+    def _of_file(self, stream: Any) -> Iterator[av.VideoFrame]:
+        """Decode every packet, but for a last one that the end of the file cuts short."""
+        packets, end_s, held = 0, 0.0, None
+        for packet in stream.container.demux(stream):
+            if held is not None and packet.size:
+                yield from held.decode()
+            held = packet if packet.is_corrupt else None
+            if held is None:
+                packets += bool(packet.size)
+                end = (packet.pts or packet.dts or 0) + (packet.duration or 0)
+                end_s = max(end_s, float(end * stream.time_base))
+                yield from packet.decode()
+        if lack := _lack(Path(self.source), stream, packets, end_s):
+            say(f"{self.source} is cut short: it {lack}.")
+
+
+def _of_camera(stream: Any) -> Iterator[av.VideoFrame]:
+    for packet in stream.container.demux(stream):
+        with suppress(av.InvalidDataError):  # A damaged packet must not end the run.
+            yield from packet.decode()
+
+
+def _lack(path: Path, stream: Any, packets: int, end_s: float) -> str | None:
+    """What a file that was read to its end lacks of what its header promises."""
+    container, frame_s = stream.container, 1 / _rate(stream)
+    if not stream.frames:  # Some containers give no count of frames, but a length.
+        seconds = (container.duration or 0) / av.time_base
+        is_short = len(container.streams) == 1 and end_s + max(1, 2 * frame_s) < seconds
+        return f"ends at {end_s:.1f} of its {seconds:.1f} s" if is_short else None
+    # The count alone does not tell: AVI counts empty slots, and MP4 the frames that an edit hides.
+    if container.format.name == "avi":
+        is_short = _riff_bytes(path) > path.stat().st_size
+    else:
+        is_short = end_s + frame_s / 2 < (stream.duration or math.inf) * stream.time_base
+    return (
+        f"has {packets} of its {stream.frames} frames"
+        if is_short and packets < stream.frames
+        else None
+    )
+
+
+def _riff_bytes(path: Path) -> int:
+    """The length that an AVI file should have. A large one is several RIFF chunks in a row."""
+    end = 0
+    with path.open("rb") as file:
+        while (head := file.read(8)).startswith(b"RIFF"):
+            end = file.seek(end + 8 + int.from_bytes(head[4:], "little"))
+    return end
+
+
+def _rate(stream: Any) -> float:
+    return float(stream.average_rate or stream.guessed_rate or DEFAULT_FPS)
+
+
+def open_frames(source: str | Path) -> Frames:
+    """`source` is a path, a camera's number or device, or the URL of a stream."""
+    path = Path(source)
+    if path.is_dir():
+        files = image_files(frames_folder(path) or path)
+        if not files:
+            raise TectumError(f"{path} holds no pictures. Name a video, or a folder of frames.")
+        return Frames(path, "images", count=len(files), files=tuple(files))
+    if path.is_file() and is_image(path):
+        return Frames(path, "images", count=1, files=(path,))
+    if not path.is_file():
+        if not (_STREAM.match(str(source)) or _DEVICE.fullmatch(str(source)) or path.exists()):
+            raise TectumError(f"{source} does not exist. Name a video, a folder or a camera.")
+        return Frames(source, "camera")  # It is opened later, since its frames come only once.
+    with _video_stream(source, "video") as stream:
+        return Frames(path, "video", _rate(stream), stream.frames or None)
+
+
+def frames_folder(folder: Path) -> Path | None:
+    """The folder in `folder` that holds a clip's pictures. MOTChallenge calls it img1."""
+    return next((f for f in entries(folder)[0] if f.name.lower() in ("images", "img1")), None)
+
+
+@contextmanager
+def _video_stream(source: str | Path, kind: str) -> Iterator[Any]:
+    name, options = str(source), dict[str, Any]()
+    if kind == "video":
+        name = str(Path(source).absolute())  # FFmpeg takes "a:b.mp4" for a URL.
+    elif device := _DEVICE.fullmatch(name):
+        is_mac = sys.platform == "darwin"
+        name = device[1] if is_mac else f"/dev/video{device[1]}"
+        options["format"] = "avfoundation" if is_mac else "v4l2"
+    else:
+        options["options"] = _BRIEF_LOOK
+        # A pipe may be silent for any time. A stream that is has dropped.
+        options["timeout"] = _CAMERA_TIMEOUT_S if _STREAM.match(name) else None
+    try:
+        container = av.open(name, metadata_errors="replace", **options)
+    except av.FFmpegError as error:
+        remedy = "It is empty, cut short or no video" if kind == "video" else "Check the camera"
+        raise TectumError(f"{source} can't be opened ({error.strerror}). {remedy}.") from error
+    with container:
+        stream: Any = container.streams.best("video")
+        # FFmpeg would draw a text file as a film of a terminal.
+        if not stream or not stream.codec_context or container.format.name in ("tty", "bin"):
+            raise TectumError(f"{source} holds no video that can be decoded. Name a video.")
+        check_pixels(stream.width, stream.height, source)
+        yield stream
+
+
+def _upright(frame: av.VideoFrame, reformatter: VideoReformatter) -> np.ndarray:
+    image = reformatter.reformat(frame, format="bgr24").to_ndarray()
+    turns = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+    quarters = round(frame.rotation / 90) % 4
+    return cv2.rotate(image, turns[quarters]) if quarters else image

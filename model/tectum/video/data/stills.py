@@ -1,0 +1,42 @@
+"""Whether a folder of pictures is a sequence of frames, or unrelated stills."""
+
+from itertools import islice, pairwise
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from tectum.video.data.frames import Frames
+from tectum.video.data.labels import read_boxes
+
+_LOOKED_AT = 4
+_ALIKE = 0.7
+
+
+def are_stills(frames: Frames, from_stills: bool) -> bool:
+    """The labels of an `images` folder tell. Else pictures are a sequence if they look alike.
+
+    A model that was trained `from_stills` alone takes unlabelled pictures as stills.
+    """
+    if frames.kind != "images":
+        return False
+    if len(frames.files) == 1:
+        return True
+    if labels := labels_beside(frames):
+        return read_boxes(labels).images is not None
+    first = (frame.image for frame in islice(frames, _LOOKED_AT))
+    return from_stills or not all(_alike(*pair) for pair in pairwise(first))
+
+
+def labels_beside(frames: Frames) -> Path | None:
+    """The boxes.csv of a folder named `images`."""
+    folder = frames.files[0].absolute().parent if frames.files else Path()
+    labels = folder.parent / "boxes.csv"
+    return labels if folder.name == "images" and labels.is_file() else None
+
+
+def _alike(one: np.ndarray, other: np.ndarray) -> bool:
+    if one.shape != other.shape:
+        return False
+    thumbnails = [cv2.resize(x, (16, 12), interpolation=cv2.INTER_AREA) for x in (one, other)]
+    return cv2.matchTemplate(*thumbnails, cv2.TM_CCOEFF_NORMED).item() > _ALIKE

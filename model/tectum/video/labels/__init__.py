@@ -1,6 +1,0 @@
-"""Labelled boxes, and the files that hold them."""
-
-from tectum.video.labels.boxes import Boxes
-from tectum.video.labels.files import FORMATS, read_boxes, write_boxes
-
-__all__ = ["FORMATS", "Boxes", "read_boxes", "write_boxes"]

@@ -1,0 +1,1 @@
+"""What is made of found objects, besides their table: drawn frames and saved chips."""

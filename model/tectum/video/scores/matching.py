@@ -1,0 +1,112 @@
+"""Which detections are hits: optimal assignment of oriented boxes, frame by frame."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from tectum.overlap import areas, intersections, upright
+from tectum.video.data.labels import Boxes
+from tectum.video.data.labels.boxes import rows_by_value
+
+_IGNORED_SHARE = 0.5
+_MERGE_IOU = 0.2
+_ROUNDING = 1e-9
+
+
+class Matching(NamedTuple):
+    """One entry for each detection. One that is neither a hit nor false is in an ignored region."""
+
+    hit: np.ndarray
+    false: np.ndarray
+
+
+def match(truth: Boxes, found: Boxes, *ious: float) -> list[Matching]:
+    """At each of `ious`, as many hits as can be had.
+
+    A truth box without a label matches any class. Higher scores are served first, so the hits
+    above any score are also as many as can be had with those detections alone.
+    """
+    hit, ignored = np.zeros((2, len(ious), len(found)), bool)
+    least = np.array(ious)[:, None, None] - _ROUNDING
+    truths = truth.by_frame()
+    for frame, rows in rows_by_value(found.frame).items():
+        if (here := truths.get(frame)) is None:
+            continue
+        rows = rows[np.argsort(found.score[rows], kind="stable")]
+        detections = found[rows]
+        shared, overlaps = _overlaps(detections, here)
+        close = overlaps >= least
+        same = (detections.label[:, None] == here.label) | (here.label == "")
+        gains = (close & same & ~here.ignore) * np.arange(1, len(rows) + 1)[:, None]
+        for own_hits, own_gains in zip(hit, gains, strict=True):
+            pairs = linear_sum_assignment(own_gains, maximize=True)
+            own_hits[rows[pairs[0]]] = own_gains[pairs] > 0
+        if here.ignore.any():
+            inside = shared > _IGNORED_SHARE * areas(detections.xywh)[:, None]
+            ignored[:, rows] = ((close | inside) & here.ignore).any(axis=2)
+    return list(map(Matching, hit, ~hit & ~ignored))
+
+
+def merged(boxes: Boxes) -> Boxes:
+    """Without labels, and with each group of overlapping boxes replaced by its union."""
+    counted = boxes[~boxes.ignore]
+    xywh, angle, kept = counted.xywh.copy(), counted.angle.copy(), np.ones(len(counted), bool)
+    pairs = [np.empty((0, 2), int)]
+    for rows in rows_by_value(counted.frame).values():
+        here = counted[rows]
+        pairs.append(rows[np.argwhere(_overlaps(here, here)[1] > _MERGE_IOU)])
+    ends = np.concatenate(pairs).T
+    touching = coo_array((np.ones(ends.shape[1], bool), ends), shape=(len(counted),) * 2)
+    groups = connected_components(touching, directed=False)[1]
+    crowded = np.flatnonzero(np.bincount(groups)[groups] > 1)
+    for members in rows_by_value(groups[crowded]).values():
+        first, *others = rows = crowded[members]
+        xywh[first], angle[first] = _union(counted[rows])
+        kept[others] = False
+    unions = Boxes(counted.frame, xywh, "", angle, images=boxes.images)
+    return Boxes.concatenate([unions[kept], boxes[boxes.ignore]])
+
+
+def _union(boxes: Boxes) -> tuple[tuple[float, ...], float]:
+    if not boxes.angle.any():
+        low, high = boxes.xywh[:, :2].min(0), (boxes.xywh[:, :2] + boxes.xywh[:, 2:]).max(0)
+        return (*low, *high - low), 0.0
+    (x, y), (w, h), angle = cv2.minAreaRect(boxes.corners().reshape(-1, 2).astype(np.float32))
+    return (x - w / 2, y - h / 2, w, h), angle
+
+
+def _overlaps(first: Boxes, second: Boxes) -> tuple[np.ndarray, np.ndarray]:
+    """The areas that boxes share, and those over the areas of their unions."""
+    if first.angle.any() or second.angle.any():
+        shared = intersections(upright(first.corners()), upright(second.corners()))
+        ours, theirs = first.corners(), second.corners()
+        for row, column in zip(*np.nonzero(shared), strict=True):
+            shared[row, column] = _shared_area(ours[row], theirs[column])
+    else:
+        shared = intersections(first.xywh, second.xywh)
+    union = areas(first.xywh)[:, None] + areas(second.xywh) - shared
+    return shared, shared / np.maximum(union, _ROUNDING)
+
+
+def _shared_area(polygon: np.ndarray, window: np.ndarray) -> float:
+    """Sutherland-Hodgman clipping, in doubles: OpenCV's misses equal boxes by its rounding."""
+    points, corners = [complex(*p) for p in polygon], [complex(*p) for p in window]
+    turn = np.sign(_signed_area(corners))
+    for start, end in zip(corners, corners[1:] + corners[:1], strict=True):
+        depths = [turn * ((point - start) * (end - start).conjugate()).imag for point in points]
+        clipped = []
+        for at, (point, depth) in enumerate(zip(points, depths, strict=True)):
+            if (depth < 0) != (depths[at - 1] < 0):
+                clipped.append(point + (points[at - 1] - point) * depth / (depth - depths[at - 1]))
+            if depth >= 0:
+                clipped.append(point)
+        points = clipped
+    return abs(_signed_area(points))
+
+
+def _signed_area(points: list[complex]) -> float:
+    return sum((points[at - 1].conjugate() * point).imag for at, point in enumerate(points)) / 2

@@ -1,0 +1,165 @@
+"""A bench for each of the tiles' blocks. They never stall, so each gets new inputs every clock."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import cocotb
+import numpy as np
+from cocotb.triggers import RisingEdge
+
+from tectum.video.convnet import arithmetic
+from tectum.video.convnet.compiler import segment_words
+from tectum.video.convnet.params import GROUP_CHANNELS, LANES, WORD_BYTES
+from tectum.video.convnet.words import CHANNEL, SEGMENT
+from tectum_gateware.convnet import payloads
+from tectum_gateware.convnet.alu import Alu
+from tectum_gateware.convnet.convolver import Convolver
+from tectum_gateware.convnet.line_buffer import LineBuffer
+from tectum_gateware.convnet.mapper import Mapper
+from tectum_gateware.convnet.pooler import Pooler
+from tectum_sim.benches.runner import bench_arguments
+from tectum_sim.benches.streams import start
+
+_CLOCKS = 600
+
+
+async def _stream(dut: Any, inputs: Mapping[str, Any], outputs: list[str], latency: int) -> Any:
+    """Give each input port its values, one a clock. Returns (clocks, outputs), signed."""
+    clocks, rows = max(map(len, inputs.values())), []
+    for clock in range(clocks + latency):
+        for name, values in inputs.items():
+            dut[name].value = int(values[clock]) % 2 ** len(dut[name]) if clock < len(values) else 0
+        await RisingEdge(dut.clk)
+        rows.append([dut[name].value.to_signed() for name in outputs])
+    return np.array(rows[latency:], np.int64)
+
+
+def _ports(name: str, count: int) -> list[str]:
+    return [f"{name}__{index}" for index in range(count)]
+
+
+def _words(layout: Any, **columns: np.ndarray) -> list[int]:
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    return [layout.const(dict(zip(columns, row, strict=True))).as_bits() for row in rows]
+
+
+def _edgy(random: np.random.Generator, least: int, most: int, *shape: int) -> np.ndarray:
+    """Values in which an eighth of the rows are all `least`, and an eighth all `most`."""
+    values, kind = random.integers(least, most + 1, shape), random.integers(0, 8, shape[0])
+    values[kind == 0], values[kind == 1] = least, most
+    return values
+
+
+@cocotb.test()
+async def line_buffer(dut: Any) -> None:
+    params, random = bench_arguments(), np.random.default_rng(1)
+    await start(dut)
+    ring = random.integers(-128, 128, params.line_bytes, np.int8)
+    words = params.line_bytes // WORD_BYTES
+    fill = {"fill__valid": [1] * words, "fill__index": range(words), "fill__word": ring.view("<u8")}
+    await _stream(dut, fill, [], 1)
+
+    height, row_bytes = 9, 21
+    frame = {"height": height, "row_bytes": row_bytes}
+    dut.frame.value = payloads.frame(params).const(frame).as_bits()
+    address, address_step = random.integers(0, params.line_bytes, (2, _CLOCKS))
+    x, x_step = random.integers(-18, 18, _CLOCKS), random.integers(0, 14, _CLOCKS)
+    y, y_step = random.integers(-3, 8, _CLOCKS), random.integers(0, 4, _CLOCKS)
+    inputs = {
+        "origin": _words(payloads.origin(params), address=address, x=x, y=y),
+        "step": _words(payloads.step(params), address=address_step, x=x_step, y=y_step),
+    }
+    got = await _stream(dut, inputs, _ports("window", LANES), LineBuffer.latency)
+    across, down = (x + x_step)[:, None] + np.arange(LANES), (y + y_step)[:, None]
+    inside = (across >= 0) & (across < row_bytes) & (down >= 0) & (down < height)
+    stored = ring.take((address + address_step)[:, None] + np.arange(LANES), mode="wrap")
+    np.testing.assert_array_equal(got, stored * inside)
+
+
+@cocotb.test()
+async def convolver(dut: Any) -> None:
+    params, random = bench_arguments(), np.random.default_rng(2)
+    await start(dut)
+    window = _edgy(random, -128, 127, _CLOCKS, LANES)
+    limit = arithmetic.MAX_WEIGHT
+    weights = _edgy(random, -limit, limit, _CLOCKS * GROUP_CHANNELS, LANES)
+    weights = weights.reshape(_CLOCKS, GROUP_CHANNELS, LANES)
+    operands = weights[:, ::2] + (weights[:, 1::2] << payloads.PACK_SHIFT)
+    inputs = dict(zip(_ports("window", LANES), window.T, strict=True))
+    for lane, late in enumerate(Convolver.weight_delays):
+        for index, values in enumerate((operands if params.packed else weights)[..., lane].T):
+            inputs[f"weights__{lane}__{index}"] = np.pad(values, (late, 0))
+    got = await _stream(dut, inputs, _ports("sums", GROUP_CHANNELS), Convolver.latency)
+    wanted = np.einsum("tl,tcl->tc", window, weights)
+    assert wanted.max() == -wanted.min() == LANES * arithmetic.MAX_PRODUCT
+    np.testing.assert_array_equal(got[:_CLOCKS], wanted)
+
+
+@cocotb.test()
+async def pooler(dut: Any) -> None:
+    """Maxima and sums of pools, and then the longest sums that the weight buffer allows."""
+    params, random = bench_arguments(), np.random.default_rng(3)
+    await start(dut)
+    limit = LANES * arithmetic.MAX_PRODUCT
+    shapes = zip(random.integers(1, 5, 80), random.integers(2, 5, 80), strict=True)
+    pools = [_edgy(random, -limit, limit, *shape, GROUP_CHANNELS) for shape in shapes]
+    pools.append(np.tile([limit, -limit], (1, params.weight_steps, GROUP_CHANNELS // 2)))
+    controls, wanted = [], []
+    for number, pool in enumerate(pools):
+        average = number % 3 == 0
+        window, step = np.indices(pool.shape[:2]).reshape(2, -1)
+        opens, close = (window == 0) | average, step == step[-1]
+        clear = (step == 0) & ((window == 0) | (not average))
+        controls += _words(payloads.CONTROL, clear=clear, close=close, opens=opens)
+        wanted.append((np.sum if average else np.max)(pool.sum(1), 0))
+    sums = np.concatenate([pool.reshape(-1, GROUP_CHANNELS) for pool in pools])
+    inputs = dict(zip(_ports("sums", GROUP_CHANNELS), sums.T, strict=True)) | {"control": controls}
+    got = await _stream(dut, inputs, _ports("pooled", GROUP_CHANNELS), Pooler.latency)
+    ends = np.cumsum([pool[..., 0].size for pool in pools]) - 1
+    np.testing.assert_array_equal(got[ends], wanted)
+
+
+@cocotb.test()
+async def alu(dut: Any) -> None:
+    random, clocks = np.random.default_rng(4), 4 * _CLOCKS
+    await start(dut)
+    limit = arithmetic.MAX_BIAS
+    sums, bias = (
+        _edgy(random, -limit, limit, clocks) >> random.integers(0, 24, clocks) for _ in "sb"
+    )
+    multiplier = _edgy(random, 1, 2**arithmetic.MULTIPLIER_BITS - 1, clocks)
+    # Most shifts bring the product near the levels' range, where rounding and clipping meet.
+    fitting = np.frexp((sums + bias) * multiplier)[1] - random.integers(8, 14, clocks)
+    anything = random.integers(1, arithmetic.MAX_SHIFT + 1, clocks)
+    shift = np.where(random.random(clocks) < 0.6, fitting.clip(1), anything)
+    halves = np.r_[-4100:-4090, -5:6, 4090:4100]
+    for column, value in (sums, halves), (bias, 0), (multiplier, 1), (shift, 1):
+        column[: len(halves)] = value
+    channels = [
+        CHANNEL.pack(bias=row[0], multiplier=row[1], shift_less_one=row[2] - 1)
+        for row in np.column_stack([bias, multiplier, shift]).tolist()
+    ]
+    got = await _stream(dut, {"sum": sums, "channel": channels}, ["total", "level"], Alu.latency)
+    level = arithmetic.round_shift((sums + bias) * multiplier, shift)
+    level = level.clip(-arithmetic.MAX_LEVEL - 1, arithmetic.MAX_LEVEL)
+    np.testing.assert_array_equal(got, np.column_stack([sums + bias, level]))
+
+
+@cocotb.test()
+async def mapper(dut: Any) -> None:
+    """Every level, through one of two tables: a gentle one, and one that mostly clips."""
+    params, random = bench_arguments(), np.random.default_rng(5)
+    await start(dut)
+    limits = 2 ** (np.array(list(SEGMENT.widths.values())) - 1) - 128
+    tables = [random.integers(-top, top, (arithmetic.SEGMENTS, 2)) for top in (limits // 8, limits)]
+    writes = params.mapper_region.writes(
+        [word for table in tables for word in segment_words(table)]
+    )
+    load = {"load__valid": [1] * len(writes), "load__address": writes[:, 0]}
+    await _stream(dut, load | {"load__data": writes[:, 1]}, [], 3)
+    place = random.permutation(2**arithmetic.LEVEL_BITS)
+    table = random.integers(0, 2, len(place))
+    inputs = {"level": place - arithmetic.MAX_LEVEL - 1, "table": table}
+    got = await _stream(dut, inputs, ["output"], Mapper.latency)
+    wanted = np.array([arithmetic.mapper_outputs(segments) for segments in tables])
+    np.testing.assert_array_equal(got[:, 0], wanted[table, place])

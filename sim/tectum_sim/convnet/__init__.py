@@ -1,1 +1,0 @@
-"""Benches and verification of the ConvNet accelerator."""

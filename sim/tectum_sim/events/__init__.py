@@ -1,1 +1,0 @@
-"""The event engine in simulation: its cocotb benches, and `verify`."""

@@ -1,0 +1,1 @@
+"""Fetching and compiling with Verilator, and its model that compiled loops drive."""

@@ -1,0 +1,1 @@
+"""`tectum verify`: the simulated RTL beside the exact model, for each engine."""
