@@ -133,10 +133,9 @@ class EventDriver(Driver):
             raise DeviceError("The sensor is not running. Call `start_sensor`.")
         layouts = self.manifest["layouts"]["report"]
         with self._working():
-            # The first step learns what is waiting, and the second fetches it.
-            words = np.concatenate(
-                [self._part_of_report, *(self.stream.advance()[1] for _ in "12")]
-            )
+            _, known = self.stream.advance()  # It also learns what else is waiting.
+            _, newer = self.stream.advance()
+            words = np.concatenate([self._part_of_report, known, newer])
             (now_us,) = self.registers.read("sensor_t_us")
         words, self._part_of_report = np.split(words, [len(words) - len(words) % len(layouts)])
         wrap = largest(layouts[0], "t_us")

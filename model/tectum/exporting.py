@@ -28,7 +28,7 @@ def export(
     self_test: bool = True,
 ) -> dict[str, Any]:
     """Write the ROM files, the writes that load them, a self-test and the manifest. Return that."""
-    board = find_board(board) if isinstance(board, str) else board
+    board = find_board(board)
     model = ModelFile.of(model)
     roms = engine_roms(model.engine)
     with OutputFolder(folder, "export").filled() as staged:

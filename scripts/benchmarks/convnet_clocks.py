@@ -8,7 +8,6 @@ from tectum.video.classify.network import build_network
 from tectum.video.convnet.from_torch import graph_from_torch
 from tectum.video.convnet.network import Network
 from tectum.video.convnet.quantiser import quantise
-from tectum_gateware.boards.clocks import clock_mhz
 from tectum_sim.cases.networks import EXAMPLES, as_model, example_network, extreme_chips
 from tectum_sim.verify.convnet import verify_chips
 
@@ -26,7 +25,7 @@ def measure() -> Iterator[Figure]:
 
 def _on_board(board: str, networks: Mapping[str, Network]) -> Iterator[Figure]:
     errors = []
-    hz = 1e6 * clock_mhz(BOARDS[board], "video")
+    hz = 1e6 * BOARDS[board].family.clock_mhz["video"]
     for name, network in networks.items():
         chips = extreme_chips(network.input_shape, _CHIPS, seed=1)
         batch, one = (verify_chips(as_model(network), x, board=board) for x in (chips, chips[:1]))

@@ -2,9 +2,9 @@
 
 from tectum.boards import Board
 from tectum.hardware.protocol import DEFAULT_IP
-from tectum_gateware.boards.ml605 import Ml605Top
+from tectum_gateware.boards.ecp5 import Ecp5Top
 from tectum_gateware.boards.top import BoardTop
-from tectum_gateware.boards.ulx3s import Ulx3sTop
+from tectum_gateware.boards.virtex6 import Virtex6Top
 from tectum_gateware.boards.zynq import ZynqTop
 from tectum_gateware.cores.core import Core
 from tectum_gateware.links.systems import SerialSystem, UdpSystem, ZynqSystem
@@ -12,8 +12,8 @@ from tectum_gateware.links.systems import SerialSystem, UdpSystem, ZynqSystem
 
 def assemble(board: Board, core: Core, ip: str = DEFAULT_IP) -> BoardTop:
     """`ip` is the address of a board with Ethernet."""
-    if board.family == "xc7":
-        return ZynqTop(board, ZynqSystem(core))
-    if board.family == "xc6v":
-        return Ml605Top(board, UdpSystem(core, ip=ip))
-    return Ulx3sTop(board, SerialSystem(core))
+    return {
+        "zynq": lambda: ZynqTop(board, ZynqSystem(core)),
+        "udp": lambda: Virtex6Top(board, UdpSystem(core, ip=ip)),
+        "serial": lambda: Ecp5Top(board, SerialSystem(core)),
+    }[board.family.link.kind]()

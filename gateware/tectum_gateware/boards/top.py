@@ -8,7 +8,6 @@ from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
 from tectum.boards import Board
-from tectum_gateware.boards.pinouts import PINOUTS
 
 _BLINK_BITS = 27
 
@@ -20,10 +19,10 @@ class BoardTop(wiring.Component):
     """
 
     def __init__(self, board: Board, system: Any) -> None:
-        self.system = system
+        self.system, self.oscillator_mhz = system, board.oscillator_mhz or 0
         self.pinout = {
             name: pins
-            for name, pins in PINOUTS[board.name].items()
+            for name, pins in board.pins().items()
             if not name.startswith("aer_") or name in system.signature.members
         }
         super().__init__(
@@ -37,6 +36,9 @@ class BoardTop(wiring.Component):
         blink = Signal(_BLINK_BITS)
         m.d.sync += blink.eq(blink + 1)
         m.d.comb += self.led.eq(blink[-1])
+        m.d.comb += [
+            getattr(self, name).eq(1) for name, pins in self.pinout.items() if pins.held_high
+        ]
         if "aer_data" in self.pinout:
             m.d.comb += [
                 system.aer_data.eq(self.aer_data),

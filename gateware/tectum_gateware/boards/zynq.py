@@ -1,4 +1,4 @@
-"""The Zynq-7020 boards: the processing system's clock and its two AXI ports."""
+"""A Zynq board: the processing system's clock and its two AXI ports."""
 
 from collections.abc import Iterator
 

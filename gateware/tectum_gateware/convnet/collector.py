@@ -53,7 +53,8 @@ class Collector(wiring.Component):
             m, Cat(high, results.last, group.wraps), self.latency - 1
         )
         m.d.comb += [self.words.valid.eq(valid), self.words.word.eq(Cat(delay(m, half), half))]
-        place, column = Signal.like(self.committed), Signal.like(self.committed)
+        place = Signal.like(self.committed)
+        column = Signal.like(self.committed)
         m.d.comb += self.words.index.eq(place)
         groups = delay(m, instruction.more_groups + 1)
         with m.If(~self.running):

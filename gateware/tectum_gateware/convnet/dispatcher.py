@@ -46,7 +46,8 @@ class Dispatcher(wiring.Component):
         m.submodules.windows = windows = WindowWalker(self.params)
         for walker in pixels, windows:
             m.d.comb += [walker.instruction.eq(self.instruction), walker.running.eq(self.running)]
-        ready, started_all = Signal(), Signal()
+        ready = Signal()
+        started_all = Signal()
         start = ready & windows.idle
         m.d.comb += [
             pixels.more_chips.eq(self.more_chips),
@@ -58,7 +59,8 @@ class Dispatcher(wiring.Component):
         ]
 
         # The last word of the output buffer that the next round will use.
-        reach, round_words = Signal.like(self.drained), self.instruction.round_words
+        reach = Signal.like(self.drained)
+        round_words = self.instruction.round_words
         has_room = delay(m, ~(reach - self.drained)[len(reach) - 1])
         has_inputs = delay(m, self.arrived >= pixels.end_byte) | self.all_arrived
         m.d.sync += ready.eq(pixels.placed & has_inputs & self.has_weights & has_room & ~start)

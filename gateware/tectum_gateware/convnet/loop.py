@@ -15,7 +15,8 @@ class Loop:
 
     def __init__(self, m: Module, more: Value, advance: Value, restart: Value) -> None:
         self._m, self._advance = m, advance
-        self.first, self.last = Signal(reset_less=True), Signal(reset_less=True)
+        self.first = Signal(reset_less=True)
+        self.last = Signal(reset_less=True)
         self.wraps = advance & self.last
         self._starts = restart | self.wraps
         left = Signal(len(more), reset_less=True)

@@ -27,7 +27,8 @@ class _Stream:
     """Counts of the bursts asked for and the words received, from `base`, until `restart`."""
 
     def __init__(self, m: Module, base: Value, restart: Value) -> None:
-        self.asks, self.receives = Signal(), Signal()
+        self.asks = Signal()
+        self.receives = Signal()
         self.words = Signal(_WORDS)
         self.bursts = Signal(len(self.words) - _BEAT_BITS)
         self.next_burst = delay(m, (base + self.bursts)[: 32 - _BURST_BITS])
@@ -99,7 +100,8 @@ class ReadDma(wiring.Component):
 
     def _count_words(self, m: Module) -> tuple[Signal, Signal]:
         """The words of all chips' maps, added up a chip a clock, and whether that is done."""
-        total, counted = Signal(_WORDS), Signal()
+        total = Signal(_WORDS)
+        counted = Signal()
         chip = Loop(m, self.job.more_chips, ~counted, ~self.running)
         with m.If(~self.running):
             m.d.sync += [total.eq(0), counted.eq(0)]
@@ -112,7 +114,9 @@ class ReadDma(wiring.Component):
     ) -> None:
         """Ask at most every third clock, by when the counts above have caught up."""
         axi, counts = self.axi, range(2 * OPEN_READS)
-        asked, answered, is_map = Signal(counts), Signal(counts), Signal(OPEN_READS)
+        asked = Signal(counts)
+        answered = Signal(counts)
+        is_map = Signal(OPEN_READS)
         full = delay(m, (asked - answered)[len(asked) - 1])
         asking = maps.asks | weights.asks
         free = self.running & ~axi.arvalid & ~asking & ~full
@@ -128,7 +132,8 @@ class ReadDma(wiring.Component):
             m.d.sync += [asked.eq(asked + 1), is_map.bit_select(asked[:-1], 1).eq(maps.asks)]
         m.d.comb += [axi.arlen.eq(BURST_WORDS - 1), axi.rready.eq(1)]
 
-        valid, last = Signal(), delay(m, axi.rlast)
+        valid = Signal()
+        last = delay(m, axi.rlast)
         m.d.sync += valid.eq(axi.rvalid)
         for_maps = is_map.bit_select(answered[:-1], 1)
         m.d.sync += [maps.receives.eq(valid & for_maps), weights.receives.eq(valid & ~for_maps)]

@@ -50,7 +50,8 @@ class Sequencer(wiring.Component):
         with m.If(~drained):
             m.d.sync += draining.eq(draining - 1)
 
-        counter, clock = Signal(range(self.region.depth)), Signal(range(_FETCH_CYCLES + 1))
+        counter = Signal(range(self.region.depth))
+        clock = Signal(range(_FETCH_CYCLES + 1))
         reading = Signal()
         with m.If(reading):
             m.d.sync += counter.eq(counter + 1)

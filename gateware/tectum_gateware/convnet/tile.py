@@ -66,7 +66,8 @@ class Tile(wiring.Component):
     def _take_origin(self, m: Module) -> tuple[Signal, Signal]:
         """This round's origin, and what goes on. The first tile without a next one takes it."""
         layout = payloads.origin(self.params)
-        waiting, current = Signal(layout, reset_less=True), Signal(layout, reset_less=True)
+        waiting = Signal(layout, reset_less=True)
+        current = Signal(layout, reset_less=True)
         passed = Signal(layout)
         m.d.comb += [passed.eq(self.i.origin), passed.valid.eq(self.i.origin.valid & waiting.valid)]
         with m.If(~waiting.valid):

@@ -36,7 +36,8 @@ class WeightBuffer(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        turn, filled = Signal(LANES, init=1), Signal.like(self.step)
+        turn = Signal(LANES, init=1)
+        filled = Signal.like(self.step)
         with m.If(~self.busy):
             m.d.sync += [turn.eq(1), filled.eq(0)]
         with m.Elif(self.valid):

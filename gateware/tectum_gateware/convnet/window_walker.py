@@ -58,7 +58,8 @@ class WindowWalker(wiring.Component):
 
     def _follow_weights(self, m: Module, stepping: Signal) -> None:
         """Every window of a pool reads the group's weights anew; the next group's follow them."""
-        first, place = Signal.like(self.weight_step), self.weight_step
+        first = Signal.like(self.weight_step)
+        place = self.weight_step
         stepped = delay(m, stepping, 2)
         with m.If(self.step.start):
             m.d.sync += [signal.eq(self.instruction.weight_step) for signal in (first, place)]
@@ -71,7 +72,8 @@ class WindowWalker(wiring.Component):
 
     def _pace(self, m: Module, stepping: Signal, pool: Loop, group: Loop) -> None:
         """Step until a group ends, pause if need be, and go on to the next one or to rest."""
-        pause_cycles, pausing = self.instruction.pause_cycles, Signal()
+        pause_cycles = self.instruction.pause_cycles
+        pausing = Signal()
         pause = Loop(m, delay(m, (pause_cycles - 1)[: len(pause_cycles)]), pausing, ~self.running)
         pauses = delay(m, pause_cycles.any())
         with m.If(~self.running):

@@ -46,8 +46,10 @@ class WriteDma(wiring.Component):
         start = delay(m, area[_WORD_BITS:] + instruction.target_word)
         run, skips = delay(m, instruction.more_groups + 1), delay(m, instruction.skip_words.any())
 
-        address, run_left = Signal(32 - _WORD_BITS), Signal.like(run)
-        announced, length = Signal.like(self.committed), Signal(range(BURST_WORDS + 1))
+        address = Signal(32 - _WORD_BITS)
+        run_left = Signal.like(run)
+        announced = Signal.like(self.committed)
+        length = Signal(range(BURST_WORDS + 1))
         waiting = delay(m, (self.committed - announced)[: len(announced)])
         # Rounds commit whole runs, so the rest of a run is always there.
         limit = delay(m, Mux(skips, run_left, waiting))
@@ -99,7 +101,9 @@ class WriteDma(wiring.Component):
         """The buffer's read and a register behind it, which wait for the bus together."""
         write = RegionWrite(self.words.valid, self.words.index, self.words.word)
         word = read_word(m, self.depth, write, self.drained, enable=advance)
-        read_valid, read_last, held = Signal(), Signal(), Signal.like(word, reset_less=True)
+        read_valid = Signal()
+        read_last = Signal()
+        held = Signal.like(word, reset_less=True)
         with m.If(advance):
             m.d.sync += [read_valid.eq(valid), read_last.eq(last)]
             m.d.sync += [self.axi.wvalid.eq(read_valid), self.axi.wlast.eq(read_last)]

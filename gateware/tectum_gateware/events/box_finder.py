@@ -15,6 +15,7 @@ from tectum_gateware.events.pipeline import Pipeline
 from tectum_gateware.lib.arithmetic import bits_for
 from tectum_gateware.lib.delay import delay, flags, taps, wire
 from tectum_gateware.lib.forwarded_memory import ForwardedMemory
+from tectum_gateware.lib.naming import add_named
 
 _READ = ForwardedMemory.latency
 # The clock of a scan's step on which its count arrives, the peak is known, and the sums grow.
@@ -54,8 +55,10 @@ class BoxFinder(Pipeline):
 
     def _scan(self, m: Module, start: Value) -> _Scan:
         columns, rows = self.params.heat_grid
-        seeking, summing = Signal(), Signal()
-        column, row = Signal(range(columns + 1)), Signal(range(rows + 1))
+        seeking = Signal()
+        summing = Signal()
+        column = Signal(range(columns + 1))
+        row = Signal(range(rows + 1))
         last = wire(m, (column == columns) & (row == rows))
         with m.If(seeking | summing):
             m.d.sync += column.eq(column + 1)
@@ -86,7 +89,7 @@ class BoxFinder(Pipeline):
         late_odd = flags(m, odd, _READ)[-1]
 
         maps = [ForwardedMemory(len(self.o.payload.mass), rows << low) for _ in range(2)]
-        m.submodules += maps
+        add_named(m, "map", *maps)
         for parity, heat in enumerate(maps):
             fills = wire(m, late_odd == parity)
             m.d.comb += [

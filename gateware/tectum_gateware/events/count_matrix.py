@@ -16,6 +16,7 @@ from tectum_gateware.events.pipeline import Pipeline
 from tectum_gateware.events.subsampler import subsample
 from tectum_gateware.lib.delay import delay, flags, taps, wire
 from tectum_gateware.lib.forwarded_memory import ForwardedMemory
+from tectum_gateware.lib.naming import add_named
 from tectum_gateware.lib.window_fifo import WindowFifo
 
 # The clock on which a move's exact count is known. The view takes it on the next.
@@ -148,7 +149,7 @@ class CountMatrix(Pipeline):
                 init=[],
                 attrs={"ram_style": "distributed"},
             )
-            m.submodules += bank
+            add_named(m, "bank", bank)
             write = bank.write_port()
             m.d.comb += [
                 write.en.eq(delay(m, left | enters_here | sweeping)),

@@ -28,6 +28,7 @@ from tectum_gateware.events.svm import FreeRunningSvm
 from tectum_gateware.events.windows import Windows
 from tectum_gateware.lib.delay import delay, flags, taps
 from tectum_gateware.lib.load_port import LoadPort
+from tectum_gateware.lib.naming import add_named
 from tectum_gateware.lib.queue import Queue
 
 COUNTED = data.StructLayout({"received": 1, "filtered": 1, "dropped": 1, "processed": 1})
@@ -169,7 +170,9 @@ class EventEngine(wiring.Component):
         for name, fate in fates.items():
             m.d.sync += self.counted[name].eq(marked.valid & (marked.payload.fate == fate))
 
-        begun, ended, labelled = Signal(), Signal(), self._classifier[-1].o
+        begun = Signal()
+        ended = Signal()
+        labelled = self._classifier[-1].o
         m.d.sync += [
             begun.eq(begun | self._classifier[0].kept),
             ended.eq(ended | labelled.valid & (labelled.payload.fate == Fate.KEPT)),
@@ -213,7 +216,7 @@ def _run(m: Module, blocks: Sequence[Pipeline], output: Value) -> tuple[stream.I
 
 def _queue(m: Module, valid: Value, payload: Value, words: int) -> Queue:
     queue = Queue(len(Value.cast(payload)), words)
-    m.submodules += queue
+    add_named(m, "queue", queue)
     m.d.comb += [queue.i.valid.eq(valid), queue.i.payload.eq(payload)]
     return queue
 

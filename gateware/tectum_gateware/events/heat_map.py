@@ -35,7 +35,8 @@ class HeatMap(Pipeline):
         ]
 
         # `heat.count` is from before this event, so it is at most the threshold.
-        threshold, just_below = Signal.like(heat.count), Signal.like(heat.count)
+        threshold = Signal.like(heat.count)
+        just_below = Signal.like(heat.count)
         exceeds = heats[-1] & (heat.count == threshold)
         with m.If(ends[-3]):
             m.d.sync += [threshold.eq(0), just_below.eq(0)]

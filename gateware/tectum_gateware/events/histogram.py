@@ -9,6 +9,7 @@ from tectum_gateware.events.pipeline import Pipeline
 from tectum_gateware.lib.arithmetic import bits_for, ends_window, times
 from tectum_gateware.lib.delay import delay
 from tectum_gateware.lib.epoch_counter import EpochCounter
+from tectum_gateware.lib.naming import add_named
 from tectum_gateware.lib.ram import ram
 
 
@@ -57,7 +58,7 @@ class Gains(Pipeline):
         gains = []
         for index in self.i.payload.bins:
             counter = EpochCounter(GAIN_BITS, params.bins, params.class_window)
-            m.submodules += counter
+            add_named(m, "counter", counter)
             table = ram(m, GAIN_BITS, len(GAINS), GAINS.tolist()).read_port()
             m.d.comb += [
                 counter.index.eq(index),

@@ -14,6 +14,7 @@ from tectum_gateware.lib.arithmetic import bits_for
 from tectum_gateware.lib.delay import delay, flags
 from tectum_gateware.lib.divider import Divider
 from tectum_gateware.lib.load_port import LoadPort
+from tectum_gateware.lib.naming import add_named
 
 _CONFIDENCE_BITS = REPORT_PARTS[0].widths["confidence"]
 _SCALING_CLOCKS = 4
@@ -41,7 +42,9 @@ class Mean(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        cause, busy, part = self.cause.payload, Signal(), Signal(2)
+        cause = self.cause.payload
+        busy = Signal()
+        part = Signal(2)
         begins = ~busy & self.cause.valid & (self.moments.valid | ~cause.ends)
         progress = flags(m, begins, self.latency - 1)
         finishes = self.o.valid & self.o.ready & (part == len(REPORT_PARTS) - 1)
@@ -108,7 +111,7 @@ class Mean(wiring.Component):
 
 def _divide(m: Module, start: Value, dividend: Value, divisor: Value, bits: int) -> Signal:
     divider = Divider(len(divisor), bits)
-    m.submodules += divider
+    add_named(m, "divider", divider)
     m.d.comb += [
         divider.start.eq(start),
         divider.dividend.eq(dividend),

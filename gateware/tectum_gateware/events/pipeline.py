@@ -67,5 +67,5 @@ class Pipeline(wiring.Component):
         m.d.comb += self.o.valid.eq(flags(m, self.taken, self.latency)[-1])
         for name in self.o.payload.shape().members:
             if name not in fields:
-                fields[name] = delay(m, self.i.payload[name], self.latency)
+                fields[name] = delay(m, self.i.payload[name], self.latency, name)
             m.d.comb += self.o.payload[name].eq(fields[name])

@@ -28,8 +28,11 @@ class Windows(Pipeline):
         valid, kept = (flags(m, flag, 1)[-1] for flag in (self.taken, self.kept))
         t_us = delay(m, now_us)
 
-        earliest_us, latest_us = Signal(32, reset_less=True), Signal(32, reset_less=True)
-        running, filled, last = Signal(), Signal(range(self.params.detect_window)), Signal()
+        earliest_us = Signal(32, reset_less=True)
+        latest_us = Signal(32, reset_less=True)
+        running = Signal()
+        filled = Signal(range(self.params.detect_window))
+        last = Signal()
         outside = (latest_us - t_us)[31] | (t_us - earliest_us)[31]
         expired = wire(m, valid & running & outside)
         before_us, after_us = (delay(m, at[:32]) for at in (now_us - expiry_us, now_us + expiry_us))

@@ -14,10 +14,7 @@ from tectum.exporting import engine_roms
 from tectum.files.model_file import ModelFile
 from tectum.files.output_folder import OutputFolder, files_in
 from tectum.hardware.protocol import DEFAULT_IP
-from tectum.hardware.resources import excess
 from tectum.progress import say
-from tectum_gateware.boards.clocks import clock_mhz
-from tectum_gateware.flows import ecp5, fpga_manager
 from tectum_gateware.flows.estimate import estimate
 from tectum_gateware.flows.synthesis import synthesise_folder
 from tectum_gateware.flows.timing import Timing
@@ -40,7 +37,7 @@ class BuildFailed(TectumError):
 
 def build(
     model: str | Path | ModelFile,
-    board: str = DEFAULT_BOARD,
+    board: str | Board = DEFAULT_BOARD,
     folder: str | Path | None = None,
     *,
     until: str = "bitstream",
@@ -66,7 +63,7 @@ def build(
         "counted_by": "estimate",
         **guess.resources._asdict(),
         "estimated_memories": guess.memories,
-        "clock_mhz": clock_mhz(target, model.engine),
+        "clock_mhz": target.family.clock_mhz[model.engine],
         **guess.speed,
         "fmax_mhz": None,
         "bitstream": None,
@@ -94,8 +91,10 @@ def build(
         try:
             if until != "verilog":
                 _synthesise(staged, target, report)
-            if until == "bitstream":
-                _route(staged, target, toolchains, report)
+            if until == "bitstream" and core_only:
+                _route_core(staged, target, preferred[0], report)
+            elif until == "bitstream":
+                _route(staged, _first_installed(toolchains), report)
         except TectumError as error:
             (staged / BITSTREAM).unlink(missing_ok=True)
             failure = error
@@ -147,32 +146,28 @@ def _check_options(until: str, folder: str | Path | None, ip: str) -> None:
 def _synthesise(folder: Path, board: Board, report: dict[str, Any]) -> None:
     say("Synthesising with Yosys. This takes minutes.")
     resources = synthesise_folder(folder, board.family)
-    too_large = excess(resources, board)
+    too_large = board.lacks(resources)
     report.update(resources._asdict(), fits=too_large is None, counted_by="Yosys")
     if too_large:
-        raise TectumError(too_large)
+        raise TectumError(f"{too_large} Train a smaller model, or choose a larger board.")
 
 
-def _route(
-    folder: Path, board: Board, toolchains: Sequence[Toolchain], report: dict[str, Any]
-) -> None:
-    if toolchains:
-        toolchain = _first_installed(toolchains)
-        say(f"Routing with {toolchain.name}. This takes minutes.")
-        timing = toolchain.run(folder)
-        report["routed_by"] = toolchain.name
-        if toolchain.caveat:
-            report["fmax_caveat"] = toolchain.caveat
-    elif board.family == "ecp5":
-        say("Routing out of context. This takes minutes.")
-        timing = ecp5.route_out_of_context(folder, report["clock_mhz"], report["engine"])
-        report["routed_by"] = "nextpnr, out of context"
-    else:
-        say("A bare core has no bitstream, and only for ulx3s is it routed.")
-        return
+def _route(folder: Path, toolchain: Toolchain, report: dict[str, Any]) -> None:
+    say(f"Routing with {toolchain.name}. This takes minutes.")
+    timing = toolchain.run(folder)
+    report["routed_by"] = toolchain.name
+    if toolchain.caveat:
+        report["fmax_caveat"] = toolchain.caveat
     _check_timing(timing, report)
-    if board.family == "xc7":
-        fpga_manager.write_bin(folder)
+    toolchain.finish(folder)
+
+
+def _route_core(folder: Path, board: Board, kind: type[Toolchain], report: dict[str, Any]) -> None:
+    if timing := kind.route_core(board, report["engine"], folder):
+        report["routed_by"] = "nextpnr, out of context"
+        _check_timing(timing, report)
+    else:
+        say(f"A bare core has no bitstream, and {kind.name} does not route one.")
 
 
 def _first_installed(toolchains: Sequence[Toolchain]) -> Toolchain:

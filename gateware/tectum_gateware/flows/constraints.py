@@ -1,7 +1,6 @@
 """A board's pins and clocks, in each tool's language."""
 
-from tectum_gateware.boards import ml605, ulx3s
-from tectum_gateware.boards.pinouts import Pinout, bits
+from tectum.boards.pins import Pinout, bits
 
 
 def xdc(pinout: Pinout, mhz: int) -> str:
@@ -14,14 +13,14 @@ def xdc(pinout: Pinout, mhz: int) -> str:
     return "\n".join([*lines, ""])
 
 
-def ucf(pinout: Pinout) -> str:
+def ucf(pinout: Pinout, oscillator_mhz: int | None) -> str:
     """ISE derives the system's clock from the oscillator's, through the MMCM."""
     lines = []
     for name, site, pins in bits(pinout):
         properties = [f"LOC = {site}", f"IOSTANDARD = {pins.standard}"]
         properties += ["PULLUP"] * pins.pull_up + ["SLEW = FAST"] * pins.fast
         lines.append(f'NET "{name.replace("[", "<").replace("]", ">")}" {" | ".join(properties)};')
-    for clock, mhz in ("clk200_p", ml605.OSCILLATOR_MHZ), ("phy_rx_clk", 125):
+    for clock, mhz in ("oscillator_p", oscillator_mhz), ("phy_rx_clk", 125):
         lines.append(f'NET "{clock}" TNM_NET = "{clock}";')
         lines.append(f'TIMESPEC "TS_{clock}" = PERIOD "{clock}" {mhz} MHz HIGH 50%;')
     # What a GMII PHY promises of its outputs.
@@ -29,9 +28,9 @@ def ucf(pinout: Pinout) -> str:
     return "\n".join([*lines, ""])
 
 
-def lpf(pinout: Pinout) -> str:
+def lpf(pinout: Pinout, oscillator_mhz: int | None) -> str:
     """nextpnr derives the system's clock from the oscillator's, through the PLL."""
-    lines = [f'FREQUENCY PORT "clk25" {ulx3s.OSCILLATOR_MHZ} MHZ;']
+    lines = [f'FREQUENCY PORT "oscillator" {oscillator_mhz} MHZ;']
     for name, site, pins in bits(pinout):
         pull = "UP" if pins.pull_up else "NONE"
         lines.append(f'LOCATE COMP "{name}" SITE "{site}";')

@@ -7,14 +7,8 @@ from tectum.boards import Board
 from tectum.errors import TectumError
 from tectum.events.fpga.layouts import INPUT
 from tectum.files.model_file import ModelFile
-from tectum.hardware import protocol
-from tectum.hardware.link_cost import link_cost
 from tectum.hardware.registers import RING_MEMORY_BYTES
-from tectum.hardware.resources import Cost, Resources, excess
-from tectum_gateware.boards.clocks import clock_mhz
-
-# Line rates. A serial byte has a start bit and a stop bit.
-_LINK_BYTES_PER_S = {"xc6v": 125e6, "ecp5": protocol.DEFAULT_BAUD / 10}
+from tectum.hardware.resources import Cost, Resources
 
 
 class Estimate(NamedTuple):
@@ -27,16 +21,16 @@ class Estimate(NamedTuple):
 
 
 def estimate(model: ModelFile, board: Board, core_only: bool = False) -> Estimate:
-    mhz = clock_mhz(board, model.engine)
+    mhz = board.family.clock_mhz[model.engine]
     engine = (_events if model.engine == "events" else _video)(model, board, mhz, core_only)
     resources, memories, speed = engine.cost.resources, dict(engine.cost.memories), engine.speed
     if not core_only:
-        link = link_cost(board.family, model.engine, engine.memory_bytes)
+        link = board.family.link.cost(model.engine, engine.memory_bytes)
         memories["host link"] = link.brams
         resources = resources.plus(link)
-        bytes_per_s = _LINK_BYTES_PER_S.get(board.family, 8e6 * mhz)
+        bytes_per_s = board.family.link.bytes_per_s or 8e6 * mhz
         speed[f"link_{engine.unit}_per_s"] = round(bytes_per_s / engine.unit_bytes, 1)
-    return Estimate(resources, memories, speed, engine.shortfall or excess(resources, board))
+    return Estimate(resources, memories, speed, engine.shortfall or board.lacks(resources))
 
 
 class _Engine(NamedTuple):

@@ -11,7 +11,8 @@ import numpy as np
 from tectum.errors import TectumError
 from tectum.files.output import atomic_file
 from tectum.hardware.registers import ZYNQ_MEMORY, ZYNQ_REGISTERS
-from tectum_gateware.flows.toolchain import BITSTREAM
+from tectum_gateware.flows.constraints import xdc
+from tectum_gateware.flows.toolchain import BITSTREAM, Toolchain
 
 BIN_FILE, OVERLAY_FILE = "tectum.bin", "tectum.dts"
 
@@ -51,10 +52,16 @@ _OVERLAY = """\
 """
 
 
-def overlay(mhz: int) -> str:
-    return _OVERLAY.format(
-        bin_file=BIN_FILE, hz=mhz * 10**6, registers=ZYNQ_REGISTERS, memory=ZYNQ_MEMORY
-    )
+class ZynqToolchain(Toolchain):
+    """What both flows for a Zynq share."""
+
+    def files(self) -> dict[str, str]:
+        places = {"registers": ZYNQ_REGISTERS, "memory": ZYNQ_MEMORY}
+        overlay = _OVERLAY.format(bin_file=BIN_FILE, hz=self.mhz * 10**6, **places)
+        return {"top.xdc": xdc(self.pinout, self.mhz), OVERLAY_FILE: overlay}
+
+    def finish(self, folder: Path) -> None:
+        write_bin(folder)
 
 
 def bit_to_bin(bit: bytes) -> bytes:

@@ -20,7 +20,7 @@ class Ise(Toolchain):
 
     def files(self) -> dict[str, str]:
         return {
-            "top.ucf": ucf(self.pinout),
+            "top.ucf": ucf(self.pinout, self.board.oscillator_mhz),
             "top.prj": "verilog work top.v\n",
             "top.xst": "run\n-ifn top.prj\n-ofn top.ngc\n-top top\n-define {SYNTHESIS}\n"
             f"-p {self.board.part}\n",

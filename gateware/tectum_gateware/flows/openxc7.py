@@ -2,27 +2,24 @@
 
 from pathlib import Path
 
-from tectum_gateware.flows.constraints import xdc
+from tectum_gateware.flows.fpga_manager import ZynqToolchain
 from tectum_gateware.flows.timing import Timing, read_nextpnr_report
-from tectum_gateware.flows.toolchain import BITSTREAM, Toolchain
+from tectum_gateware.flows.toolchain import BITSTREAM
 
 
-class OpenXc7(Toolchain):
+class OpenXc7(ZynqToolchain):
     name = "openXC7"
     programs = ("nextpnr-himbaechel", "fasm2frames", "xc7frames2bit")
     variables = ("ZYNQ7_CHIPDB", "PRJXRAY_DB_DIR")
     timing_file = "report.json"
     caveat = "This Fmax is optimistic: nextpnr times neither DSP paths nor RAMB36 outputs."
 
-    def files(self) -> dict[str, str]:
-        return {"top.xdc": xdc(self.pinout, self.mhz)}
-
     def commands(self) -> list[str]:
         part, database = self.board.part, '"$PRJXRAY_DB_DIR/zynq7"'
         return [
             "# ZYNQ7_CHIPDB is the chip database, or the folder that holds it.",
             'chipdb="$ZYNQ7_CHIPDB"',
-            f"for name in chipdb-xc7z020.bin {part.partition('-')[0]}.bin; do",
+            f"for name in chipdb-{part[:7]}.bin {part.partition('-')[0]}.bin; do",
             '    if [ -f "$ZYNQ7_CHIPDB/$name" ]; then chipdb="$ZYNQ7_CHIPDB/$name"; fi',
             "done",
             f'nextpnr-himbaechel --device {part} --chipdb "$chipdb" -o xdc=top.xdc -o fasm=top.fasm'

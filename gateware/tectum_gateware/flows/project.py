@@ -7,7 +7,6 @@ from tectum.errors import TectumError
 from tectum.exporting import export, hardware_params, rom_writes
 from tectum.files.model_file import ModelFile
 from tectum_gateware.boards.assembly import assemble
-from tectum_gateware.boards.clocks import clock_mhz
 from tectum_gateware.cores import standalone
 from tectum_gateware.cores.core import make_core
 from tectum_gateware.flows import fpga_manager
@@ -18,24 +17,21 @@ from tectum_gateware.flows.toolchain import BITSTREAM, Toolchain
 from tectum_gateware.flows.vivado import Vivado
 from tectum_gateware.lib.verilog import write_top
 
-# In order of preference.
-TOOLCHAINS: dict[str, tuple[type[Toolchain], ...]] = {
-    "xc7": (Vivado, OpenXc7),
-    "xc6v": (Ise,),
-    "ecp5": (Trellis,),
+TOOLCHAINS: dict[str, type[Toolchain]] = {
+    kind.name: kind for kind in (Vivado, OpenXc7, Ise, Trellis)
 }
 # What the tools make of a project.
 PRODUCTS = (
     *(BITSTREAM, fpga_manager.BIN_FILE, "top.json", "cells.json", "top.config", "top.fasm"),
     *("synth.ys", "synth.log", "synth_warnings.log", "route.log", "pack.log"),
-    *(name for kinds in TOOLCHAINS.values() for kind in kinds for name in kind.by_products),
-    *("top.frames", *(kind.timing_file for kinds in TOOLCHAINS.values() for kind in kinds)),
+    *(name for kind in TOOLCHAINS.values() for name in kind.by_products),
+    *("top.frames", *(kind.timing_file for kind in TOOLCHAINS.values())),
 )
 
 
-def choose_toolchains(board: Board, name: str | None) -> tuple[type[Toolchain], ...]:
+def choose_toolchains(board: Board, name: str | None = None) -> tuple[type[Toolchain], ...]:
     """The toolchain of that name, or else all that suit `board`."""
-    kinds = TOOLCHAINS[board.family]
+    kinds = [TOOLCHAINS[each] for each in board.family.toolchains]
     chosen = tuple(kind for kind in kinds if not name or name.lower() == kind.name.lower())
     if not chosen:
         names = " or ".join(kind.name for kind in kinds)
@@ -46,16 +42,14 @@ def choose_toolchains(board: Board, name: str | None) -> tuple[type[Toolchain], 
 def write_system(model: ModelFile, board: Board, folder: Path, ip: str) -> list[Toolchain]:
     """Write a whole system's project, and return the toolchains that can route it."""
     manifest = export(model, folder, board)
-    writes, mhz = rom_writes(folder), clock_mhz(board, model.engine)
+    writes, mhz = rom_writes(folder), board.family.clock_mhz[model.engine]
     for_users, for_board = (make_core(manifest, writes, clock_hz=mhz * 10**6) for _ in range(2))
     (folder / f"{standalone.MODULE}.v").write_text(standalone.standalone_verilog(for_users))
     top = assemble(board, for_board, ip)
     write_top(top, folder)
-    toolchains = [kind(board, model.engine, top.pinout, mhz) for kind in TOOLCHAINS[board.family]]
+    toolchains = [kind(board, model.engine, top.pinout, mhz) for kind in choose_toolchains(board)]
     for toolchain in toolchains:
         toolchain.write(folder)
-    if board.family == "xc7":
-        (folder / fpga_manager.OVERLAY_FILE).write_text(fpga_manager.overlay(mhz))
     return toolchains
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import ClassVar
 
 from tectum.boards import Board
+from tectum.boards.pins import Pinout
 from tectum.errors import TectumError
-from tectum_gateware.boards.pinouts import Pinout
 from tectum_gateware.flows.timing import Timing
 from tectum_gateware.flows.tools import run_tool
 
@@ -62,6 +62,14 @@ class Toolchain:
             if not (folder / self.timing_file).exists() or self.timing(folder).met:
                 raise
         return self.timing(folder)
+
+    def finish(self, folder: Path) -> None:
+        """Add what else the board needs of a bitstream that has met timing."""
+
+    @classmethod
+    def route_core(cls, board: Board, engine: str, folder: Path) -> Timing | None:
+        """Route a bare engine with no pins, if this flow can."""
+        return None
 
     def files(self) -> dict[str, str]:
         raise NotImplementedError

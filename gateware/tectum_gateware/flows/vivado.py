@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from tectum_gateware.flows.constraints import xdc
+from tectum_gateware.flows.fpga_manager import ZynqToolchain
 from tectum_gateware.flows.timing import Timing
-from tectum_gateware.flows.toolchain import BITSTREAM, Toolchain
+from tectum_gateware.flows.toolchain import BITSTREAM
 
 _TCL = """\
 read_verilog top.v
@@ -27,7 +27,7 @@ write_bitstream -force {bitstream}
 """
 
 
-class Vivado(Toolchain):
+class Vivado(ZynqToolchain):
     name = "Vivado"
     programs = ("vivado",)
     timing_file = "slack.txt"
@@ -35,7 +35,7 @@ class Vivado(Toolchain):
 
     def files(self) -> dict[str, str]:
         tcl = _TCL.format(part=self.board.part, timing_file=self.timing_file, bitstream=BITSTREAM)
-        return {"top.xdc": xdc(self.pinout, self.mhz), "vivado.tcl": tcl}
+        return super().files() | {"vivado.tcl": tcl}
 
     def commands(self) -> list[str]:
         return ["vivado -mode batch -nojournal -nolog -source vivado.tcl"]

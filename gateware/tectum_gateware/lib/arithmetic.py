@@ -41,7 +41,8 @@ def pipelined_sum(m: Module, terms: Sequence[Value]) -> Value:
 
 def ends_window(m: Module, counted: Value, window: int) -> Value:
     """True on every `window`th clock with `counted`."""
-    count, last = Signal(range(window)), Signal()
+    count = Signal(range(window))
+    last = Signal()
     with m.If(counted):
         m.d.sync += [count.eq(Mux(last, 0, count + 1)), last.eq(count == window - 2)]
     return counted & last
@@ -49,7 +50,8 @@ def ends_window(m: Module, counted: Value, window: int) -> Value:
 
 def sweep(m: Module, depth: int) -> tuple[Signal, Signal]:
     """Every address once after a reset, and whether that is over."""
-    address, done = Signal(range(depth)), Signal()
+    address = Signal(range(depth))
+    done = Signal()
     with m.If(~done):
         m.d.sync += [address.eq(address + 1), done.eq(address == depth - 1)]
     return address, done

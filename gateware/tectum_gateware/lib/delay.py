@@ -1,21 +1,25 @@
-"""Pipeline registers, and wires."""
+"""Pipeline registers, and wires. `x_d2` in the Verilog is the second register on the way to or from x."""
 
 from amaranth import Module, Signal, Value
 from amaranth.hdl import ValueLike
 
+from tectum_gateware.lib.naming import name_in_source
 
-def taps(m: Module, value: ValueLike, clocks: int, *, reset: bool = False) -> list[Signal]:
+
+def taps(
+    m: Module, value: ValueLike, clocks: int, name: str | None = None, *, reset: bool = False
+) -> list[Signal]:
     """`value` now, a clock later, and so on."""
-    chain = [value]
-    for _ in range(clocks):
-        chain.append(Signal.like(value, name="r", init=None, reset_less=not reset))
+    chain, name = [value], name or name_in_source()
+    for clock in range(1, clocks + 1):
+        chain.append(Signal.like(value, name=f"{name}_d{clock}", init=None, reset_less=not reset))
         m.d.sync += chain[-1].eq(chain[-2])
     return chain
 
 
-def delay(m: Module, value: ValueLike, clocks: int = 1) -> Signal:
+def delay(m: Module, value: ValueLike, clocks: int = 1, name: str | None = None) -> Signal:
     """`value` some clocks later, from registers that have no reset."""
-    return taps(m, value, clocks)[-1]
+    return taps(m, value, clocks, name)[-1]
 
 
 def crisp_delay(m: Module, value: ValueLike, clocks: int) -> Signal:
@@ -30,6 +34,6 @@ def flags(m: Module, value: ValueLike, clocks: int) -> list[Signal]:
 
 def wire(m: Module, value: ValueLike) -> Signal:
     """A name for `value`, so that it is built once however often it is used."""
-    signal = Signal(Value.cast(value).shape(), name="w")
+    signal = Signal(Value.cast(value).shape(), name=name_in_source())
     m.d.comb += signal.eq(value)
     return signal

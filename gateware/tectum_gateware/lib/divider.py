@@ -24,7 +24,8 @@ class Divider(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        divisor, remainder = Signal.like(self.divisor), Signal.like(self.divisor)
+        divisor = Signal.like(self.divisor)
+        remainder = Signal.like(self.divisor)
         # `quotient` starts as the dividend's low bits, which leave it as the answer's bits enter.
         steps = Signal.like(self.quotient)
         trial = Cat(self.quotient[-1], remainder)

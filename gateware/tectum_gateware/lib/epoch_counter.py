@@ -8,6 +8,7 @@ from tectum.hardware.ram_tiles import touched_rows
 from tectum_gateware.lib.arithmetic import bits_for
 from tectum_gateware.lib.delay import delay, flags, taps, wire
 from tectum_gateware.lib.forwarded_memory import ForwardedMemory
+from tectum_gateware.lib.naming import add_named
 
 _READ = ForwardedMemory.latency
 
@@ -61,7 +62,7 @@ class EpochCounter(wiring.Component):
         m.d.sync += idle_row.eq(Mux(idle_row == self._rows - 1, 0, idle_row + 1))
 
         bitmaps = [ForwardedMemory(self._row_width, self._rows) for _ in range(2)]
-        m.submodules += bitmaps
+        add_named(m, "bitmap", *bitmaps)
         for parity, bitmap in enumerate(bitmaps):
             in_use = wire(m, odd == parity)
             m.d.comb += [

@@ -34,7 +34,8 @@ class ForwardedMemory(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         block = TiledRam(m, self._width, self._depth)
-        now, late = self.write, Signal.like(self.write, reset_less=True)
+        now = self.write
+        late = Signal.like(self.write, reset_less=True)
         m.d.sync += late.eq(now)
         if self._zeroed:
             address, done = sweep(m, self._depth)

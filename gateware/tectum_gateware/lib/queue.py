@@ -26,7 +26,8 @@ class Queue(wiring.Component):
             shape=self._width, depth=self.depth + 1, init=[], attrs={"ram_style": "distributed"}
         )
         write, read = words.write_port(), words.read_port(domain="comb")
-        newest, oldest = Signal.like(self.level), Signal.like(self.level)
+        newest = Signal.like(self.level)
+        oldest = Signal.like(self.level)
         payload = Signal(self._width, reset_less=True)
         m.d.comb += [
             # The place after the last word is free, so it can take whatever comes.

@@ -6,12 +6,15 @@ from amaranth import Module, Value
 from amaranth.lib import memory
 
 from tectum_gateware.lib.load_port import RegionWrite
+from tectum_gateware.lib.naming import add_named, name_in_source
 
 
-def ram(m: Module, width: int, depth: int, init: Sequence[int] = ()) -> memory.Memory:
+def ram(
+    m: Module, width: int, depth: int, init: Sequence[int] = (), name: str | None = None
+) -> memory.Memory:
     """A memory whose user never relies on what a read returns while that word is written."""
     block = memory.Memory(shape=width, depth=depth, init=init, attrs={"no_rw_check": 1})
-    m.submodules += block
+    add_named(m, name or name_in_source(), block)
     return block
 
 

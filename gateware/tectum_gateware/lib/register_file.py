@@ -45,7 +45,8 @@ class RegisterFile(wiring.Component):
         for register in self.registers:
             if register.access is Access.READ:
                 continue
-            port, written = getattr(self, register.name), Signal(name=f"{register.name}_written")
+            port = getattr(self, register.name)
+            written = Signal(name=f"{register.name}_written")
             m.d.sync += written.eq(bus.awready & (bus.awaddr[2:] == register.address // 4))
             if register.access is Access.PULSE:
                 m.d.comb += [port.valid.eq(written), port.payload.eq(word)]
@@ -55,7 +56,8 @@ class RegisterFile(wiring.Component):
 
     def _read(self, m: Module) -> None:
         bus = self.s_axi
-        busy, selecting = Signal(), Signal()
+        busy = Signal()
+        selecting = Signal()
         m.d.comb += bus.arready.eq(~busy)
         m.d.sync += selecting.eq(bus.arvalid & bus.arready)
         with m.If(bus.arvalid & bus.arready):

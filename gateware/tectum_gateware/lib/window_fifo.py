@@ -27,8 +27,10 @@ class WindowFifo(wiring.Component):
         m, line, depth = Module(), Module(), self._depth
         behind = flags(m, self.push, 1)[-1]
         m.submodules.line = EnableInserter(behind)(line)
-        oldest, newest = Signal(range(depth)), Signal(range(depth), init=depth - 1)
-        at_end, wrapped = Signal(), Signal()
+        oldest = Signal(range(depth))
+        newest = Signal(range(depth), init=depth - 1)
+        at_end = Signal()
+        wrapped = Signal()
         line.d.sync += [
             oldest.eq(Mux(at_end, 0, oldest + 1)),
             at_end.eq(oldest == depth - 2),

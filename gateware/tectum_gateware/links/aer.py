@@ -44,14 +44,17 @@ class AerReceiver(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         word, arrived = self._handshake(m)
-        stopped, tick_due = Signal(init=1), Signal()
+        stopped = Signal(init=1)
+        tick_due = Signal()
         m.d.sync += stopped.eq(~self.run)
         fifo = StreamFifo(data.StructLayout(INPUT.widths), self.depth)
         m.submodules.fifo = ResetInserter(stopped)(fifo)
         m.d.comb += [self.o.valid.eq(fifo.o.valid), self.o.p.eq(fifo.o.p)]
         m.d.comb += fifo.o.ready.eq(self.o.ready)
 
-        row, has_row, entry = Signal(8), Signal(), fifo.i.p
+        row = Signal(8)
+        has_row = Signal()
+        entry = fifo.i.p
         is_event = arrived & word.is_column
         with m.If(arrived & ~word.is_column):
             m.d.sync += [row.eq(word), has_row.eq(1)]
@@ -67,7 +70,8 @@ class AerReceiver(wiring.Component):
         lost = fifo.i.valid & ~fifo.i.ready & ~entry.tick
         m.d.sync += self.overrun.eq((lost | is_event & ~has_row) & ~stopped)
 
-        phase, microsecond = Signal(SENSOR_PHASE_BITS), Signal()
+        phase = Signal(SENSOR_PHASE_BITS)
+        microsecond = Signal()
         m.d.sync += Cat(phase, microsecond).eq(phase + self.step)
         with m.If(microsecond):
             m.d.sync += self.t_us.eq(self.t_us + 1)
@@ -79,7 +83,9 @@ class AerReceiver(wiring.Component):
 
     def _handshake(self, m: Module) -> tuple[data.View, Signal]:
         """The bus's word, and a pulse while it is settled."""
-        req_n, word, arrived = Signal(init=1), Signal(_COLUMN), Signal()
+        req_n = Signal(init=1)
+        word = Signal(_COLUMN)
+        arrived = Signal()
         m.submodules.request = FFSynchronizer(self.req_n, req_n, init=1)
         m.submodules.word = FFSynchronizer(self.data, word.as_value())
         waited = Signal(range(self.settle_cycles))

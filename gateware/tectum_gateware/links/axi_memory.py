@@ -1,8 +1,5 @@
 """Block RAM as the AXI memory of boards on which Tectum uses no DRAM."""
 
-from functools import reduce
-from operator import or_
-
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
@@ -12,7 +9,7 @@ from tectum.hardware.protocol import COMMAND
 from tectum_gateware.lib.axi import BEAT_BYTES, MAX_BURST_BEATS, PAGE_BYTES, Axi
 from tectum_gateware.lib.delay import delay
 from tectum_gateware.lib.fifo import StreamFifo
-from tectum_gateware.lib.ram import ram
+from tectum_gateware.lib.tiled_ram import TiledRam
 
 # Reaches a 32-bit word on every clock. Reads are answered in order.
 WordPort = wiring.Signature(
@@ -22,40 +19,6 @@ WordPort = wiring.Signature(
 _DEEPEST_BLOCK = 16_384
 _BEAT_BITS = exact_log2(BEAT_BYTES)
 _READ_BEAT = data.StructLayout({"data": 8 * BEAT_BYTES, "last": 1})
-
-
-class _BankedRam(wiring.Component):
-    """`read_data` comes 3 clocks after `read_address`.
-
-    A large memory spreads over the whole chip. So it is cut into banks that need no multiplexer
-    behind their block RAMs, and each bank's output is registered.
-    """
-
-    def __init__(self, depth: int) -> None:
-        self.depth = depth
-        address, word = range(depth), 8 * BEAT_BYTES
-        super().__init__(
-            {"write_address": In(address), "write_lanes": In(BEAT_BYTES), "write_data": In(word)}
-            | {"read_address": In(address), "read_data": Out(word)}
-        )
-
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
-        base, outputs = 0, []
-        while base < self.depth:
-            bits = min(self.depth - base, _DEEPEST_BLOCK).bit_length() - 1
-            bank = ram(m, len(self.read_data), 1 << bits)
-            write, read = bank.write_port(granularity=8), bank.read_port()
-            is_written = self.write_address[bits:] == base >> bits
-            m.d.sync += write.en.eq(Mux(is_written, self.write_lanes, 0))
-            m.d.comb += write.addr.eq(delay(m, self.write_address[:bits]))
-            m.d.comb += write.data.eq(delay(m, self.write_data))
-            m.d.comb += read.addr.eq(self.read_address)
-            is_read = delay(m, self.read_address[bits:] == base >> bits, 2)
-            outputs.append(Mux(is_read, delay(m, read.data), 0))
-            base += 1 << bits
-        m.d.comb += self.read_data.eq(delay(m, reduce(or_, outputs)))
-        return m
 
 
 class AxiMemory(wiring.Component):
@@ -76,14 +39,19 @@ class AxiMemory(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.banks = banks = _BankedRam(self.depth)
+        # The memory spreads over the whole chip, so its tiles are as deep as a block RAM goes.
+        depths: list[int] = []
+        while left := self.depth - sum(depths):
+            depths.append(1 << min(left, _DEEPEST_BLOCK).bit_length() - 1)
+        banks = TiledRam(m, 8 * BEAT_BYTES, self.depth, tile_depths=depths)
         self._write(m, banks)
         self._read(m, banks)
         return m
 
-    def _write(self, m: Module, banks: _BankedRam) -> None:
+    def _write(self, m: Module, banks: TiledRam) -> None:
         axi, host = self.axi, self.host
-        address, bursting = Signal.like(banks.write_address), Signal()
+        address = Signal(range(self.depth))
+        bursting = Signal()
         opens, beat = axi.awvalid & axi.awready, axi.wvalid & axi.wready
         closes = beat & axi.wlast
         m.d.comb += axi.awready.eq(~bursting & ~axi.bvalid)
@@ -101,17 +69,20 @@ class AxiMemory(wiring.Component):
             delay(m, value) for value in (host.write, host.address, host.data)
         )
         host_lanes = Mux(host_address[0], 0xF0, 0x0F)
-        m.d.sync += banks.write_lanes.eq(Mux(hosts, host_lanes, Mux(beat, axi.wstrb, 0)))
-        m.d.comb += [
-            banks.write_address.eq(delay(m, Mux(hosts, host_address[1:], address))),
-            banks.write_data.eq(delay(m, Mux(hosts, host_data.replicate(2), axi.wdata))),
-        ]
+        lanes = Signal(BEAT_BYTES)
+        m.d.sync += lanes.eq(Mux(hosts, host_lanes, Mux(beat, axi.wstrb, 0)))
+        write_address = delay(m, Mux(hosts, host_address[1:], address)[: len(address)])
+        write_data = delay(m, Mux(hosts, host_data.replicate(2), axi.wdata))
+        banks.write(lanes, write_address, write_data, late=True)
 
-    def _read(self, m: Module, banks: _BankedRam) -> None:
+    def _read(self, m: Module, banks: TiledRam) -> None:
         axi, host = self.axi, self.host
         m.submodules.beats = beats = StreamFifo(_READ_BEAT, 16)
-        address, left = Signal.like(banks.read_address), Signal(range(MAX_BURST_BEATS))
-        bursting, has_room, owed = Signal(), Signal(), Signal(range(beats.depth))
+        address = Signal(range(self.depth))
+        left = Signal(range(MAX_BURST_BEATS))
+        bursting = Signal()
+        has_room = Signal()
+        owed = Signal(range(beats.depth))
         beat, last = bursting & has_room & ~host.read, left == 0
         m.d.comb += axi.arready.eq(~bursting | beat & last)
         with m.If(axi.arready):
@@ -122,12 +93,13 @@ class AxiMemory(wiring.Component):
         m.d.sync += owed.eq(owed + beat - (axi.rvalid & axi.rready))
         m.d.sync += has_room.eq(owed < beats.depth - 4)
 
-        m.d.comb += banks.read_address.eq(delay(m, Mux(host.read, host.address[1:], address)))
+        read_address = delay(m, Mux(host.read, host.address[1:], address)[: len(address)])
+        read_data = delay(m, banks.read(read_address))
         tags = Signal(data.ArrayLayout(4, 4))
         m.d.sync += tags.eq(Cat(beat, last, host.read, host.address[0], tags))
         is_beat, is_last, is_hosts, upper = tags[3]
-        m.d.comb += [beats.i.valid.eq(is_beat), beats.i.p.eq(Cat(banks.read_data, is_last))]
+        m.d.comb += [beats.i.valid.eq(is_beat), beats.i.p.eq(Cat(read_data, is_last))]
         m.d.sync += host.answered.eq(is_hosts)
-        m.d.comb += host.answer.eq(delay(m, banks.read_data.word_select(upper, 32)))
+        m.d.comb += host.answer.eq(delay(m, read_data.word_select(upper, 32)))
         m.d.comb += [axi.rvalid.eq(beats.o.valid), beats.o.ready.eq(axi.rready)]
         m.d.comb += [axi.rdata.eq(beats.o.p.data), axi.rlast.eq(beats.o.p.last)]

@@ -27,11 +27,15 @@ class GmiiReceiver(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        item, in_packet, damaged = Signal(frame_item()), Signal(), Signal()
+        item = Signal(frame_item())
+        in_packet = Signal()
+        damaged = Signal()
         m.submodules.crossing = crossing = AsyncFIFOBuffered(
             width=frame_item().size, depth=33, w_domain="eth_rx", r_domain="sync"
         )
-        data, dv, er = Signal(8), Signal(), Signal()
+        data = Signal(8)
+        dv = Signal()
+        er = Signal()
         m.d.eth_rx += Cat(data, dv, er).eq(Cat(self.data, self.dv, self.er))
         m.d.eth_rx += [crossing.w_en.eq(in_packet), item.data.eq(data), item.end.eq(~dv)]
         with m.If(~dv):
@@ -60,7 +64,8 @@ class GmiiTransmitter(wiring.Component):
         m.submodules.packets = packets = FrameFifo(8, 2048)
         chain(m, wiring.flipped(self.i), appender, packets.i)
 
-        packet, count = packets.o, Signal(range(_GAP_BYTES))
+        packet = packets.o
+        count = Signal(range(_GAP_BYTES))
         m.d.sync += count.eq(count + 1)
         with m.FSM():
             with m.State("idle"):

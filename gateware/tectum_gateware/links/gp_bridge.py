@@ -24,7 +24,8 @@ class GpBridge(wiring.Component):
 
     def _write(self, m: Module) -> None:
         gp, lite = self.gp, self.lite
-        idle, last = Signal(init=1), Signal()
+        idle = Signal(init=1)
+        last = Signal()
         m.d.comb += [gp.awready.eq(idle), lite.bready.eq(1)]
         with m.If(gp.awvalid & gp.awready):
             m.d.sync += [idle.eq(0), gp.bid.eq(gp.awid), lite.awaddr.eq(gp.awaddr), gp.wready.eq(1)]
@@ -42,7 +43,8 @@ class GpBridge(wiring.Component):
 
     def _read(self, m: Module) -> None:
         gp, lite = self.gp, self.lite
-        idle, left = Signal(init=1), Signal.like(gp.arlen)
+        idle = Signal(init=1)
+        left = Signal.like(gp.arlen)
         m.d.comb += [gp.arready.eq(idle), lite.rready.eq(1)]
         with m.If(lite.arready):
             m.d.sync += lite.arvalid.eq(0)

@@ -29,7 +29,10 @@ class WordPacker(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = self.i, self.o
-        word, place, holds_word, lost = Signal(32), Signal(2), Signal(), Signal()
+        word = Signal(32)
+        place = Signal(2)
+        holds_word = Signal()
+        lost = Signal()
         blocked = o.valid & ~o.ready
         with m.If(o.ready):
             m.d.sync += o.valid.eq(0)
@@ -66,7 +69,10 @@ class Executor(wiring.Component):
         stored = Signal(range(_REPLY_DEPTH))
         expected = Signal(HEADER.widths["sequence"], init=1)
         command = Signal(data.StructLayout(COMMAND.widths))
-        in_turn, more, replying, replied = Signal(), Signal(), Signal(), Signal()
+        in_turn = Signal()
+        more = Signal()
+        replying = Signal()
+        replied = Signal()
 
         def add_to_reply(word: Value) -> None:
             m.d.sync += [store.en.eq(stored < FRAME_WORDS), store.addr.eq(stored)]
@@ -159,7 +165,9 @@ class Executor(wiring.Component):
     def _send(
         self, m: Module, port: wiring.PureInterface, words: Signal, start: Signal, done: Signal
     ) -> None:
-        o, word, place = self.o, Signal(32), Signal(2)
+        o = self.o
+        word = Signal(32)
+        place = Signal(2)
         m.d.comb += o.p.data.eq(word)
         with m.FSM():
             with m.State("idle"), m.If(start):

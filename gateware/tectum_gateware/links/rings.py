@@ -39,7 +39,9 @@ def _issue_bursts(
     valid, ready, address, length = (
         getattr(axi, channel + name) for name in ("valid", "ready", "addr", "len")
     )
-    requested, allowed, issued = Signal(RING_COUNT_BITS), Signal(), Signal()
+    requested = Signal(RING_COUNT_BITS)
+    allowed = Signal()
+    issued = Signal()
     waiting = _registered(m, limit - requested, RING_COUNT_BITS)
     to_boundary = _registered(m, MAX_BURST_BEATS - requested[:_BURST_BITS], _BURST_BITS + 1)
     offset = _registered(m, requested & ring.mask)

@@ -16,7 +16,9 @@ class SlipDecoder(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        byte, o, escaped = self.i.p, self.o, Signal()
+        byte = self.i.p
+        o = self.o
+        escaped = Signal()
         m.d.sync += [o.valid.eq(self.i.valid & (byte != _ESCAPE)), o.p.end.eq(byte == _END)]
         with m.If(self.i.valid):
             m.d.sync += escaped.eq(byte == _ESCAPE)
@@ -33,7 +35,10 @@ class SlipEncoder(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        i, o, second, second_due = self.i, self.o, Signal(8), Signal()
+        i = self.i
+        o = self.o
+        second = Signal(8)
+        second_due = Signal()
         m.d.comb += i.ready.eq(~o.valid)
         with m.If(o.valid):
             with m.If(o.ready):

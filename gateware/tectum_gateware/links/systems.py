@@ -48,9 +48,11 @@ class System(wiring.Component):
         core = self.core
         m.submodules.rings = rings = RingDma()
         m.submodules.sensor = sensor = AerReceiver(core.clock_hz)
-        for block, component in (registers.RINGS, rings), (registers.SENSOR[:-1], sensor):
-            for register in block:
-                port = getattr(component, register.name.partition("_")[2])
+        for register in registers.RINGS + registers.SENSOR:
+            # `ring_mask` is the port `mask` of the rings, and so on.
+            owner, _, name = register.name.partition("_")
+            if component := {"ring": rings, "sensor": sensor}.get(owner):
+                port = getattr(component, name)
                 value = getattr(file, register.name)
                 is_status = register.access is registers.Access.READ
                 m.d.comb += value.eq(port) if is_status else port.eq(value)

@@ -28,7 +28,9 @@ class UartReceiver(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        line, wait, bits_left = Signal(init=1), Signal(range(self.clocks_per_bit)), Signal(4)
+        line = Signal(init=1)
+        wait = Signal(range(self.clocks_per_bit))
+        bits_left = Signal(4)
         m.submodules.synchroniser = FFSynchronizer(self.rx, line, init=1)
         m.d.sync += [self.o.valid.eq(0), wait.eq(wait - 1)]
         with m.If(bits_left == 0):
@@ -57,7 +59,8 @@ class UartTransmitter(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        wait, bits = Signal(range(self.clocks_per_bit)), Signal(9)
+        wait = Signal(range(self.clocks_per_bit))
+        bits = Signal(9)
         m.d.comb += self.i.ready.eq((wait == 0) & (bits == 0))
         with m.If(wait != 0):
             m.d.sync += wait.eq(wait - 1)

@@ -64,7 +64,8 @@ class UdpReceiver(wiring.Component):
             m.d.sync += place.eq(place << 1)
 
         def matches(*fields: _Match) -> Signal:
-            wrong, fits = [], Signal(init=1)
+            wrong = []
+            fits = Signal(init=1)
             for offset, size, value, mask in fields:
                 for byte in range(size):
                     shift = 8 * (size - 1 - byte)
@@ -132,8 +133,12 @@ class UdpSender(wiring.Component):
         m = Module()
         i, o = self.i, self.o
         mac, ip = Const(self.address.mac, 48), Const(int(self.address.ip), 32)
-        peer, ip_bytes, udp_bytes, total = Signal(Peer), Signal(16), Signal(16), Signal(17)
-        arp_due, has_payload = Signal(), Signal()
+        peer = Signal(Peer)
+        ip_bytes = Signal(16)
+        udp_bytes = Signal(16)
+        total = Signal(17)
+        arp_due = Signal()
+        has_payload = Signal()
         ip_head = _joined(Const(_VERSION_AND_SIZE << 8, 16), ip_bytes, Const(_DO_NOT_FRAGMENT, 32))
         ip_head = _joined(ip_head, Const(_TIME_TO_LIVE, 8), Const(_UDP, 8))
         udp_header = _joined(
@@ -146,8 +151,10 @@ class UdpSender(wiring.Component):
             *(Const(_ARP_FOR_IPV4, 48), Const(_ARP_REPLY, 16)),
             *(mac, ip, self.arp_peer.mac, self.arp_peer.ip),
         )
-        header, left = Signal(8 * _HEADER_BYTES, reset_less=True), Signal(range(_HEADER_BYTES))
-        summed, steps = Signal(len(ip_head) + 64, reset_less=True), Signal(4)
+        header = Signal(8 * _HEADER_BYTES, reset_less=True)
+        left = Signal(range(_HEADER_BYTES))
+        summed = Signal(len(ip_head) + 64, reset_less=True)
+        steps = Signal(4)
 
         moves = ~o.valid | o.ready
         with m.If(o.ready):

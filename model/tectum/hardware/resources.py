@@ -4,8 +4,6 @@ import operator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tectum.boards import Board
-
 
 class Resources(NamedTuple):
     """`luts` includes `memory_luts`. `brams` are 36 Kb blocks on Xilinx, 18 Kb on ECP5."""
@@ -34,15 +32,3 @@ class Cost:
     def resources(self) -> Resources:
         brams = sum(self.memories.values())
         return Resources(self.luts, self.ffs, brams, self.dsps, self.memory_luts)
-
-
-def excess(resources: Resources, board: Board) -> str | None:
-    """What a design needs more of than `board` has."""
-    names = ("LUTs", "flip-flops", "block RAMs", "multipliers", "LUTs as memory")
-    over = [
-        f"{needed:g} {name} of {getattr(board, field):g}"
-        for (field, needed), name in zip(resources._asdict().items(), names, strict=True)
-        if needed > getattr(board, field)
-    ]
-    remedy = "Train a smaller model, or choose a larger board."
-    return f"On {board.name} the design needs {' and '.join(over)}. {remedy}" if over else None

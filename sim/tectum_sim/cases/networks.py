@@ -1,11 +1,12 @@
 """Networks with seeded weights, to exercise and to time the accelerator. They recognise nothing."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
+from tectum.boards import BOARDS, Board
 from tectum.errors import TectumError
 from tectum.files.model_file import ModelFile
 from tectum.video.convnet.activations import Activation
@@ -14,7 +15,6 @@ from tectum.video.convnet.compiler import compile_network
 from tectum.video.convnet.exact import IntegerStage
 from tectum.video.convnet.graph import Graph
 from tectum.video.convnet.layers import (
-    CHIP_SHAPE,
     Convolution,
     Layer,
     Linear,
@@ -80,17 +80,17 @@ class _Builder:
         return lower(self.layers, self.input_shape)
 
 
-def _neovus() -> _Builder:
-    net = _Builder(CHIP_SHAPE, 1)
-    for maps, pool in (8, 4), (32, 2), (128, 1):
-        net.convolve(maps, (7, 7))
-        net.activate("tanh")
-        net.pool(pool)
-    net.connect(10)
-    return net
+def _neovus() -> Graph:
+    import torch
+
+    from tectum.video.classify.network import build_network
+    from tectum.video.convnet.from_torch import graph_from_torch
+
+    torch.manual_seed(0)
+    return graph_from_torch(build_network("neovus", 10))
 
 
-def _lenet() -> _Builder:
+def _lenet() -> Graph:
     """LeNet-5, with all of its second layer's connections."""
     net = _Builder((32, 32, 1), 2)
     for maps in 6, 16:
@@ -101,10 +101,10 @@ def _lenet() -> _Builder:
         net.connect(outputs)
         net.activate("tanh")
     net.connect(10)
-    return net
+    return net.graph()
 
 
-def _vgg() -> _Builder:
+def _vgg() -> Graph:
     net = _Builder((32, 32, 3), 3)
     for maps in 16, 32, 64:
         for _ in range(2):
@@ -114,14 +114,18 @@ def _vgg() -> _Builder:
     net.connect(64)
     net.activate("relu")
     net.connect(10)
-    return net
+    return net.graph()
 
 
 EXAMPLES = {"neovus": _neovus, "lenet": _lenet, "vgg": _vgg}
 
 
+def with_tiny_convnet(board: str) -> Board:
+    return replace(BOARDS[board], family=replace(BOARDS[board].family, convnet=asdict(TINY)))
+
+
 def example_network(name: str) -> Network:
-    graph = EXAMPLES[name]().graph()
+    graph = EXAMPLES[name]()
     return quantise(graph, extreme_chips(graph.input_shape, 8, seed=0))
 
 

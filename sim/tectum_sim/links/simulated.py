@@ -21,10 +21,10 @@ def cached_model(manifest: Mapping[str, Any], system: str = "", **options: Any) 
     """The blank core that runs an exported model, alone or in a class of `links.systems`."""
 
     def make() -> Any:
-        from tectum_gateware.cores import core as cores
+        from tectum_gateware.cores.core import make_core
         from tectum_gateware.links import systems
 
-        core = cores.make_core(manifest, clock_hz=CLOCK_HZ)
+        core = make_core(manifest, clock_hz=CLOCK_HZ)
         return getattr(systems, system)(core, **options) if system else core
 
     # The rest of an event model's parameters are loaded with its ROMs.

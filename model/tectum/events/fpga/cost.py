@@ -1,5 +1,6 @@
 """What the event engine takes of an FPGA, estimated from its parameters alone."""
 
+from tectum.boards.families import Fabric, Family
 from tectum.events.fpga import memory_map
 from tectum.events.fpga.ram_layout import ViewBanks, weight_tiles
 from tectum.events.params import GAIN_BITS, EventParams
@@ -11,21 +12,22 @@ from tectum.integers import divide_up, index_bits
 ALL_PAIRS = 10
 
 
-def cost(params: EventParams, family: str, filters: bool = True) -> Cost:
-    scale = 1 if family == "ecp5" else 0.5
-    memories = {name: n * scale for name, n in _block_rams(params, family, filters).items() if n}
+def cost(params: EventParams, family: Family, filters: bool = True) -> Cost:
+    fabric = family.fabric
+    scale = 18 / fabric.block_ram_kbits
+    memories = {name: n * scale for name, n in _block_rams(params, fabric, filters).items() if n}
     multipliers = 2 * params.trees * params.classes * params.square_root
-    multipliers *= divide_up(params.weight_bits, 18 if family == "ecp5" else 25)
-    luts, memory_luts = _luts(params, family, filters)
+    multipliers *= divide_up(params.weight_bits, fabric.multiplier_bits)
+    luts, memory_luts = _luts(params, fabric, filters)
     dsps = multipliers + 2 * (params.detector == "box")
-    return Cost(luts, memory_luts, _ffs(params, family, filters), dsps, memories)
+    return Cost(luts, memory_luts, _ffs(params, fabric, filters), dsps, memories)
 
 
-def _block_rams(params: EventParams, family: str, filters: bool) -> dict[str, int]:
+def _block_rams(params: EventParams, fabric: Fabric, filters: bool) -> dict[str, int]:
     """In 18 Kb blocks."""
 
     def blocks(depth: int, width: int) -> int:
-        in_luts = depth * width <= (1100 if family == "ecp5" else 2200)
+        in_luts = depth * width <= fabric.largest_lut_ram_bits
         return 0 if in_luts else RamTiles.of(depth, width).blocks
 
     def epoch_counter(counters: int, width: int, epoch: int) -> int:
@@ -61,14 +63,13 @@ def _block_rams(params: EventParams, family: str, filters: bool) -> dict[str, in
     }
 
 
-def _luts(params: EventParams, family: str, filters: bool) -> tuple[int, int]:
+def _luts(params: EventParams, fabric: Fabric, filters: bool) -> tuple[int, int]:
     """All LUTs, and those used as memory. The constants are fitted to Yosys's counts."""
-    ecp5, view, bits = family == "ecp5", ViewBanks.of(params), params.count_bits
+    view, bits = ViewBanks.of(params), params.count_bits
     banks, levels = 64 * view.planes, params.trees * params.depth
-    # The words, the width and the LUTs of one cell of LUT RAM, and a multiplexer's LUTs an input.
-    words, width, size, per_input = (16, 4, 6, 0.85) if ecp5 else (64, 3, 4, 0.42)
+    (words, width, size), per_input = fabric.lut_ram_cell, fabric.multiplexer_luts
     rows = divide_up(view.depth, words)
-    memory = banks * rows * divide_up(bits, width) * size + 520 + levels * (45 if ecp5 else 30)
+    memory = banks * rows * divide_up(bits, width) * size + 520 + levels * fabric.tree_level_luts
     contenders = min(params.classes, ALL_PAIRS)
     terms = params.classes * params.trees * params.term_bits
     logic = (
@@ -76,7 +77,7 @@ def _luts(params: EventParams, family: str, filters: bool) -> tuple[int, int]:
         + levels * (banks * bits * per_input + 45)
         + params.classes * params.score_bits * (2.5 + (params.classes > ALL_PAIRS))
         + terms * (2 + weight_tiles(params).tiles * per_input / (1 + params.square_root))
-        + contenders * (contenders - 1) * params.score_bits * (0.5 if ecp5 else 0.25)
+        + contenders * (contenders - 1) * params.score_bits * fabric.comparator_luts
     )
     fixed = (
         1450
@@ -84,14 +85,13 @@ def _luts(params: EventParams, family: str, filters: bool) -> tuple[int, int]:
         + 420 * params.trees * params.square_root
         + 1700 * (filters and params.filtered)
     )
-    return round(memory + logic + fixed * (2 if ecp5 else 1)), memory
+    return round(memory + logic + fixed * fabric.control_factor), memory
 
 
-def _ffs(params: EventParams, family: str, filters: bool) -> int:
-    view, ecp5 = ViewBanks.of(params), family == "ecp5"
+def _ffs(params: EventParams, fabric: Fabric, filters: bool) -> int:
+    view = ViewBanks.of(params)
     banks = 64 * view.planes
-    # Xilinx keeps what only waits, such as the time, in shift registers.
-    waiting = (20 + 2 * params.depth + 14 * params.square_root) * (55 if ecp5 else 10)
+    waiting = (20 + 2 * params.depth + 14 * params.square_root) * fabric.waiting_ffs
     return (
         2500
         + waiting

@@ -7,15 +7,12 @@ from tectum.boards import Board
 from tectum.errors import TectumError
 from tectum.events.fpga.cost import cost
 from tectum.events.params import EventParams
-from tectum.hardware.link_cost import link_cost
-
-# The share of a device's logic that training fills. A judgement: no fuller ECP5 system was routed.
-_ROOMY = {"xc7": 0.7, "xc6v": 0.5, "ecp5": 0.28}
+from tectum.hardware.registers import RING_MEMORY_BYTES
 
 
 def is_roomy(params: EventParams, board: Board) -> bool:
     """Whether the whole system fits `board`, with the room that routing it at full speed needs."""
-    return _lacking(params, board, True, _ROOMY[board.family]) is None
+    return _lacking(params, board, True, board.family.roomy_share) is None
 
 
 def shortfall(params: EventParams, board: Board, filters: bool = True) -> str | None:
@@ -38,23 +35,8 @@ def _lacking(params: EventParams, board: Board, filters: bool, share: float = 1)
     engine = cost(params, board.family, filters)
     needs = engine.resources
     if filters:
-        needs = needs.plus(link_cost(board.family, "events"))
-    if needs.brams > board.brams:
-        name, size = max(engine.memories.items(), key=lambda memory: memory[1])
-        return (
-            f"The design needs {needs.brams:g} block RAMs and {board.name} has {board.brams:g}; "
-            f"the {name} takes {size:g}."
-        )
-    roomy_memory = board.memory_luts * share**0.5
-    for name, needed, available in (
-        ("LUTs as memory, most for the count matrix,", needs.memory_luts, roomy_memory),
-        ("LUTs", needs.luts, board.luts * share),
-        ("flip-flops", needs.ffs, board.ffs * share),
-        ("multipliers", needs.dsps, board.dsps),
-    ):
-        if needed > available:
-            return f"The design needs {needed} {name} and {board.name} has {available:.0f}."
-    return None
+        needs = needs.plus(board.family.link.cost("events", RING_MEMORY_BYTES))
+    return board.lacks(needs, engine.memories, share)
 
 
 def _smaller(params: EventParams) -> list[dict]:

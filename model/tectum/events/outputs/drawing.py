@@ -10,7 +10,7 @@ import numpy as np
 
 from tectum.events.answers import Answers, Fate
 from tectum.events.stream import EVENT, Sensor, join_events
-from tectum.files import video_writer as writer
+from tectum.files import video_writer
 from tectum_firmware.playback import Playback
 
 FPS = 30
@@ -39,7 +39,7 @@ def write_video(
     chunks: Iterable[tuple[np.ndarray, Answers]],
 ) -> None:
     """An MP4 in the stream's own time, with the events beside the heat map."""
-    with writer.write_video(path, FPS) as write:
+    with video_writer.write_video(path, FPS) as write:
         for snapshot in snapshots(chunks):
             write(np.hstack(draw(snapshot, classes, sensor)))
 

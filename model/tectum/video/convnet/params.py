@@ -1,4 +1,4 @@
-"""The accelerator's size, and its preset for each FPGA."""
+"""The accelerator's size, and its preset for a board."""
 
 from dataclasses import dataclass
 
@@ -93,41 +93,5 @@ class ConvnetParams:
         return {name: getattr(self, name) for name in ("tiles", *_POWERS_OF_TWO)}
 
 
-_XILINX = {"weight_steps": 4096, "output_words": 1024, "instructions": 128, "channels": 4096}
-
-PRESETS = {
-    "xc7": ConvnetParams(
-        tiles=7,
-        packed=True,
-        line_bytes=2**15,
-        **_XILINX,
-        tables=16,
-        memory_bytes=8 * 2**20,
-        memory_latency_cycles=32,
-    ),
-    "xc6v": ConvnetParams(
-        tiles=26,
-        packed=True,
-        line_bytes=2**14,
-        **_XILINX,
-        tables=16,
-        memory_bytes=768 * 2**10,
-        memory_latency_cycles=8,
-    ),
-    "ecp5": ConvnetParams(
-        tiles=2,
-        packed=False,
-        line_bytes=2**14,
-        weight_steps=1024,
-        output_words=512,
-        instructions=32,
-        channels=2048,
-        tables=8,
-        memory_bytes=288 * 2**10,
-        memory_latency_cycles=8,
-    ),
-}
-
-
 def preset(board: Board) -> ConvnetParams:
-    return PRESETS[board.family]
+    return ConvnetParams(**board.family.convnet)

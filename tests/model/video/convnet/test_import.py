@@ -19,7 +19,6 @@ from tectum.video.convnet.from_onnx import graph_from_onnx
 from tectum.video.convnet.from_torch import graph_from_torch
 from tectum.video.convnet.quantiser import quantise
 from tectum.video.convnet.report import compare_layers
-from tectum_sim.cases.networks import example_network
 
 SHAPE = (20, 16, 3)
 CHIPS = np.random.default_rng(0).integers(-128, 128, (40, *SHAPE), np.int8)
@@ -230,12 +229,8 @@ def test_the_report_shows_where_an_error_begins():
     assert [row["macs"] for row in rows] == [16 * 12 * 6 * 75, 0, 288 * 4]
 
 
-def test_the_timed_neovus_is_the_trained_one():
-    trained, timed = graph_from_torch(build_network("neovus", 10)), example_network("neovus").graph
-    assert [stage.geometry for stage in trained.stages] == [
-        stage.geometry for stage in timed.stages
-    ]
-    assert trained.macs == timed.macs == 10_187_008
+def test_neovus_has_the_size_that_the_manual_gives():
+    assert graph_from_torch(build_network("neovus", 10)).macs == 10_187_008
 
 
 def test_a_pruned_checkpoint_is_read_with_its_own_weights():

@@ -1,28 +1,30 @@
-"""The ML605: its 200 MHz oscillator and its Ethernet PHY."""
+"""A Virtex-6 board: its differential oscillator and its Ethernet PHY."""
 
 from amaranth import ClockDomain, Instance, Module, Signal
 
 from tectum_gateware.boards.top import BoardTop, reset_until
 
-OSCILLATOR_MHZ = 200
 _VCO_MHZ = 1000
 # The PHY wants 10 ms of reset. This is 17 ms.
 _PHY_RESET_BITS = 21
 
 
-class Ml605Top(BoardTop):
+class Virtex6Top(BoardTop):
     """A `UdpSystem`. GMII passes through one more register each way, which fits in the pads."""
 
     def _connect(self, m: Module, sync: ClockDomain) -> None:
         system = self.system
-        oscillator, feedback, unbuffered, locked = Signal(), Signal(), Signal(), Signal()
+        oscillator = Signal()
+        feedback = Signal()
+        unbuffered = Signal()
+        locked = Signal()
         m.submodules.oscillator_buffer = Instance(
-            "IBUFGDS", i_I=self.clk200_p, i_IB=self.clk200_n, o_O=oscillator
+            "IBUFGDS", i_I=self.oscillator_p, i_IB=self.oscillator_n, o_O=oscillator
         )
         m.submodules.mmcm = Instance(
             "MMCM_BASE",
-            p_CLKIN1_PERIOD=1000 / OSCILLATOR_MHZ,
-            p_CLKFBOUT_MULT_F=_VCO_MHZ / OSCILLATOR_MHZ,
+            p_CLKIN1_PERIOD=1000 / self.oscillator_mhz,
+            p_CLKFBOUT_MULT_F=_VCO_MHZ / self.oscillator_mhz,
             p_CLKOUT0_DIVIDE_F=_VCO_MHZ * 1e6 / system.core.clock_hz,
             i_CLKIN1=oscillator,
             i_CLKFBIN=feedback,

@@ -1,0 +1,40 @@
+"""Xilinx's Zynq-7000. Its processor is the host, and its DRAM the link's memory."""
+
+from tectum.boards.families import Fabric, Family, Link
+from tectum.hardware.resources import Resources
+
+XC7 = Family(
+    "xc7",
+    clock_mhz={"events": 125, "video": 150},
+    link=Link(
+        "zynq", {"events": Resources(1240, 2030, 2, 0, 140), "video": Resources(250, 520, 0, 0, 0)}
+    ),
+    fabric=Fabric(
+        36,
+        25,
+        2200,
+        (64, 3, 4),
+        multiplexer_luts=0.42,
+        comparator_luts=0.25,
+        tree_level_luts=30,
+        control_factor=1,
+        waiting_ffs=10,
+    ),
+    roomy_share=0.7,
+    convnet={
+        "tiles": 7,
+        "packed": True,
+        "line_bytes": 2**15,
+        "weight_steps": 4096,
+        "output_words": 1024,
+        "instructions": 128,
+        "channels": 4096,
+        "tables": 16,
+        "memory_bytes": 8 * 2**20,
+        "memory_latency_cycles": 32,
+    },
+    convnet_logic=(Resources(2750, 3600, 0, 0, 200), Resources(970, 2150, 0, 0, 30)),
+    synthesis="synth_xilinx -flatten -abc9 -family xc7",
+    toolchains=("Vivado", "openXC7"),
+)
+XC7Z020 = Resources(luts=53_200, ffs=106_400, brams=140, dsps=220, memory_luts=17_400)
