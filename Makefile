@@ -31,7 +31,7 @@ test-all: setup lint
 	$(PYTEST)
 
 sim: setup
-	$(PYTEST) -m cocotb $(if $(MODEL),-k users_own)
+	$(if $(filter-out 0,$(WAVES)),TECTUM_WAVES=build/waves) $(PYTEST) -m cocotb $(if $(MODEL),-k users_own)
 
 bitstream: .venv/.$(if $(filter video,$(ENGINE)),video,base)
 	@case "$(ENGINE)" in events|video) ;; *) echo "ENGINE is events or video." >&2; exit 2;; esac

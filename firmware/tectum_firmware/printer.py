@@ -22,7 +22,7 @@ class Printer:
 
     @property
     def lost(self) -> int:
-        """Those that made room for more, that came after the reader had gone, or that still wait."""
+        """Those that made room for more, came after the reader had gone, or still wait."""
         return self._lost + len(self._waiting)
 
     def write(self, text: str) -> None:

@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import tempfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,6 +17,10 @@ from tectum.files.model_file import ModelFile
 from tectum.files.output_folder import OutputFolder
 from tectum.hardware import protocol, registers
 from tectum_firmware import manifest as firmware
+from tectum_firmware.bundle import Bundle
+from tectum_firmware.connect import connect
+from tectum_firmware.convnet_driver import ConvnetDriver
+from tectum_firmware.event_driver import EventDriver
 
 _ROM_MODULES = {"events": "tectum.events.fpga.roms", "video": "tectum.video.convnet.roms"}
 
@@ -78,3 +83,22 @@ def rom_writes(folder: str | Path) -> np.ndarray:
     manifest = read_manifest(folder)
     roms = engine_roms(manifest["engine"])
     return roms.load_writes(Path(folder), manifest, hardware_params(manifest))
+
+
+def make_bundle(
+    source: str | Path | ModelFile, board: str | Board = DEFAULT_BOARD, *, self_test: bool = True
+) -> Bundle:
+    """What a driver loads: of a model, or of the ROM files in a folder as they now are."""
+    if isinstance(source, str | Path) and Path(source).is_dir():
+        stored_test = Bundle.read(source).self_test if self_test else None
+        return Bundle(read_manifest(source), rom_writes(source), stored_test)
+    with tempfile.TemporaryDirectory(prefix="tectum-") as folder:
+        export(source, folder, board, self_test=self_test)
+        return Bundle.read(folder)
+
+
+def open_board(
+    model: str | Path | ModelFile, link: str, board: str | Board = DEFAULT_BOARD
+) -> EventDriver | ConvnetDriver:
+    """Load a model into the board at the URL `link`, and test it. Use the driver in a `with`."""
+    return connect(make_bundle(model, board), link)

@@ -16,8 +16,8 @@ _END: Any = object()
 class LiveSource(Generic[T]):
     """Within `with`, iterates over `items` until they end, they fail, or a signal comes.
 
-    So the caller finishes its outputs in the same way each time, and then looks at `failure`.
-    A thread reads the items, because a library that waits for a camera does not return for a signal.
+    So the caller finishes its outputs in the same way each time, and then looks at `failure`. A
+    thread reads the items, because a library that waits for a camera does not return for a signal.
     A second Ctrl-C interrupts as usual.
     """
 

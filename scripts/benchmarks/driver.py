@@ -10,12 +10,12 @@ import numpy as np
 
 from benchmarks.harness import Figure, best_seconds
 from benchmarks.inputs import flight_events
+from tectum.exporting import make_bundle
 from tectum_cli.demo import demo_model
 from tectum_firmware.bundle import Bundle
 from tectum_firmware.connect import connect
 from tectum_firmware.links.link import Read, Write
 from tectum_sim.cases.networks import as_model, example_network, extreme_chips
-from tectum_sim.device import make_bundle
 from tectum_sim.links.boards import UdpBoard
 from tectum_sim.links.simulated import SimulatedLink, SimulatedZynqLink, cached_model
 

@@ -12,19 +12,17 @@ from benchmarks.rom_jobs import rom_jobs
 from tectum.events.data.summary import summarise
 from tectum.events.evaluation import evaluate
 from tectum.events.fpga.authors import import_roms
-from tectum.events.fpga.device_engine import DeviceEngine
 from tectum.events.outputs.convert import write_events
 from tectum.events.outputs.preview import write_preview
 from tectum.events.params import EventParams
 from tectum.events.recording import open_recording
-from tectum.events.running import run
+from tectum.events.running import write_run
 from tectum.events.simulator import SENSOR
 from tectum.events.training import train
-from tectum.files.model_file import ModelFile
+from tectum_cli.back_end import back_end
 from tectum_cli.demo import demo_model
 from tectum_sim.cases.random_model import random_model
-from tectum_sim.device import open_driver
-from tectum_sim.verify.events import verify_files
+from tectum_sim.verify import verify
 
 _SMALL, _MEDIUM, _LARGE = 10_000, 1_000_000, 10_000_000
 # As many classes as N-Caltech101, with every extension.
@@ -91,12 +89,8 @@ def _training_jobs() -> Iterator[Job]:
 
 
 def _run(model: Path, path: Path, on: str = "cpu", **options: Any) -> None:
-    stored, opened = ModelFile.load(model), open_recording(path)
-    if on == "cpu":
-        run(stored, opened, **options)
-        return
-    with open_driver(stored) as driver:
-        run(stored, opened, engine=DeviceEngine(driver))
+    with back_end(model, on, None) as driver:
+        write_run(model, path, driver=driver, **options)
 
 
 def _running_jobs() -> Iterator[Job]:
@@ -131,7 +125,7 @@ def _largest_model() -> Path:
 def _hardware_jobs() -> Iterator[Job]:
     for count in _SMALL, _MEDIUM:
         inputs = demo_model(), recording(count)
-        yield Job(f"verify, {count:,} events", ("verify", *inputs), partial(verify_files, *inputs))
+        yield Job(f"verify, {count:,} events", ("verify", *inputs), partial(verify, *inputs))
     yield from rom_jobs(demo_model(), "the demo model")
     yield from rom_jobs(_largest_model(), "4 trees and 101 classes", fits=False)
     roms, model = data_folder() / "reference", work_folder() / "authors.tectum"

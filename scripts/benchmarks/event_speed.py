@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -44,6 +45,7 @@ def measure() -> Iterator[Figure]:
     yield rate("both filters", lambda: Filters(model.params)(events))
     yield rate("dv-processing's background-activity filter", _peer_filter(model, events))
 
+    driver: Any
     with open_driver(model.to_file()) as driver:
         yield rate("simulated RTL, through the driver", lambda: DeviceEngine(driver)(events))
 

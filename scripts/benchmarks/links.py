@@ -9,6 +9,7 @@ import numpy as np
 from benchmarks.harness import Figure, data_folder
 from tectum.events.fpga.authors import import_roms
 from tectum.events.recording import open_recording
+from tectum.exporting import make_bundle
 from tectum.hardware import protocol
 from tectum.video.convnet.layers import CHIP_SHAPE
 from tectum_firmware.connect import connect
@@ -16,7 +17,6 @@ from tectum_firmware.links.framed import pack_requests
 from tectum_firmware.links.link import Link, Read, Write
 from tectum_firmware.links.serial import slip_encode
 from tectum_gateware.links.gmii import GMII_HZ
-from tectum_sim.device import make_bundle
 from tectum_sim.links.ethernet import BOARD, GAP_BYTES, HOST, on_wire, udp_packet
 from tectum_sim.links.simulated import SimulatedLink, SimulatedZynqLink
 

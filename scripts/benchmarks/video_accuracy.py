@@ -37,7 +37,7 @@ def measure() -> Iterator[Figure]:
 
 def on_test_data(kind: str, model: str) -> Iterator[Figure]:
     clips = _clips(kind)
-    figures = evaluate(VideoModel.load(trained(model)), clips).figures
+    figures = evaluate(trained(model), clips).figures()
     for clip, row in zip(clips, figures["clips"].values(), strict=True):
         yield from (
             Figure(f"{model} model, {clip.folder.name}: {key}", row[key], "") for key in row

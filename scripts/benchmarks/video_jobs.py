@@ -12,18 +12,18 @@ from benchmarks.harness import Figure, made, work_folder
 from benchmarks.inputs import street
 from benchmarks.interfaces import Job
 from benchmarks.rom_jobs import rom_jobs
+from tectum import load
 from tectum.video.classify.network import build_network
 from tectum.video.data.dataset import find_clips
 from tectum.video.data.frames import open_frames
 from tectum.video.data.labels import Boxes, read_boxes, write_boxes
 from tectum.video.evaluation import evaluate
 from tectum.video.importing import import_network
-from tectum.video.model import VideoModel
-from tectum.video.running import run
+from tectum.video.running import write_run
 from tectum.video.scores.scoring import DEFAULT_IOU, read_trial, score
 from tectum.video.training.trainer import train
 from tectum_cli.demo_video import demo_model
-from tectum_sim.verify.convnet import verify
+from tectum_sim.verify import verify
 
 _FRAMES = 10, 300
 _BOXES_A_FRAME = 20
@@ -48,10 +48,10 @@ def _running_jobs() -> Iterator[Job]:
     stored, table, film = demo_model(), work_folder() / "boxes.csv", work_folder() / "boxes.mp4"
 
     def on(scene: Path, size: str) -> Iterator[Job]:
-        model, frames = VideoModel.load(stored), open_frames(scene / "video.mp4")
+        model, frames = load(stored), open_frames(scene / "video.mp4")
         command = "video", "run", stored, frames.source, "-o", table
-        yield Job(f"run -o, {size}", command, lambda: run(model, frames, table))
-        filmed = partial(run, model, frames, table, video=film)
+        yield Job(f"run -o, {size}", command, lambda: write_run(model, frames, table))
+        filmed = partial(write_run, model, frames, table, video=film)
         yield Job(f"run --video, {size}", (*command, "--video", film), filmed)
         yield Job(
             f"eval, {size}",

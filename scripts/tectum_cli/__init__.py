@@ -1,1 +1,1 @@
-"""The `tectum` command: arguments and printing."""
+"""The `tectum` command: its arguments and its printing. The work is done behind the front door."""

@@ -2,7 +2,9 @@
 
 import time
 from pathlib import Path
+from typing import Any
 
+import tectum
 from tectum.files.cache import cached, source_digest
 from tectum.progress import say
 from tectum_cli.printing import show
@@ -27,28 +29,27 @@ def demo_model() -> Path:
 
 def main(folder: Path = FOLDER) -> None:
     from tectum.events.fpga.device_engine import DeviceEngine
-    from tectum.events.model import EventModel
     from tectum.events.outputs.drawing import write_video
     from tectum.events.simulator import CLASSES, SENSOR, fly
     from tectum.events.simulator.scenario import one_after_another, score_flights, write_picture
-    from tectum.exporting import export
     from tectum_sim.device import open_driver
-    from tectum_sim.verify.events import verify
 
     start = time.perf_counter()
-    model = EventModel.load(demo_model())
+    model = tectum.load(demo_model())
     model.save(folder / _MODEL)
-    export(folder / _MODEL, folder / "rom")
+    tectum.export(model, folder / "rom")
     flights = {label: fly(label, _UNSEEN_SEED, _UNSEEN_S) for label in CLASSES}
     for label, flight in flights.items():
         flight.save(folder / "flights" / label / "unseen.npy")
 
     say("Running unseen flights through the RTL, in Verilator.")
-    streams = [(label, [flight.events]) for label, flight in flights.items()]
-    verified = verify(model, streams, rom=folder / "rom")
+    verified = tectum.verify(
+        model, [flight.events for flight in flights.values()], rom=folder / "rom"
+    )
     if verified["first_difference"]:
         raise SystemExit(f"The RTL differs from the model: {verified['first_difference']}")
     runs = []
+    driver: Any
     with open_driver(folder / "rom") as driver:
         for flight in flights.values():
             driver.reset()

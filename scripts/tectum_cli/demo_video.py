@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+import tectum
 from tectum.files.cache import cached
 from tectum.progress import say
 from tectum_cli.printing import show
@@ -18,33 +19,28 @@ def demo_model() -> Path:
 
 
 def _train(folder: Path) -> None:
-    from tectum.video.data.dataset import find_clips
     from tectum.video.simulator import write_scene
-    from tectum.video.training.trainer import train
 
     say("Training the video demo's model on simulated streets.")
     for seed in range(6):
         write_scene(folder / "train" / f"street-{seed}", seed, frames=30, moving=seed % 2 == 1)
-    train(find_clips(folder / "train"), steps=_STEPS).save(folder / _MODEL)
+    tectum.video.train(folder / "train", steps=_STEPS).save(folder / _MODEL)
 
 
 def main(folder: Path) -> None:
     """Run the model on two streets that it has not seen: one from a mast, one from a drone."""
-    from tectum.video.data.frames import open_frames
-    from tectum.video.model import VideoModel
-    from tectum.video.running import run
     from tectum.video.scores.curves import plot_curves
     from tectum.video.scores.scoring import DEFAULT_IOU, read_trial, score
     from tectum.video.simulator import write_scene
 
-    model = VideoModel.load(demo_model())
+    model = tectum.load(demo_model())
     model.save(folder / _MODEL)
     trials = []
     for seed, (name, moving) in enumerate(_CAMERAS.items(), 100):
         scene = folder / name
         write_scene(scene, seed, moving=moving)
         found, film = folder / f"{name}.csv", folder / f"{name}.mp4"
-        result = run(model, open_frames(scene / "video.mp4"), found, video=film)
+        result = tectum.video.write_run(model, scene / "video.mp4", found, video=film)
         trials.append(read_trial(scene / "boxes.csv", found))
         figures = score(trials[-1:])
         show({key: (result | figures)[key] for key in ("camera", "nmotda", "pd", "fppi")}, False)

@@ -1,11 +1,12 @@
 """`tectum events run` and `tectum events import`."""
 
-from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 import typer
 
+import tectum
+from tectum_cli.back_end import Link, On, back_end
 from tectum_cli.event_options import ColumnsOption, SensorOption, TimeUnitOption
 from tectum_cli.printing import JsonFlag, show
 
@@ -23,40 +24,20 @@ def run(
         bool, typer.Option("--every-event", help="Write a row for each kept event instead.")
     ] = False,
     video: Annotated[Path | None, typer.Option(help="An MP4 file that draws the results.")] = None,
-    on: Annotated[Literal["cpu", "rtl", "board"], typer.Option(help="The back end.")] = "cpu",
-    link: Annotated[str | None, typer.Option(metavar="URL", help="How to reach the board.")] = None,
+    on: On = "cpu",
+    link: Link = None,
     sensor: SensorOption = None,
     columns: ColumnsOption = None,
     time_unit: TimeUnitOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Classify and locate the objects in a recording."""
-    from tectum.events.recording import open_recording
-    from tectum.events.running import run
-    from tectum.files.model_file import ModelFile
-    from tectum.files.output import refuse_overwrite, refuse_same_name
-
     if every_event and output is None:
         raise typer.BadParameter("--every-event needs a file to write. Add -o OUT.csv.")
-    refuse_same_name(output, video)
-    for path in output, video:
-        refuse_overwrite(path, model, file)
-    model_file = ModelFile.load(model, "events")
-    recording = open_recording(file, sensor=sensor, columns=columns, time_unit=time_unit)
-    with ExitStack() as devices:
-        engine = None
-        if on != "cpu" or link:
-            from tectum.events.fpga.device_engine import DeviceEngine
-            from tectum_sim.device import open_driver
-
-            engine = DeviceEngine(devices.enter_context(open_driver(model_file, on, link)))
-        result = run(
-            model_file,
-            recording,
-            engine=engine,
-            output=output,
-            every_event=every_event,
-            video=video,
+    reading: dict[str, Any] = {"sensor": sensor, "columns": columns, "time_unit": time_unit}
+    with back_end(model, on, link) as driver:
+        result = tectum.events.write_run(
+            model, file, output, every_event=every_event, video=video, driver=driver, **reading
         )
     show(result, as_json)
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+import tectum
 from tectum.boards import DEFAULT_BOARD
 from tectum.files.output import atomic_file, refuse_overwrite
 from tectum_cli.event_options import ColumnsOption, SensorOption, TimeUnitOption
@@ -50,7 +51,6 @@ def train(
 ) -> None:
     """Train a model on labelled recordings."""
     start = time.perf_counter()
-    from tectum.events import training
     from tectum.events.training.settings import read_settings
     from tectum.files.model_file import check_model_output
 
@@ -59,9 +59,9 @@ def train(
     given = [f"{name}={value}" for name, value in scaling.items() if value is not None]
     # Opened first, so that a place that can't be written is refused before the long work.
     with atomic_file(output) as temporary:
-        model_file = training.train(
+        model_file = tectum.events.train(
             data,
-            preset,
+            preset=preset,
             holdout=holdout,
             board=board,
             seed=seed,
@@ -102,13 +102,12 @@ def evaluate(
 ) -> None:
     """Report a model's accuracy and, where there are boxes, how well it finds objects."""
     from tectum.events.data.dataset import data_files
-    from tectum.events.evaluation import evaluate
     from tectum.events.outputs.report import check_report_name, report_text, write_report
 
     if report:
         check_report_name(report)
         refuse_overwrite(report, model, *data_files(data))
-    evaluation = evaluate(
+    evaluation = tectum.events.evaluate(
         model, data, holdout=holdout, jobs=jobs, sensor=sensor, columns=columns, time_unit=time_unit
     )
     if report:

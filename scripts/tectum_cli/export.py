@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import tectum
 from tectum.boards import BOARDS, DEFAULT_BOARD
 from tectum_cli.printing import JsonFlag, show
 
@@ -19,8 +20,6 @@ def export(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a model's ROM files, and the manifest that the firmware loads them by."""
-    from tectum.exporting import export
-
-    manifest = export(model, output, board)
+    manifest = tectum.export(model, output, board)
     summary = {key: manifest[key] for key in ("engine", "board", "classes", "files")}
     show({"folder": output, **summary}, as_json)

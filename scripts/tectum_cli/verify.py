@@ -1,10 +1,11 @@
 """`tectum verify`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+import tectum
 from tectum.boards import BOARDS, DEFAULT_BOARD
 from tectum.errors import TectumError
 from tectum_cli.event_options import ColumnsOption, SensorOption, TimeUnitOption
@@ -24,31 +25,17 @@ def verify(
     ] = None,
     board: Annotated[str, typer.Option(help=f"One of {', '.join(BOARDS)}.")] = DEFAULT_BOARD,
     chips: Annotated[int, typer.Option(min=1, help="For video: how many chips to run.")] = 32,
+    wave: Annotated[
+        Path | None, typer.Option(metavar="OUT.fst", help="A waveform round the first mismatch.")
+    ] = None,
     sensor: SensorOption = None,
     columns: ColumnsOption = None,
     time_unit: TimeUnitOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Simulate the RTL, and compare all that it answers with the exact model."""
-    from tectum.files.model_file import ModelFile
-
-    stored = ModelFile.load(model)
-    if stored.engine == "events":
-        from tectum_sim.verify.events import verify_files
-
-        result = verify_files(
-            stored,
-            source,
-            rom=rom,
-            board=board,
-            sensor=sensor,
-            columns=columns,
-            time_unit=time_unit,
-        )
-    else:
-        from tectum_sim.verify.convnet import verify
-
-        result = verify(stored, source, rom=rom, board=board, chips=chips)
+    reading: dict[str, Any] = {"sensor": sensor, "columns": columns, "time_unit": time_unit}
+    result = tectum.verify(model, source, rom=rom, board=board, wave=wave, chips=chips, **reading)
     show(result, as_json)
     if result["first_difference"]:
         raise TectumError(f"Verification failed. {result['first_difference']}")

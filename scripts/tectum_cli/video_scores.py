@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+import tectum
 from tectum.files.output import refuse_overwrite
 from tectum.files.plots import check_plot_name
 from tectum_cli.printing import JsonFlag, show
@@ -18,7 +19,6 @@ from tectum_cli.video_options import (
     Pathways,
     Plot,
     Threshold,
-    load_model,
     split_names,
 )
 
@@ -38,18 +38,18 @@ def evaluate(
     as_json: JsonFlag = False,
 ) -> None:
     """Score a model on labelled data, with the float network beside the integer one."""
-    from tectum.video import evaluation
     from tectum.video.data.dataset import find_clips
     from tectum.video.scores import curves
     from tectum.video.settings import Viewing
 
     if plot:
         check_plot_name(plot)
-    model = load_model(model_path, threshold)
     viewing = Viewing(camera, features, split_names(pathways))
     clips = find_clips(*data)
     refuse_overwrite(plot, model_path, *(file for clip in clips for file in clip.files))
-    figures, trials = evaluation.evaluate(model, clips, viewing, iou)
+    figures, trials = tectum.video.evaluate(
+        model_path, clips, viewing=viewing, threshold=threshold, iou=iou
+    )
     if plot:
         curves.plot_curves(trials, iou, plot)
     if as_json:

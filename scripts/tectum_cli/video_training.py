@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+import tectum
 from tectum.errors import TectumError
 from tectum.files.output import atomic_file
 from tectum_cli.printing import JsonFlag, show
@@ -34,16 +35,18 @@ def train(
     start = time.perf_counter()
     from tectum.files.model_file import check_model_output
     from tectum.video.data.dataset import find_clips
+    from tectum.video.model import VideoModel
 
     clips = find_clips(*data)
     check_model_output(output, *data, *(file for clip in clips for file in clip.files))
     with _video_extra():
-        from tectum.video.training.trainer import train as train_model
+        train_model = tectum.video.train
     with atomic_file(output) as temporary:
         model = train_model(clips, preset, steps, seed)
         model.save(temporary)
     seconds = time.perf_counter() - start
-    show({"classes": model.classes, "seconds": seconds, "macs": model.network.macs}, as_json)
+    macs = VideoModel.load(model).network.macs
+    show({"classes": model.classes, "seconds": seconds, "macs": macs}, as_json)
 
 
 @app.command("import")

@@ -12,10 +12,11 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
+from tectum import load
 from tectum.video.classify.samples import source_chips
 from tectum.video.data.frames import open_frames
 from tectum.video.model import VideoModel
-from tectum.video.running import run
+from tectum.video.running import write_run
 from tectum.video.simulator import write_scene
 
 
@@ -72,7 +73,7 @@ def test_folders_of_frames_and_of_stills_are_told_apart(scenes, model, tmp_path)
         (tmp_path / key).mkdir()
         for number, picture in enumerate(pictures):
             cv2.imwrite(tmp_path / key / f"{number}.png", picture)
-        run(VideoModel.load(model), open_frames(tmp_path / key), tmp_path / "found.csv")
+        write_run(model, open_frames(tmp_path / key), tmp_path / "found.csv")
         assert next(iter(rows(tmp_path / "found.csv")[0])) == key
 
 
@@ -82,7 +83,7 @@ def test_a_live_stream_is_read_until_the_limit(scenes, model, tmp_path):
     os.mkfifo(camera := tmp_path / "camera.mjpeg")
     feeder = threading.Thread(target=camera.write_bytes, args=(stream,), daemon=True)
     feeder.start()
-    result = run(VideoModel.load(model), open_frames(camera), limit=5)
+    result = write_run(model, open_frames(camera), limit=5)
     assert result["frames"] == 5 and result["objects"] > 0
 
 
@@ -118,7 +119,7 @@ def test_an_imported_network_classifies(tectum, scenes, tmp_path):
     picture[40:56, 50:66], picture[120:136, 200:216] = (0, 0, 200), (200, 0, 0)
     cv2.imwrite(tmp_path / "two.png", picture)
     imported = VideoModel.load(tmp_path / "red.tectum")
-    run(imported, open_frames(tmp_path / "two.png"), tmp_path / "found.csv")
+    write_run(imported.to_file(), open_frames(tmp_path / "two.png"), tmp_path / "found.csv")
     found = rows(tmp_path / "found.csv")
     assert found and all(30 < float(row["x"]) < 66 and row["label"] == "red" for row in found)
     chips = source_chips(scenes / "train", imported.settings, imported.framing, 33)
@@ -146,3 +147,16 @@ def test_the_rtl_gives_the_same_boxes(tectum, scenes, model, tmp_path):
     for on in ("cpu", "rtl"):
         tectum.json(*command, "--on", on, "-o", tmp_path / f"{on}.csv")
     assert rows(tmp_path / "cpu.csv") == rows(tmp_path / "rtl.csv") != []
+
+
+def test_the_front_door_gives_the_rows_of_the_command(tectum, scenes, model, tmp_path):
+    source, loaded = scenes / "fixed" / "video.mp4", load(model)
+    tectum.json("video", "run", model, source, "-o", tmp_path / "found.csv")
+    written = rows(tmp_path / "found.csv")
+    assert [{k: str(v) for k, v in row.items()} for row in loaded.run(source)] == written != []
+
+    pictures = [frame.image for frame in open_frames(source)]
+    found = max(loaded.run(pictures), key=lambda row: row["score"])
+    x, y, w, h = (round(found[name]) for name in "xywh")
+    assert loaded.predict([pictures[found["frame"]][y : y + h, x : x + w]]) == [found["label"]]
+    assert loaded.scores([source]).min() > 0.5

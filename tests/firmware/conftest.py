@@ -9,8 +9,8 @@ from pymavlink.dialects.v20 import common
 from tectum.events.exact import ExactEngine
 from tectum.events.params import EventParams
 from tectum.events.stream import Sensor
+from tectum.exporting import make_bundle
 from tectum_sim.cases.random_model import random_model
-from tectum_sim.device import make_bundle
 from tectum_sim.links.boards import SerialBoard, UdpBoard
 from tectum_sim.links.simulated import CLOCK_HZ, SimulatedLink, SimulatedZynqLink, cached_model
 

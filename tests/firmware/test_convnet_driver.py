@@ -1,11 +1,17 @@
 import numpy as np
 import pytest
 
-from tectum.video.convnet import params
+from tectum.boards import BOARDS
+from tectum.exporting import make_bundle
 from tectum_firmware.connect import connect
 from tectum_firmware.errors import DeviceError, DeviceTimeout
-from tectum_sim.cases.networks import TINY, as_model, extreme_chips, random_network
-from tectum_sim.device import make_bundle
+from tectum_sim.cases.networks import (
+    TINY,
+    as_model,
+    extreme_chips,
+    random_network,
+    with_tiny_convnet,
+)
 from tectum_sim.links.simulated import SimulatedZynqLink
 
 
@@ -13,7 +19,7 @@ from tectum_sim.links.simulated import SimulatedZynqLink
 def networks():
     """Two networks, each with its bundle for a tiny grid."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(params.PRESETS, "xc7", TINY)
+        patch.setitem(BOARDS, "zedboard", with_tiny_convnet("zedboard"))
         networks = [random_network(TINY, seed) for seed in (1, 2)]
         return [(network, make_bundle(as_model(network))) for network in networks]
 

@@ -9,9 +9,9 @@ from tectum.events.answers import Fate
 from tectum.events.exact import ExactEngine
 from tectum.events.fpga.patterns import busy_stream
 from tectum.events.stream import make_events
+from tectum.exporting import make_bundle
 from tectum_firmware.connect import connect
 from tectum_firmware.errors import DeviceError, DeviceTimeout
-from tectum_sim.device import make_bundle
 from tectum_sim.links.simulated import CLOCK_HZ, SimulatedLink, SimulatedZynqLink
 
 

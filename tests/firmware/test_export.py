@@ -11,7 +11,6 @@ import pytest
 from tectum.errors import TectumError
 from tectum.events.fpga.patterns import busy_stream
 from tectum.exporting import export
-from tectum.hardware import registers
 from tectum_firmware.bundle import Bundle
 from tectum_sim.device import open_driver
 
@@ -65,17 +64,8 @@ def test_the_command_runs_a_model_on_a_board(tectum, simulated, model, bundle, t
     assert len((tmp_path / "board.csv").read_text().splitlines()) > 100
 
 
-@pytest.mark.parametrize(("on", "link"), [("board", None), ("rtl", "zynq://"), ("gpu", None)])
-def test_a_link_goes_with_a_board_only(on, link, model):
-    with pytest.raises(TectumError, match="--on board"):
-        open_driver(model.to_file(), on, link)
-
-
-def test_no_two_registers_share_an_address(bundle):
-    places = bundle.manifest["registers"].values()
-    used = [address + part for address, bits in places for part in range(0, -(-bits // 8), 4)]
-    assert len(set(used)) == len(used) and max(used) < registers.ZYNQ_REGISTERS[1]
-
-
-def test_the_manual_has_the_declared_registers():
-    assert registers.markdown_table() in (ROOT / "docs/firmware.md").read_text()
+@pytest.mark.parametrize(
+    "options", [["--on=board"], ["--on=rtl", "--link=zynq://"], ["--link=zynq://"]]
+)
+def test_a_link_goes_with_a_board_only(options, tectum):
+    assert "--on board" in tectum.fails("events", "run", "model", "events.npy", *options)

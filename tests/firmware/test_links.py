@@ -9,12 +9,12 @@ from tectum.events.answers import Fate
 from tectum.events.fpga.authors import import_roms
 from tectum.events.fpga.patterns import busy_stream
 from tectum.events.stream import make_events
+from tectum.exporting import make_bundle
 from tectum.video.classify.chips import normalise
 from tectum.video.data.frames import open_frames
 from tectum_firmware.connect import connect
 from tectum_firmware.errors import DeviceError, DeviceTimeout
 from tectum_sim.cases.networks import as_model, example_network
-from tectum_sim.device import make_bundle
 
 LINKS = ["core", "zynq", "udp", "serial"]
 

@@ -8,10 +8,10 @@ import pytest
 
 from tectum.events.exact import ExactEngine
 from tectum.events.stream import Sensor, make_events
+from tectum.exporting import make_bundle
 from tectum_firmware.connect import connect
 from tectum_firmware.errors import DeviceError
 from tectum_firmware.landing_target import LandingTarget
-from tectum_sim.device import make_bundle
 from tectum_sim.links.simulated import SimulatedZynqLink
 
 

@@ -6,6 +6,7 @@ from amaranth import Module
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
+from tectum.boards import BOARDS
 from tectum_gateware.flows.synthesis import synthesise, synthesise_folder
 from tectum_gateware.lib.verilog import to_verilog, write_top
 
@@ -62,9 +63,9 @@ def test_yosys_fills_a_ram_from_a_file_as_it_does_from_the_text(tmp_path):
         return ram["parameters"]
 
     verilog = to_verilog(Tables(RAMP))
-    synthesise(verilog, "ecp5", tmp_path)
+    synthesise(verilog, BOARDS["ulx3s"].family, tmp_path)
     from_file = contents()
     (tmp_path / "top.v").write_text(verilog)
-    synthesise_folder(tmp_path, "ecp5")
+    synthesise_folder(tmp_path, BOARDS["ulx3s"].family)
     assert contents() == from_file
     assert "1" in from_file["INITVAL_01"]

@@ -55,7 +55,8 @@ def test_a_read_only_install_runs_with_a_read_only_home(tmp_path):
         (folder / "__pycache__").touch()
     (tmp_path / "tmp").mkdir()
     environment = {"HOME": str(tmp_path / "__pycache__"), "TMPDIR": str(tmp_path / "tmp")}
-    program = "import tectum.events.stages.windows, tectum.files.cache as c; print(c.cached('a', 'b', id))"
+    program = "import tectum.events.stages.windows, tectum.files.cache as c\n"
+    program += "print(c.cached('a', 'b', id))"
     made = subprocess.check_output(
         [sys.executable, "-c", program], cwd=tmp_path, env=environment, text=True
     )

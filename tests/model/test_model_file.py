@@ -22,7 +22,7 @@ def plain(model):
 
 
 def test_model_reads_back_equal(path):
-    assert plain(ModelFile.load(path, "events")) == plain(MODEL)
+    assert plain(ModelFile.of(path, "events")) == plain(MODEL)
 
 
 def test_no_cut_or_flipped_bit_gives_another_model(path):
@@ -48,7 +48,7 @@ def test_model_from_a_newer_version_is_refused(path, monkeypatch):
 
 def test_other_engine_other_file_and_no_file_are_refused(path):
     with pytest.raises(TectumError, match="tectum events"):
-        ModelFile.load(path, "video")
+        ModelFile.of(path, "video")
     safetensors.numpy.save_file({"a": np.zeros(1)}, path)
     with pytest.raises(TectumError, match="not a Tectum model"):
         ModelFile.load(path)

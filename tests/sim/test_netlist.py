@@ -1,4 +1,4 @@
-"""The ECP5 netlist after `absorb_output_registers` has rewritten it, against what it was made from."""
+"""The ECP5 netlist after `absorb_output_registers` has rewritten it, against its source."""
 
 import json
 
@@ -8,9 +8,11 @@ from amaranth import Cat, Module, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from tectum.boards import BOARDS
 from tectum.events.params import EventParams
 from tectum.events.stream import Sensor
-from tectum.video.convnet.params import PRESETS
+from tectum.exporting import make_bundle
+from tectum.video.convnet.params import preset
 from tectum_firmware.connect import connect
 from tectum_firmware.links.url import open_link
 from tectum_gateware.cores.core import make_core
@@ -20,7 +22,6 @@ from tectum_gateware.lib.ram import ram
 from tectum_gateware.links.systems import SerialSystem
 from tectum_sim.cases.networks import as_model, random_network
 from tectum_sim.cases.random_model import random_model
-from tectum_sim.device import make_bundle
 from tectum_sim.links.boards import SerialBoard
 from tectum_sim.links.simulated import CLOCK_HZ
 from tectum_sim.netlist.ecp5 import netlist_verilog
@@ -52,7 +53,7 @@ class Blocks(wiring.Component):
 
 
 def rewritten(design, folder):
-    synthesise(design, "ecp5", folder)
+    synthesise(design, BOARDS["ulx3s"].family, folder)
     top = json.loads((folder / "top.json").read_text())["modules"]["top"]
     changed = [c for c in top["cells"].values() if {"OUTREG", "CLK0"} & {*c["parameters"].values()}]
     return top, changed
@@ -87,7 +88,7 @@ def test_the_ulx3s_system_passes_its_self_test_as_a_netlist(engine, tmp_path):
         extras = {"square_root": True, "detector": "box", "expiry_us": 400_000}
         model = random_model(EventParams(Sensor(64, 48), 2, **sizes, **windows, **extras)).to_file()
     else:
-        model = as_model(random_network(PRESETS["ecp5"], seed=2))
+        model = as_model(random_network(preset(BOARDS["ulx3s"]), seed=2))
     bundle = make_bundle(model, "ulx3s")
     core = make_core(bundle.manifest, bundle.writes, clock_hz=CLOCK_HZ)
     top, changed = rewritten(SerialSystem(core, baud=CLOCK_HZ // CLOCKS_PER_BIT), tmp_path)

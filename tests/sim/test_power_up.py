@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import pytest
 
+from tectum.boards import BOARDS
 from tectum.events.params import EventParams
 from tectum.events.stream import Sensor
-from tectum.video.convnet.params import PRESETS
+from tectum.exporting import make_bundle
 from tectum_gateware.cores.core import make_core
 from tectum_gateware.cores.standalone import MODULE, standalone_verilog
 from tectum_sim.benches.poison import poisoned
 from tectum_sim.benches.runner import run_bench
-from tectum_sim.cases.networks import TINY, as_model, random_network
+from tectum_sim.cases.networks import TINY, as_model, random_network, with_tiny_convnet
 from tectum_sim.cases.random_model import random_model
-from tectum_sim.device import make_bundle
 
 pytestmark = pytest.mark.cocotb
 
@@ -43,7 +43,7 @@ MODELS = {
 
 
 def core_of(kind, monkeypatch):
-    monkeypatch.setitem(PRESETS, "xc7", TINY)
+    monkeypatch.setitem(BOARDS, "zedboard", with_tiny_convnet("zedboard"))
     bundle = make_bundle(MODELS[kind]() if kind in MODELS else as_model(random_network(TINY, kind)))
     verilog, ports = poisoned(standalone_verilog(make_core(bundle.manifest, bundle.writes)))
     assert ports >= verilog.count("no_rw_check") - 2, "all but the ROMs must be poisoned"

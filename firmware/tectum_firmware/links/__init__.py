@@ -1,1 +1,1 @@
-"""The ways to reach a board. `tectum_sim.device` adds the simulated one."""
+"""The ways to reach a board, a file each. `url` picks one, and `link` says what they must do."""

@@ -1,1 +1,1 @@
-"""The ConvNet accelerator."""
+"""The ConvNet accelerator's blocks. `accelerator` joins them, and they pass on `payloads`."""

@@ -24,6 +24,9 @@ from tectum_gateware.lib.load_port import LoadPort
 class Accelerator(wiring.Component):
     """Runs a compiled network on `chips` chips in memory, and matches `Network.run` bit for bit.
 
+    `m_axi` reaches the chips at `input_address`, the weights and maps at `work_address`, and the
+    results at `output_address`. `load` fills the ROMs.
+
     Pulse `start`, and hold the job's inputs until `busy` falls; `predict_cycles` says when. The
     addresses are multiples of 128. `clear` abandons a job, and `fault` says that the bus answered
     with an error during the last one. `writes` are the ROMs' initial contents.

@@ -13,7 +13,10 @@ _LOW_BITS = 17
 
 
 class Alu(wiring.Component):
-    """`total` and `level` of `tectum.video.convnet.arithmetic`, one a clock. Two multipliers."""
+    """`total` and `level` of `tectum.video.convnet.arithmetic`, one a clock. Two multipliers.
+
+    Takes a `sum` and its `channel`'s bias and scale, and answers `latency` clocks later.
+    """
 
     latency = 12
 

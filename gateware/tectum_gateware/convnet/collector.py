@@ -21,6 +21,9 @@ _ROM_LATENCY = 2
 class Collector(wiring.Component):
     """Scales and maps each sum, and files it by pixel, though the sums arrive by group.
 
+    While `running` an `instruction`, it takes the tiles' `results` without ever stalling, and
+    writes `words` into the output buffer. `load` fills the channels' and the mapper's memories.
+
     `committed` counts the words of whole rounds, and `rounds` those rounds.
     """
 

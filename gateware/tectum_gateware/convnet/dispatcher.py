@@ -15,6 +15,10 @@ from tectum_gateware.lib.delay import delay
 class Dispatcher(wiring.Component):
     """Feeds the chain of tiles with origins and steps, and is the only place that ever waits.
 
+    While `running` an `instruction`, it gives the first tile an `origin` and a `step` a clock, and
+    the weight buffer its `weight_step`. It counts `rounds`, and is `finished` after the last.
+    `all_arrived` and `has_weights` come from the reader, and `more_chips` from the job.
+
     The next round's pixels are placed while this one runs. It starts when its inputs have
     `arrived`, the weights are there, and enough words have been `drained` from the output buffer.
     Inputs before `needed_from` may be overwritten.

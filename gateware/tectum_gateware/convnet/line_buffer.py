@@ -14,6 +14,8 @@ from tectum_gateware.lib.ram import read_word
 class LineBuffer(wiring.Component):
     """Gives the LANES bytes at `origin + step`, at any alignment, with zeros outside `frame`.
 
+    `fill` writes the input maps, a word a clock. Each `step` gives a `window` a fixed time later.
+
     The buffer is a ring over the stream of input maps. Even and odd words lie in two memories,
     so that any two neighbours are read in one clock.
     """

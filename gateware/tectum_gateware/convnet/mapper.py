@@ -17,6 +17,9 @@ from tectum_gateware.lib.ram import read_word
 class Mapper(wiring.Component):
     """Matches `tectum.video.convnet.arithmetic.mapper_outputs`, a level a clock.
 
+    A `level` goes through the chosen `table`, and is the `output` `latency` clocks later. `load`
+    rewrites the tables.
+
     Costs one multiplier, and a memory of all the tables, which starts as `contents`.
     """
 

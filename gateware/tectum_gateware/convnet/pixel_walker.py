@@ -15,6 +15,9 @@ from tectum_gateware.lib.delay import delay
 class PixelWalker(wiring.Component):
     """After each `next`, gives the origins of one round, a pixel a clock, and then `placed`.
 
+    It walks the `instruction`'s output pixels while `running`, over `more_chips` after the first,
+    and gives each as an `origin`.
+
     That round reads its inputs from `first_byte` up to `end_byte`, as `Walk.rounds` says. It is
     the pass's last if `exhausted`.
     """

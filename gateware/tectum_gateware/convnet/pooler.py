@@ -13,6 +13,8 @@ from tectum_gateware.lib.delay import delay
 class Pooler(wiring.Component):
     """Adds up each window's `sums`, and keeps the greatest of a pool's windows in `pooled`.
 
+    `control` travels with the sums, and marks where a window and a pool begin and end.
+
     For an average, the whole pool is one long sum, which the ALU then scales. Sums must end at
     least two clocks apart; `pooled` then holds for two clocks or more.
     """

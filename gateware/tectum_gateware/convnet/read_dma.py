@@ -42,6 +42,11 @@ class _Stream:
 class ReadDma(wiring.Component):
     """Reads whole bursts, and only those that have room on chip, so that it never stalls the bus.
 
+    While the `job` is `busy` it reads through `axi`. Words of the running `instruction`'s maps go
+    to `fill`, and others are marked as a `weight`. Maps have `arrived` up to a position, and may
+    overwrite those before `needed_from`. It is `quiet` with no read open, and `fault` tells of an
+    error.
+
     A pass's maps go first. The weights of the whole job are one stream, which takes the clocks
     that are left and runs as far ahead as each instruction allows.
     """

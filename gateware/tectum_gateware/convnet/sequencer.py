@@ -22,6 +22,8 @@ _FETCH_CYCLES = INSTRUCTION_WORDS + 8
 class Sequencer(wiring.Component):
     """Fetches an `instruction`, and holds it while `running`, until the pass is `done`.
 
+    `start` begins a job, which is `busy` until its last pass. `load` fills the program.
+
     Every other block starts afresh whenever `running` is low. After `clear` or a reset, no pass
     starts until the bus is `quiet` and whatever was in the tiles has drained away.
     """

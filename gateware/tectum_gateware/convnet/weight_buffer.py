@@ -19,6 +19,8 @@ _READ_LATENCY = 4
 class WeightBuffer(wiring.Component):
     """Gives the weights of `step` when the first tile needs them. Each lane has its own memory.
 
+    It takes a `word` on each clock that is `valid`, and never stalls.
+
     The words of a job arrive lane by lane, step by step, while `busy`.
     """
 

@@ -11,7 +11,11 @@ from tectum_gateware.lib.delay import delay
 
 
 class WindowWalker(wiring.Component):
-    """After `start`, walks each group's pool of windows, row by row, and is then `idle` again."""
+    """After `start`, walks each group's pool of windows, row by row, and is then `idle` again.
+
+    While `running` an `instruction`, it gives a `step` for the tiles and a `weight_step` for their
+    weights, one a clock.
+    """
 
     def __init__(self, params: ConvnetParams) -> None:
         super().__init__(

@@ -19,6 +19,10 @@ _OPEN_WRITES = 16
 class WriteDma(wiring.Component):
     """Writes `committed` words in runs of one pixel's groups, skipping other passes' words.
 
+    `words` fill its buffer while an `instruction` of the `job` is `running`, and leave through
+    `axi`. `drained` counts those that have left. It is `quiet` with no write open, and `fault`
+    tells of an error.
+
     A burst's words are all in the buffer before it is announced, so it always ends by itself.
     It stays within an aligned 128 bytes, and so within a page.
     """

@@ -64,7 +64,7 @@ def _show_ready(m: Module, file: RegisterFile, ready: Value, order: Value) -> No
 
 
 class EventCore(Core):
-    """The event engine. The streams carry the words of `tectum.events.fpga.layouts`, with no added delay.
+    """The event engine. The streams carry `tectum.events.fpga.layouts`, with no added delay.
 
     `overrun` counts an event that was lost before `s_axis` as received and dropped.
     A soft reset drops the words in flight, one that waits at `m_axis` included.

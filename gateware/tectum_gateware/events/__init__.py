@@ -1,1 +1,1 @@
-"""The event engine, a block per stage."""
+"""The event engine, a block for each stage. `engine` joins them, and `pipeline` is their base."""

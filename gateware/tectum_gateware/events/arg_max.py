@@ -25,6 +25,8 @@ class _Contender(NamedTuple):
 class ArgMax(Pipeline):
     """The lowest class wins a tie. Also folds the scores into the result's `check`.
 
+    `i` has the `scores`, and `o` the `label` and the `check`.
+
     Knock-out rounds of a clock each leave at most `ALL_PAIRS` classes. Those are all compared
     with each other, which takes two clocks.
     """

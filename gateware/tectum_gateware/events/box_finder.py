@@ -34,9 +34,12 @@ class _Scan(NamedTuple):
 class BoxFinder(Pipeline):
     """The sums over the cells round the peak, `latency` clocks after each window's last event.
 
-    Matches `tectum.events.stages.heat_map.locate`. One map fills while the other is scanned twice, a
-    cell a clock, and emptied. A scan has a blank cell after each row, and a blank last row.
-    Costs two small memories and two multipliers.
+    `i` has each event's place, whether it is a `landmark` and whether it `ends` a window. `o` has
+    the window's moments.
+
+    Matches `tectum.events.stages.heat_map.locate`. One map fills while the other is scanned twice,
+    a cell a clock, and emptied. A scan has a blank cell after each row, and a blank last row. Costs
+    two small memories and two multipliers.
     """
 
     takes = staticmethod(payloads.heated)

@@ -1,4 +1,22 @@
-"""The RECT count matrix (equations 5 and 6)."""
+"""The RECT count matrix (equations 5 and 6).
+
+Each event adds one to its cell, takes one from the cell of the event that leaves the window, and
+needs the 64 counts round it. That is 2 writes and 64 reads a clock, which no RAM has. Two tricks:
+
+*The view.* Cell (column, row) lies in bank (column % 8, row % 8). Any 8x8 patch then has exactly
+one cell in each bank, so 64 small RAMs give it in one clock. The patch comes out rotated, in the
+order of the banks; the k-d tree allows for that when it picks a count.
+
+*The exact counts.* The view holds counts that saturate, so it can't be decremented. It is instead
+overwritten, from two tallies that only ever rise: a cell's arrivals, and its departures. Each has
+a single writer, and so fits a block RAM.
+
+    clock 0    the entering and the leaving cell are known
+    clock 1    their tallies are asked for
+    _COUNTED   the tallies are there: they are written back, and give the two counts
+    + 1        the counts are written to the view
+    + 2        the patch is read
+"""
 
 from typing import NamedTuple
 
@@ -33,11 +51,12 @@ class _Move(NamedTuple):
 class CountMatrix(Pipeline):
     """The 8x8 patch round each event, once the oldest event has left and this one has entered.
 
+    `i` has the event, and `o` adds its `patch`, `latency` clocks later. That comes straight from
+    the LUT RAM, for the next block to register. A bank takes one write a clock, so when two
+    different cells of one bank change, the event is held for a clock.
+
     Matches `tectum.events.stages.count_matrix.CountMatrix`, with counts saturated to `count_bits`.
-    Patches come from a view in 8x8 banks of LUT RAM. A bank takes one write a clock, so when two
-    different cells of one bank change, the event is held for a clock. Exact counts are arrivals
-    less departures, which costs three block RAMs of a count a cell, and the window's FIFOs.
-    `o.payload.patch` comes straight from the LUT RAM, for the next block to register.
+    Costs the view's LUT RAM, three block RAMs of a count a cell, and the window's two FIFOs.
     """
 
     latency = _COUNTED + 2
@@ -60,10 +79,12 @@ class CountMatrix(Pipeline):
             entering.bank.eq(Cat(column[:3], row[:3], event.p)),
             entering.address.eq(self._address(column[3:], row[3:])),
         ]
+        # The cells of the last `count_window` events, so that the oldest one can be taken out.
         m.submodules.cells = cells = WindowFifo(self._cell.size, self.params.count_window)
         leaving = self._cell(cells.leaving)
         m.d.comb += [cells.push.eq(self.kept), cells.entering.eq(entering)]
 
+        # On a clash of banks the old event leaves first, while the new one waits at the door.
         has_left = Signal()
         due = wire(m, self.i.valid & (event.fate == Fate.KEPT) & cells.full & ~has_left)
         same_bank = wire(m, entering.bank == leaving.bank)
@@ -82,6 +103,7 @@ class CountMatrix(Pipeline):
         self.answer(m, patch=self._read_view(m, banks))
 
     def _address(self, block_column: Value, block_row: Value) -> Value:
+        """A block's place in every bank. The addition only pads a narrow or signed index."""
         low, high = (
             (block_row, block_column) if self._banks.by_column else (block_column, block_row)
         )
@@ -115,6 +137,7 @@ class CountMatrix(Pipeline):
 
         def saturated(exact: Value) -> Signal:
             bits, exact = params.count_bits, wire(m, exact[:width])
+            # Any high bit sets all the low ones.
             clipped = exact[:bits] | exact[bits:].any().replicate(bits)
             return delay(m, Mux(self._sweeping, 0, clipped))
 
@@ -132,6 +155,7 @@ class CountMatrix(Pipeline):
         leaves: Signal,
         counts: tuple[Signal, Signal],
     ) -> list[memory.Memory]:
+        """Make the banks, and write each move's count to its own. A sweep writes 0 to all."""
         sweeping = self._sweeping
         swept_address = Signal(len(entering[0].address))
         with m.If(sweeping):
@@ -151,6 +175,7 @@ class CountMatrix(Pipeline):
             )
             add_named(m, "bank", bank)
             write = bank.write_port()
+            # Two moves that change counts on one clock never share a bank.
             m.d.comb += [
                 write.en.eq(delay(m, left | enters_here | sweeping)),
                 write.addr.eq(delay(m, Mux(left, leaving[-1].address, address))),
@@ -174,6 +199,7 @@ class CountMatrix(Pipeline):
             address = Mux(absent, 0, self._address(block_column, block_row))
             m.d.comb += read.addr.eq(delay(m, address))
             patch.append(Mux(delay(m, absent), 0, read.data))
+        # Bit by bit, so that the tree picks each bit of a count with one plain multiplexer.
         return Cat(count[bit] for bit in range(self.params.count_bits) for count in patch)
 
 

@@ -40,6 +40,8 @@ _CAUSES = 7
 class EventEngine(wiring.Component):
     """`INPUT` words in; a `RESULT` word for each, and `REPORT_PARTS` between them, out.
 
+    `i` and `o` are streams of 64 bits. `counted` pulses for the core's counters.
+
     Matches `tectum.events.exact.ExactEngine` bit for bit. Takes a word a clock, but for a clock
     lost when two cells of one bank change (see `CountMatrix`) and a few for each report. A word
     that meets no wait comes out after `latency` clocks, `class_latency` of them from the filters

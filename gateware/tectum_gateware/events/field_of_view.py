@@ -10,7 +10,11 @@ from tectum_gateware.lib.delay import delay
 
 
 class FieldOfView(Pipeline):
-    """Drops what lies outside the sensor, then crops and downscales."""
+    """Drops what lies outside the sensor, then crops and downscales.
+
+    `i` is the input word. `o` has the event in the field's coordinates, with its `fate`, 3 clocks
+    later.
+    """
 
     latency = 3
     takes = staticmethod(payloads.raw)

@@ -39,6 +39,10 @@ class _InFlight(NamedTuple):
 class NoiseFilters(Pipeline):
     """Matches `tectum.events.stages.filters.Filters`, whatever order times come in.
 
+    Events pass from `i` to `o`, one a clock, and only their `fate` changes. The map can't be read,
+    judged and written in a clock, so each event is also held against those still ahead of it in the
+    pipeline.
+
     One map of times serves both filters. It has 4x4 banks, so a pixel and its neighbours are
     read in one clock. Costs 33 bits for each pixel of the field.
     """
@@ -125,7 +129,7 @@ def _blocks(m: Module, at: Value, blocks: int) -> list[_Block]:
         index = delay(m, (at + (2 - bank)).shift_right(2))
         step = delay(m, _low(bank - at))
         near = (index >= 0) & (index < blocks) & (step != 2)
-        late = (delay(m, flag, _WRITE - 1) for flag in (near, step == 0))
+        late = (delay(m, each, _WRITE - 1, "in_reach") for each in (near, step == 0))
         found.append(_Block(index.as_unsigned(), *late))
     return found
 
@@ -139,7 +143,7 @@ def _judge(m: Module, now: Value, then: Value, settings: data.View, fired: Value
     """Takes two clocks."""
     age_us = delay(m, (now - then)[:32])
     low = len(settings.refractory_us)
-    long_ago = wire(m, age_us[low:].any() | ~delay(m, Value.cast(fired)))
+    long_ago = wire(m, age_us[low:].any() | ~delay(m, Value.cast(fired), name="fired"))
     return _Age(
         delay(m, long_ago | (age_us[:low] > settings.refractory_us)),
         delay(m, ~long_ago & (age_us[:low] < settings.neighbour_us)),

@@ -13,6 +13,9 @@ from tectum_gateware.lib.epoch_counter import EpochCounter
 class HeatMap(Pipeline):
     """The sums over the hottest pixels, `latency` clocks after each window's last event.
 
+    `i` has each event's place, whether it is a `landmark` and whether it `ends` a window. `o` has
+    the window's moments.
+
     Running sums stand in for the paper's FIFO. Costs a count and two bits for each pixel.
     """
 

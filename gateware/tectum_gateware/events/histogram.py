@@ -14,7 +14,10 @@ from tectum_gateware.lib.ram import ram
 
 
 class SpatialCells(Pipeline):
-    """Matches `tectum.events.stages.histogram.bins_of`. With one bin a word it is only wires."""
+    """Matches `tectum.events.stages.histogram.bins_of`. With one bin a word it is only wires.
+
+    `i` has each tree's `words`, and `o` adds their `bins`.
+    """
 
     takes = staticmethod(payloads.worded)
     gives = staticmethod(payloads.binned)
@@ -46,7 +49,10 @@ def _cell(at: Value, pixels: int, cells: int) -> Value:
 
 
 class Gains(Pipeline):
-    """Matches `tectum.events.stages.histogram.Gains`. Costs 10 bits for each bin of each tree."""
+    """Matches `tectum.events.stages.histogram.Gains`. Costs 10 bits for each bin of each tree.
+
+    `i` has the `bins`, and `o` adds what each gains under the square root, `latency` clocks later.
+    """
 
     latency = EpochCounter.latency + 2
     takes = staticmethod(payloads.binned)

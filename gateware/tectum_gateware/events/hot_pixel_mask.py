@@ -12,7 +12,10 @@ from tectum_gateware.lib.delay import delay
 
 
 class HotPixelMask(Pipeline):
-    """Filters out the events of masked pixels. Costs a bit for each pixel of the field."""
+    """Filters out the events of masked pixels. Costs a bit for each pixel of the field.
+
+    Events pass from `i` to `o`, one a clock, and only their `fate` changes.
+    """
 
     latency = 2 + BITMAP_LATENCY + 1
     takes = staticmethod(payloads.event)

@@ -22,6 +22,8 @@ _QUICK_DEPTH = 32
 class KdTrees(Pipeline):
     """Each tree's word. Matches `tectum.events.stages.count_matrix.CountMatrix.words`.
 
+    `i` has the `patch`, and `o` the `words`.
+
     The patch travels down a pipeline with two clocks a level: one picks the count while both
     children are read, and one compares. Costs, for each level, two copies of the patch in
     flip-flops, and for each tree a multiplexer and a small memory.

@@ -10,7 +10,10 @@ from tectum_gateware.lib.delay import delay, flags
 
 
 class Landmarks(Pipeline):
-    """Matches `tectum.events.stages.detector.find_landmarks`. Costs a bitmap for each tree and class."""
+    """Matches `tectum.events.stages.detector.find_landmarks`. Costs a bitmap a tree and class.
+
+    `i` has the `words` and the `label`, and `o` adds `landmark`, one a clock.
+    """
 
     latency = BITMAP_LATENCY + 1
     takes = staticmethod(payloads.labelled)

@@ -23,6 +23,8 @@ _SCALING_CLOCKS = 4
 class Mean(wiring.Component):
     """Gives a report's three words for each `cause`, the first after `latency` clocks.
 
+    `o` is the stream of report words. `load` sets the thresholds.
+
     A cause that ends a window waits for that window's `moments`. Both stay on their streams
     until the report is out. Matches `tectum.events.stages.detector.Detector`.
     """

@@ -17,6 +17,9 @@ from tectum_gateware.lib.load_port import LoadPort
 class Pipeline(wiring.Component):
     """A block that takes a word a clock, answers `latency` clocks later, and stalls as one.
 
+    `i` is a stream of what the block `takes`, and `o` of what it `gives`; `payloads` has both
+    layouts. `load` writes its memories and settings.
+
     `writes` are its memories' initial contents. After a reset it sweeps its state, and takes
     nothing until `swept`. Subclasses write `build` as if nothing ever stalled; where `o.ready`
     is tied high, synthesis leaves no stall logic.

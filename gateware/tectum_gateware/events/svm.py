@@ -20,8 +20,11 @@ from tectum_gateware.lib.window_fifo import WindowFifo
 class FreeRunningSvm(Pipeline):
     """Class scores over the last `params.class_window` events.
 
-    Matches `tectum.events.stages.svm.FreeRunningSvm` bit for bit. Costs the window's FIFO and, for each
-    tree and class, a weight memory with two ports; with the square root, also two multipliers.
+    `i` has the `bins` and their gains, and `o` the `scores`, one set a clock. The entering bin's
+    weights are added and the leaving one's subtracted, so the window is never summed.
+
+    Matches `tectum.events.stages.svm.FreeRunningSvm` bit for bit. Costs the window's FIFO and, for
+    each tree and class, a weight memory with two ports; with the square root, also two multipliers.
     """
 
     takes = staticmethod(payloads.gained)

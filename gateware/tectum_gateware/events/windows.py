@@ -11,9 +11,12 @@ from tectum_gateware.lib.delay import delay, flags, wire
 class Windows(Pipeline):
     """Marks the word that `ends` a window, and the first word after one has `expired`.
 
-    Matches `tectum.events.stages.windows.Windows`. An expiry moves the start that the very next word is
-    held against, so that loop has one clock. Each word therefore brings the earliest and the latest
-    time that a window starting with it would allow, which leaves only a subtraction's sign to wait for.
+    Events pass from `i` to `o` in 2 clocks.
+
+    Matches `tectum.events.stages.windows.Windows`. An expiry moves the start that the very next
+    word is held against, so that loop has one clock. Each word therefore brings the earliest and
+    the latest time that a window starting with it would allow, which leaves only a subtraction's
+    sign to wait for.
     """
 
     latency = 2
@@ -25,7 +28,8 @@ class Windows(Pipeline):
             loaded_settings(m, self.load, self.writes).expiry_us,
             self.i.payload.t_us,
         )
-        valid, kept = (flags(m, flag, 1)[-1] for flag in (self.taken, self.kept))
+        valid = flags(m, self.taken, 1)[-1]
+        kept = flags(m, self.kept, 1)[-1]
         t_us = delay(m, now_us)
 
         earliest_us = Signal(32, reset_less=True)

@@ -1,1 +1,1 @@
-"""Estimates, synthesis, routing and bitstreams."""
+"""From a model to an estimate, a netlist or a bitstream: `build`, and a file for each toolchain."""

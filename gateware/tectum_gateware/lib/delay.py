@@ -1,4 +1,4 @@
-"""Pipeline registers, and wires. `x_d2` in the Verilog is the second register on the way to or from x."""
+"""Pipeline registers, and wires. `x_d2` in the Verilog is the second register of x's chain."""
 
 from amaranth import Module, Signal, Value
 from amaranth.hdl import ValueLike

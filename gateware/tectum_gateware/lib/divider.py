@@ -8,6 +8,8 @@ from amaranth.lib.wiring import In, Out
 class Divider(wiring.Component):
     """`dividend // divisor`, from `latency` clocks after `start` until the next `start`.
 
+    It finds a bit of the `quotient` a clock, by long division by the `divisor`.
+
     The quotient must fit `quotient_bits`. Costs one subtractor.
     """
 

@@ -16,6 +16,8 @@ _READ = ForwardedMemory.latency
 class EpochCounter(wiring.Component):
     """`count` is how often `index` was `counted` before in this epoch, up to all ones.
 
+    `count` comes `latency` clocks after its `index`. After a reset, nothing counts until `swept`.
+
     `ends` marks an epoch's last clock, and an epoch lasts at least `epoch` clocks. The counts
     are never cleared: a bitmap says which were touched in this epoch, while a second bitmap is
     swept for the next. Costs `depth` counts, and two bits for each.

@@ -14,7 +14,10 @@ def frame_item(bits: int = 8) -> data.StructLayout:
 
 
 class StreamFifo(wiring.Component):
-    """Takes and gives a word a clock, 3 clocks apart at the least, and holds `depth` or more."""
+    """Takes and gives a word a clock, 3 clocks apart at the least, and holds `depth` or more.
+
+    The streams are `i` and `o`. A register behind the block RAM keeps its slow output off `o`.
+    """
 
     def __init__(self, shape: ShapeLike, depth: int) -> None:
         if depth < 4 or depth & depth - 1:

@@ -12,6 +12,8 @@ from tectum_gateware.lib.tiled_ram import TiledRam
 class ForwardedMemory(wiring.Component):
     """`data[k]` is the word at the `address[k]` of `latency` clocks ago, after every earlier write.
 
+    `write` takes a word a clock, once the memory is `swept`.
+
     So a word can be changed and written back on the clock that it appears. Recent writes are
     forwarded from registers, and what the RAM returns during a write is never used. If `zeroed`,
     a reset starts a sweep of `depth` clocks. Costs a copy of the RAM for each of `reads`.

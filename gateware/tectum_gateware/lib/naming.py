@@ -1,7 +1,8 @@
 """Names for the registers and memories that helpers make, taken from the line that calls them.
 
 Amaranth names a `Signal` after its variable, but can't see through a helper such as `delay`. So
-`late = delay(m, a > b)` is named `late` here, and a `delay(m, event.x)` within an expression `event_x`.
+`late = delay(m, a > b)` is named `late` here, and a `delay(m, event.x)` within an expression
+`event_x`.
 """
 
 import ast

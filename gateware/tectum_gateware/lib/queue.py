@@ -6,7 +6,10 @@ from amaranth.lib.wiring import In, Out
 
 
 class Queue(wiring.Component):
-    """Holds at least `words`. The writer watches `level`, and must never let it pass `depth`."""
+    """Holds at least `words`. The writer watches `level`, and must never let it pass `depth`.
+
+    `i` has no `ready`, so that no stall reaches the writer. `o` is an ordinary stream.
+    """
 
     latency = 2
 

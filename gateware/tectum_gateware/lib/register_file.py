@@ -15,6 +15,8 @@ from tectum_gateware.lib.axi import AxiLite
 class RegisterFile(wiring.Component):
     """Has a port named after each register, but for the `constants`.
 
+    The host reaches them through `s_axi`, one access at a time.
+
     A write takes 2 clocks and is a whole word: the strobes are ignored. A read of any other
     address gives 0. A pulse register's port is a stream without `ready`.
     """

@@ -40,7 +40,7 @@ class TiledRam:
         }
 
     def write(self, en: Value | int, address: Value, word: Value, *, late: bool = False) -> None:
-        """`en` has a bit for each equal part of the word. A `late` write has a register on its way."""
+        """`en` has a bit for each equal part of the word. A `late` write takes a clock more."""
         m, en = self._m, Value.cast(en)
         for first, tile in self._tiles.items():
             port = tile.write_port(granularity=len(word) // len(en) if len(en) > 1 else None)

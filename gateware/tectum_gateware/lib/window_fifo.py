@@ -14,6 +14,8 @@ _IN_REGISTERS = 4
 class WindowFifo(wiring.Component):
     """Once `full`, `leaving` is the word that the next `push` moves out of the window.
 
+    Each `push` takes the word at `entering`, and may come on every clock.
+
     Both come from registers. The RAM follows a clock behind, so `push` may come late in a clock.
     """
 

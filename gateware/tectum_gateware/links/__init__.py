@@ -1,1 +1,1 @@
-"""What joins an engine to a host or a sensor."""
+"""What joins a core to a host or a sensor. `systems` joins the parts of each kind of link."""

@@ -21,6 +21,9 @@ _COLUMN = data.StructLayout({"p": 1, "x": 8, "is_column": 1})
 class AerReceiver(wiring.Component):
     """Stamps events with the time, and adds a tick every `TICK_US`.
 
+    The sensor's bus is `req_n`, `ack_n` and `data`. `step` is a clock's share of a microsecond, and
+    `t_us` the time so far. `mirror_x` and `mirror_y` turn the picture.
+
     The four-phase handshake never waits for `o`. An event that finds `depth` others waiting is
     lost, and pulses `overrun`; so does a column with no row before it. Every word gets `SETTLE_NS`,
     since only the settled word says whether it is a row. While `run` is low, events are ignored.

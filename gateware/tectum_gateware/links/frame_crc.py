@@ -13,7 +13,10 @@ SentBytes = stream.Signature(frame_item())
 
 
 class CrcChecker(wiring.Component):
-    """Passes frames on a clock later, CRC included, and marks those damaged whose CRC is wrong."""
+    """Passes frames on a clock later, CRC included, and marks those damaged whose CRC is wrong.
+
+    Takes a byte a clock at `i`, and gives it at `o`. Neither can stall.
+    """
 
     i: In(ReceivedBytes)
     o: Out(ReceivedBytes)
@@ -31,7 +34,10 @@ class CrcChecker(wiring.Component):
 
 
 class CrcAppender(wiring.Component):
-    """Pads a frame with zeros to `least_bytes`, and adds its CRC. Leaves no gap of its own."""
+    """Pads a frame with zeros to `least_bytes`, and adds its CRC. Leaves no gap of its own.
+
+    Takes a byte a clock at `i`, and holds it up while the padding and the CRC leave at `o`.
+    """
 
     i: In(SentBytes)
     o: Out(SentBytes)

@@ -17,6 +17,8 @@ _PREAMBLE_BYTES, _GAP_BYTES, _LEAST_BYTES = 7, 12, 60
 class GmiiReceiver(wiring.Component):
     """Packets from the pins, which are in the domain `eth_rx`, with their check sequence.
 
+    The pins are `data`, `dv` and `er`. `o` gives a byte a clock, and can't stall.
+
     The two clocks differ by parts per million, which the gap between packets makes up for.
     """
 
@@ -52,7 +54,10 @@ class GmiiReceiver(wiring.Component):
 
 
 class GmiiTransmitter(wiring.Component):
-    """Stores a whole packet before it sends it, so `i` may have gaps."""
+    """Stores a whole packet before it sends it, so `i` may have gaps.
+
+    The pins are `data` and `en`, which give a byte a clock.
+    """
 
     i: In(SentBytes)
     data: Out(8)

@@ -10,6 +10,8 @@ from tectum_gateware.lib.axi import AxiLite, ZynqGp
 class GpBridge(wiring.Component):
     """Passes on one word at a time, through registers.
 
+    `gp` is the Zynq's AXI3 port, and `lite` the AXI4-Lite bus to the registers.
+
     The driver sends no bursts, but `memcpy` may, and an unanswered one hangs the processor.
     """
 

@@ -20,6 +20,8 @@ CRC_BYTES = 4
 class WordPacker(wiring.Component):
     """Joins a frame's bytes to words, without the last one, which is the CRC.
 
+    `i` brings up to a byte a clock, and can't stall.
+
     A frame is damaged if it is not whole words, or if one of them found `o` full.
     """
 
@@ -51,6 +53,8 @@ class WordPacker(wiring.Component):
 
 class Executor(wiring.Component):
     """Carries out each request once, and keeps the reply. Writes a memory word a clock.
+
+    `i` brings the requests' words, which reach `registers` or `memory`.
 
     `reply_bytes`, the CRC included, holds while `o` gives out a reply.
     """
@@ -190,7 +194,11 @@ class Executor(wiring.Component):
 
 
 class ProtocolServer(wiring.Component):
-    """Requests in and replies out, as bytes. Queues up to `queue_words` of intact requests."""
+    """Requests in and replies out, as bytes. Queues up to `queue_words` of intact requests.
+
+    `i` can't stall, and `o` can. `reply_bytes` is the length of the reply at `o`. Requests reach
+    the core through `registers` and `memory`.
+    """
 
     i: In(ReceivedBytes)
     o: Out(SentBytes)

@@ -72,7 +72,11 @@ def _count_bursts(m: Module, ring: wiring.PureInterface, opened: Value, closed: 
 
 
 class RingReader(wiring.Component):
-    """Streams the words that the host has put in. Hides a latency of nearly `depth` clocks."""
+    """Streams the words that the host has put in. Hides a latency of nearly `depth` clocks.
+
+    `ring` says where the words are and how far the host has come. They are read through `axi`, and
+    leave at `o`, one a clock.
+    """
 
     ring: In(Ring)
     axi: Out(Axi)
@@ -102,6 +106,8 @@ class RingReader(wiring.Component):
 
 class RingWriter(wiring.Component):
     """Stores a stream, and waits while the ring is full. A word counts once it is in memory.
+
+    Words come at `i`, one a clock, and go through `axi` to the place that `ring` gives.
 
     A short burst goes out only while no other is open, so a busy stream moves in whole bursts
     and a lone word is not held back.
@@ -155,6 +161,10 @@ class RingWriter(wiring.Component):
 
 class RingDma(wiring.Component):
     """A ring in each direction on one AXI port, at a word a clock each.
+
+    The words of the `in_` ring leave at `o`, and those of `i` go to the `out_` ring. Each ring has
+    a base, a head that its writer moves, and a tail that its reader does. `mask` is their size less
+    one.
 
     When `run` falls, the open bursts are finished. Then `stopped` rises, and everything stays
     in reset. `fault` says that the memory has answered with an error since.

@@ -11,6 +11,11 @@ _END, _ESCAPE, _ESCAPED_END, _ESCAPED_ESCAPE = 0xC0, 0xDB, 0xDC, 0xDD
 
 
 class SlipDecoder(wiring.Component):
+    """Undoes the escapes of the bytes at `i`, and marks the `end` of each frame at `o`.
+
+    Takes a clock, and can't stall. An end that follows an escape is marked as damaged.
+    """
+
     i: In(stream.Signature(8, always_ready=True))
     o: Out(ReceivedBytes)
 
@@ -30,6 +35,11 @@ class SlipDecoder(wiring.Component):
 
 
 class SlipEncoder(wiring.Component):
+    """Escapes the bytes at `i`, and closes each frame, for a transmitter at `o`.
+
+    Takes a byte every second clock at most, which is far more than a serial line carries.
+    """
+
     i: In(SentBytes)
     o: Out(stream.Signature(8))
 

@@ -80,7 +80,10 @@ class System(wiring.Component):
 
 
 class ZynqSystem(System):
-    """Registers on the PS7's `M_AXI_GP0`, and the host's DRAM by `S_AXI_HP0`."""
+    """Registers on the PS7's `M_AXI_GP0`, and the host's DRAM by `S_AXI_HP0`.
+
+    Those are the ports `gp` and `hp`.
+    """
 
     def __init__(self, core: Core) -> None:
         super().__init__(core, {"gp": In(ZynqGp), "hp": Out(Axi)})
@@ -115,6 +118,11 @@ class FramedSystem(System):
 
 
 class SerialSystem(FramedSystem):
+    """A core behind a UART, whose pins are `rx` and `tx`.
+
+    Frames are delimited by SLIP. The line sets the pace: a byte takes ten bits at `baud`.
+    """
+
     def __init__(
         self, core: Core, memory_bytes: int | None = None, baud: int = protocol.DEFAULT_BAUD
     ) -> None:
@@ -135,7 +143,10 @@ class SerialSystem(FramedSystem):
 
 
 class UdpSystem(FramedSystem):
-    """The `gmii_rx_` pins are in the domain `eth_rx`. `sync` is also the PHY's transmit clock."""
+    """The `gmii_rx_` pins are in the domain `eth_rx`. `sync` is also the PHY's transmit clock.
+
+    They bring requests, and the `gmii_tx_` pins give replies, at a byte a clock.
+    """
 
     def __init__(
         self,

@@ -17,7 +17,10 @@ def clocks_per_bit(clock_hz: int, baud: int) -> int:
 
 
 class UartReceiver(wiring.Component):
-    """Samples each bit in its middle. The frame's CRC finds whatever the line has damaged."""
+    """Samples each bit in its middle. The frame's CRC finds whatever the line has damaged.
+
+    `rx` is the pin, which needs no synchroniser before it. `o` pulses with each byte.
+    """
 
     rx: In(1, init=1)
     o: Out(stream.Signature(8, always_ready=True))
@@ -50,6 +53,12 @@ class UartReceiver(wiring.Component):
 
 
 class UartTransmitter(wiring.Component):
+    """Sends each byte of `i` on the pin `tx`, in ten times `clocks_per_bit`.
+
+    The stop bit is shifted out behind the data, so an empty register shows the end without a
+    counter.
+    """
+
     i: In(stream.Signature(8))
     tx: Out(1, init=1)
 

@@ -38,6 +38,9 @@ class _Match(NamedTuple):
 class UdpReceiver(wiring.Component):
     """Gives out the payloads sent to `address`, and notes who asks for it by ARP.
 
+    Packets come at `i` and payloads leave at `o`, a byte a clock with no stall. `sender` is a
+    payload's source. `arp_asked` pulses for a request from `arp_sender`.
+
     Packets with IP options, in fragments or with a VLAN tag are ignored. So are the IP and UDP
     checksums, since the packet's and the payload's CRCs cover more.
     """
@@ -116,7 +119,10 @@ class UdpReceiver(wiring.Component):
 
 
 class UdpSender(wiring.Component):
-    """Sends each frame, of `payload_bytes`, to `peer`, and an ARP reply after each `arp_asked`."""
+    """Sends each frame, of `payload_bytes`, to `peer`, and an ARP reply after each `arp_asked`.
+
+    Payloads come at `i` and packets leave at `o`, a byte a clock. An ARP reply goes to `arp_peer`.
+    """
 
     i: In(SentBytes)
     payload_bytes: In(16)

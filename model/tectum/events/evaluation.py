@@ -10,8 +10,8 @@ import numpy as np
 from tectum.events.answers import Answers
 from tectum.events.data import samples
 from tectum.events.data.boxes import EventBoxes
-from tectum.events.data.dataset import open_dataset
 from tectum.events.data.detection_score import DetectionScore
+from tectum.events.data.in_memory import ClassLabels, Data, dataset_of
 from tectum.events.data.survey import are_long, survey
 from tectum.events.engines import Model, cpu_engine, model_of
 from tectum.events.model import ENGINE, EventModel
@@ -19,7 +19,6 @@ from tectum.events.recording import Recording
 from tectum.events.software import SoftwareModel
 from tectum.events.stages.filters import Filters
 from tectum.events.stages.histogram import Gains, bins_of
-from tectum.events.stream import Sensor
 from tectum.files.model_file import ModelFile
 from tectum.parallel import in_groups, spread, workers
 from tectum.progress import say
@@ -42,6 +41,10 @@ class EventEvaluation:
     detection: DetectionScore | None
 
     @property
+    def accuracy(self) -> float:
+        return float(np.mean(self.answered == self.true))
+
+    @property
     def confusion(self) -> np.ndarray:
         """Samples by true class and answer."""
         count = len(self.classes)
@@ -53,7 +56,7 @@ class EventEvaluation:
         confusion, floats = self.confusion, self.float_answered
         totals = zip(confusion.diagonal(), confusion.sum(0), confusion.sum(1), strict=True)
         return {
-            "accuracy": float(np.mean(self.answered == self.true)),
+            "accuracy": self.accuracy,
             "float_accuracy": None if floats is None else float(np.mean(floats == self.true)),
             "samples": len(self.true),
             **(self.detection.figures() if self.detection else {}),
@@ -72,16 +75,16 @@ class EventEvaluation:
 
 def evaluate(
     model: str | Path | ModelFile,
-    data: str | Path,
+    data: Data,
+    labels: ClassLabels | None = None,
     *,
     holdout: float | None = None,
     jobs: int | None = None,
-    sensor: Sensor | str | None = None,
-    columns: str | None = None,
-    time_unit: str | None = None,
+    **reading: Any,
 ) -> EventEvaluation:
-    """A short recording is a sample, and so is each window of a long one or of its `holdout`.
+    """Score a model on `data`, which with `labels` and `reading` is as `train` takes it.
 
+    A short recording is a sample, and so is each window of a long one or of its `holdout`.
     Where there are boxes, the same events run once more as one stream, to score the detector.
     """
     samples.check_holdout(holdout)
@@ -90,7 +93,9 @@ def evaluate(
     held_out = (file.parameters["notes"] or {}).get("holdout", 1) or 0
     if holdout and holdout > held_out:
         say(f"The model was trained with no --holdout {holdout}, so it may have seen these events.")
-    dataset = open_dataset(data, "test", sensor=sensor, columns=columns, time_unit=time_unit)
+    # Numbers index the model's classes, unless those are numbers themselves.
+    is_named = not hasattr(data, "classes") and not all(map(str.isdecimal, file.classes))
+    dataset = dataset_of(data, labels, "test", file.classes if is_named else None, **reading)
     dataset = dataset.for_model(loaded.classes, loaded.params.sensor, loaded.files_sensor)
     boxes = [dataset.boxes(index) for index in range(len(dataset.recordings))]
     boxed = any(each is not None for each in boxes)

@@ -110,7 +110,7 @@ class EventModel:
 
     @classmethod
     def load(cls, path: str | Path) -> "EventModel":
-        return cls.from_file(ModelFile.load(path, ENGINE))
+        return cls.from_file(ModelFile.of(path, ENGINE))
 
 
 _OPTIONAL_TENSORS = ("hot_pixels", "float_weights", "float_bias")

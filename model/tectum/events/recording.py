@@ -1,9 +1,12 @@
 """A recording: an event file of any format, read in chunks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +17,7 @@ from tectum.events.formats.columns import US_PER_UNIT
 from tectum.events.formats.source import Hints, Source, checked_sensor, say_once
 from tectum.events.stream import EVENT, MAX_SIDE, Sensor, join_events
 
+_CHUNK_EVENTS = 1 << 18
 _ANY_SENSOR = Sensor(MAX_SIDE, MAX_SIDE)
 
 
@@ -77,6 +81,9 @@ class Recording:
         return replace(self, sensor=sensor)
 
 
+Events = str | Path | np.ndarray | Callable[[], np.ndarray] | Recording
+
+
 def open_recording(
     path: str | Path,
     *,
@@ -98,6 +105,30 @@ def open_recording(
             "Leave the option out."
         )
     return Recording(path, given or source.sensor, source)
+
+
+def recording_of(
+    events: Events,
+    name: str = "The array",
+    *,
+    sensor: Sensor | str | None = None,
+    **hints: str | None,
+) -> Recording:
+    """A file, or an array as `as_events` takes it, as a recording. Messages call an array `name`.
+
+    A function in the place of the array is called on each pass. `hints` are `open_recording`'s.
+    """
+    if isinstance(events, Recording):
+        return events
+    if isinstance(events, str | PathLike):
+        return open_recording(events, sensor=sensor, **hints)
+    source = Source("array", None, partial(_in_memory, events, hints))
+    return Recording(Path(name), None if sensor is None else parse_sensor(sensor), source)
+
+
+def _in_memory(events: Any, hints: Mapping[str, Any], _: object) -> Iterator[np.ndarray]:
+    whole = as_events(np.asarray(events() if callable(events) else events), **hints)
+    return (whole[start : start + _CHUNK_EVENTS] for start in range(0, len(whole), _CHUNK_EVENTS))
 
 
 def as_events(

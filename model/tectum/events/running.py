@@ -2,114 +2,142 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from tectum.events.answers import Answers, Fate
 from tectum.events.engines import cpu_engine, model_of
+from tectum.events.fpga.device_engine import DeviceEngine
+from tectum.events.model import ENGINE
 from tectum.events.outputs.answer_rows import REPORT_COLUMNS, event_rows, last_row, report_rows
-from tectum.events.recording import Recording
+from tectum.events.recording import Events, recording_of
 from tectum.events.stream import EVENT
 from tectum.files.model_file import ModelFile
-from tectum.files.tables import write_table
+from tectum.files.output import refuse_overwrite, refuse_same_name
+from tectum.files.tables import as_dicts, write_table
 from tectum.progress import track
+from tectum_firmware.event_driver import EventDriver
 from tectum_firmware.ticks import with_ticks
 
 _REPORTS_AT_ONCE = 256
 
 
-class Engine(Protocol):
-    """One stream, from reset, in chunks."""
-
-    def __call__(self, events: np.ndarray) -> Answers: ...
-
-
 def run(
-    model_file: ModelFile,
-    recording: Recording,
+    model: str | Path | ModelFile,
+    source: Events,
     *,
-    engine: Engine | None = None,
+    every_event: bool = False,
+    driver: EventDriver | None = None,
+    **reading: Any,
+) -> Iterator[dict[str, Any]]:
+    """The rows that `write_run` would write, as they come. An empty cell is None."""
+    going = _Run(model, source, driver, reading)
+    tables = going.tables(every_event, reports_at_once=1)
+    return (row for *_, table in tables if table for row in as_dicts(table, list(table)))
+
+
+def write_run(
+    model: str | Path | ModelFile,
+    source: Events,
     output: str | Path | None = None,
+    *,
     every_event: bool = False,
     video: str | Path | None = None,
+    driver: EventDriver | None = None,
+    **reading: Any,
 ) -> dict[str, Any]:
-    """Run `recording` on `engine`, or else on the CPU. `events_per_s` times the engine alone.
+    """Run a recording on the CPU, or on a `driver`'s engine, and return the totals.
 
-    `output` gets a row for each report and one for the end, or one for each kept event.
+    `output` gets a row for each report and one for the end, or one for each kept event. `video`
+    draws the answers. `reading` is `sensor`, `columns` and `time_unit`. `events_per_s` times the
+    engine alone.
     """
-    model = model_of(model_file)
-    sensor = model.params.sensor
-    recording = recording.for_model(sensor, model.files_sensor)
-    tally = _Tally(engine or cpu_engine(model), model_file.classes)
-    chunks = with_ticks(track(recording.chunks(), "chunks of events"), model.params.expiry_us)
-    with ExitStack() as outputs:
-        answered = ((events, tally(events)) for events in chunks)
-        if output is not None:
-            columns = list(event_rows(*tally.nothing, ())) if every_event else REPORT_COLUMNS
-            write = outputs.enter_context(write_table(output, columns))
-            answered = _written(answered, write, tally, every_event)
+    refuse_same_name(output, video)
+    for path in output, video:
+        refuse_overwrite(path, *(each for each in (model, source) if isinstance(each, str | Path)))
+    going = _Run(model, source, driver, reading)
+
+    def written() -> Iterator[tuple[np.ndarray, Answers]]:
+        for events, answers, table in going.tables(every_event and bool(output), _REPORTS_AT_ONCE):
+            if write and table:
+                write(table)
+            if len(events):
+                yield events, answers
+
+    columns = list(event_rows(*going.nothing, ())) if every_event else REPORT_COLUMNS
+    with write_table(output, columns) if output else nullcontext() as write:
         if video is None:
-            deque(answered, maxlen=0)
+            deque(written(), maxlen=0)
         else:
             from tectum.events.outputs.drawing import write_video  # OpenCV is slow to import
 
-            write_video(video, model_file.classes, sensor, answered)
-    return tally.summary() | {"dropped": recording.dropped}
+            write_video(video, going.classes, going.params.sensor, written())
+    return going.summary()
 
 
-def _written(
-    answered: Iterator[tuple[np.ndarray, Answers]],
-    write: Callable[[Any], None],
-    tally: "_Tally",
-    every_event: bool,
-) -> Generator[tuple[np.ndarray, Answers], None, None]:
-    reports = tally.nothing[1].reports
-    for events, answers in answered:
-        if every_event:
-            write(event_rows(events, answers, tally.classes))
-        elif len(reports := np.append(reports, answers.reports)) >= _REPORTS_AT_ONCE:
-            write(report_rows(reports, tally.classes))
-            reports = reports[:0]
-        yield events, answers
-    if not every_event:
-        write(report_rows(reports, tally.classes))
-        if tally.label is not None:
-            write(last_row(tally.last_us, tally.label, tally.classes))
+class _Run:
+    """A recording on its way through an engine, with the totals of what that has answered."""
 
-
-class _Tally:
-    """An engine, with the totals of what it has answered."""
-
-    def __init__(self, engine: Engine, classes: Sequence[str]) -> None:
-        self._engine, self.classes = engine, classes
+    def __init__(
+        self,
+        model: str | Path | ModelFile,
+        source: Events,
+        driver: EventDriver | None,
+        reading: Any,
+    ) -> None:
+        loaded = model_of(ModelFile.of(model, ENGINE))
+        self.classes, self.params = loaded.classes, loaded.params
+        recording = recording_of(source, **reading)
+        self._recording = recording.for_model(self.params.sensor, loaded.files_sensor)
+        if driver:
+            driver.reset()
+        self._engine = DeviceEngine(driver) if driver else cpu_engine(loaded)
         # An empty chunk takes the engine's start-up out of the timing.
-        self.nothing = np.empty(0, EVENT), engine(np.empty(0, EVENT))
-        self.label: int | None = None  # None before the first kept event, and after an expiry
+        self.nothing = np.empty(0, EVENT), self._engine(np.empty(0, EVENT))
+        self._label: int | None = None  # None before the first kept event, and after an expiry
         self._counts = dict.fromkeys(("events", "kept", "reports", "found"), 0)
-        self._seconds, self.last_us = 0.0, 0
+        self._seconds = 0.0
 
-    def __call__(self, events: np.ndarray) -> Answers:
+    def tables(
+        self, every_event: bool, reports_at_once: int
+    ) -> Iterator[tuple[np.ndarray, Answers, dict[str, Any] | None]]:
+        """Each chunk of events, its answers, and the rows that are due. The end has no events."""
+        reports = self.nothing[1].reports
+        chunks = track(self._recording.chunks(), "chunks of events")
+        for events in with_ticks(chunks, self.params.expiry_us):
+            answers, table = self._answer(events), None
+            if every_event:
+                table = event_rows(events, answers, self.classes)
+            elif len(reports := np.append(reports, answers.reports)) >= reports_at_once:
+                table, reports = report_rows(reports, self.classes), reports[:0]
+            yield events, answers, table
+        if not every_event:
+            yield *self.nothing, report_rows(reports, self.classes)
+            if self._label is not None:
+                yield *self.nothing, last_row(events["t_us"][-1], self._label, self.classes)
+
+    def _answer(self, events: np.ndarray) -> Answers:
         start = time.perf_counter()
         answers = self._engine(events)
         self._seconds += time.perf_counter() - start
-        self.last_us = events["t_us"][-1]
         self._counts["events"] += int(np.count_nonzero(answers.fates != Fate.TICK))
         self._counts["kept"] += len(answers.labels)
         self._counts["reports"] += len(answers.reports)
         self._counts["found"] += int(answers.reports["found"].sum())
         if len(answers.labels):
-            self.label = int(answers.labels[-1])
+            self._label = int(answers.labels[-1])
         if answers.forgotten == len(answers.labels):
-            self.label = None
+            self._label = None
         return answers
 
     def summary(self) -> dict[str, Any]:
         return {
             **self._counts,
             "events_per_s": self._counts["events"] / self._seconds,
-            "label": None if self.label is None else self.classes[self.label],
+            "label": None if self._label is None else self.classes[self._label],
+            "dropped": self._recording.dropped,
         }

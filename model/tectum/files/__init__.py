@@ -1,1 +1,1 @@
-"""Files of no one engine: safe outputs, folders, the cache, the model file, tables, plots and MP4."""
+"""Files of no one engine: safe outputs, folders, the cache, the model file, tables, plots, MP4."""

@@ -44,12 +44,17 @@ class ModelFile:
 
     @classmethod
     def of(cls, model: "str | Path | ModelFile", engine: str | None = None) -> "ModelFile":
-        """`model` itself, or the one that is stored there."""
-        return model if isinstance(model, ModelFile) else cls.load(model, engine)
+        """`model` itself, or the one that is stored there. It must be for `engine`, if given."""
+        file = model if isinstance(model, ModelFile) else ModelFile.load(model)
+        if engine not in (None, file.engine):
+            raise TectumError(
+                f"{model} is a model for {file.engine}. Use `tectum {file.engine} ...`."
+            )
+        return file
 
     @classmethod
-    def load(cls, path: str | Path, engine: str | None = None) -> "ModelFile":
-        """Read a model, and refuse it if it is damaged, too new, or not for `engine`."""
+    def load(cls, path: str | Path) -> "ModelFile":
+        """Read a model, and refuse it if it is damaged or too new."""
         if not Path(path).is_file():
             raise TectumError(f"{path}: no such model file. `train` or `import` makes one.")
         try:
@@ -68,10 +73,6 @@ class ModelFile:
             ) from error
         if stored != _checksum(header, tensors):
             raise TectumError(f"{path} is damaged: its checksum differs. Copy or train it again.")
-        if engine not in (None, header["engine"]):
-            raise TectumError(
-                f"{path} is a model for {header['engine']}. Use `tectum {header['engine']} ...`."
-            )
         return cls(header["engine"], tuple(header["classes"]), header["parameters"], tensors)
 
 

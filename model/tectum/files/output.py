@@ -48,9 +48,9 @@ def _is_standard_stream(path: Path) -> bool:
     return any(os.path.samestat(path.stat(), os.fstat(stream)) for stream in (1, 2))
 
 
-def refuse_same_name(*outputs: Path | None) -> None:
+def refuse_same_name(*outputs: str | Path | None) -> None:
     """Refuse outputs of which one would replace another."""
-    paths = [output.resolve() for output in outputs if output]
+    paths = [Path(output).resolve() for output in outputs if output]
     if twice := [path for path in paths if paths.count(path) > 1]:
         raise TectumError(f"Two outputs are both {twice[0]}. Give each a name of its own.")
 

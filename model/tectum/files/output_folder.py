@@ -16,7 +16,8 @@ class OutputFolder:
     """A folder, with a hidden record of who wrote each file, and the file's SHA-256.
 
     `writer` names the command. A file that is not in the record, or has changed since, is the
-    user's. The record has a line of JSON for each file, so that a live run can add to it as it goes.
+    user's. The record has a line of JSON for each file, so that a live run can add to it as it
+    goes.
     """
 
     def __init__(self, path: str | Path, writer: str) -> None:
@@ -47,7 +48,7 @@ class OutputFolder:
         return self._record[name][1] not in (None, _checksum(file))
 
     def check(self, names: Iterable[str], staged: Path | None = None) -> None:
-        """Refuse if a file of the user's has one of these names, and is not the same as `staged`'s."""
+        """Refuse if a file of the user's has one of these names, and differs from `staged`'s."""
         for name in names:
             if self.is_users(name) and not (staged and _is_same(staged / name, self.path / name)):
                 why = (

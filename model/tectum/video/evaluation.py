@@ -1,17 +1,17 @@
 """How well a model does on labelled clips: on their chips, and as a whole."""
 
-from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.files.model_file import BACKGROUND
+from tectum.files.model_file import BACKGROUND, ModelFile
 from tectum.overlap import intersections, upright
 from tectum.progress import say, track
 from tectum.video.attention.detector import Attention
 from tectum.video.convnet.report import compare_layers
-from tectum.video.data.dataset import Clip
+from tectum.video.data.dataset import Clip, Data, clips_of
 from tectum.video.data.labels import Boxes
 from tectum.video.model import VideoModel
 from tectum.video.recogniser import Recogniser
@@ -23,8 +23,12 @@ _REPORTED_CHIPS = 64
 
 
 class VideoEvaluation(NamedTuple):
-    figures: dict[str, Any]
+    scores: dict[str, Any]
     trials: list[Trial]  # With the boxes below the threshold too, for curves.
+
+    def figures(self) -> dict[str, Any]:
+        """The chip accuracies, `score`'s figures over all clips, and under `clips` each one's."""
+        return dict(self.scores)
 
 
 class ChipTest:
@@ -68,26 +72,29 @@ class ChipTest:
 
 
 def evaluate(
-    model: VideoModel,
-    clips: Sequence[Clip],
+    model: str | Path | ModelFile,
+    data: Data,
+    *,
     viewing: Viewing | None = None,
+    threshold: float | None = None,
     iou: float = DEFAULT_IOU,
 ) -> VideoEvaluation:
-    """The chip accuracies, `score`'s figures over all clips, and under `clips` those of each."""
+    """Score a model on folders of labelled clips or stills. A hit overlaps by `iou` or more."""
     check_iou(iou)
+    loaded, clips = VideoModel.load(model, threshold), clips_of(data)
     present = {name for clip in clips for name in clip.boxes.label[~clip.boxes.ignore]}
-    if not present & set(model.classes):
+    if not present & set(loaded.classes):
         raise TectumError(
             f"The boxes are labelled {sorted(present)}, and the model knows "
-            f"{list(model.classes)}. Evaluate it on data of its own classes."
+            f"{list(loaded.classes)}. Evaluate it on data of its own classes."
         )
-    if unknown := sorted(present - {*model.classes, BACKGROUND}):
+    if unknown := sorted(present - {*loaded.classes, BACKGROUND}):
         say(f"The model does not know {unknown}, so those boxes count as misses.")
     if any(clip.partial for clip in clips):
         say("Some clips are partly boxed: there, real objects count as false positives too.")
-    chip_test = ChipTest(model)
-    trials = [_trial(model, clip, viewing, chip_test) for clip in clips]
-    least = model.settings.threshold
+    chip_test = ChipTest(loaded)
+    trials = [_trial(loaded, clip, viewing, chip_test) for clip in clips]
+    least = loaded.settings.threshold
     accepted = [t._replace(found=t.found[t.found.score >= least]) for t in trials]
     by_clip = {
         str(clip.frames.source): _headline(score([trial], iou))

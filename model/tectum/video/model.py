@@ -1,7 +1,8 @@
 """A video model: the detector's settings, and the network with what its outputs mean."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -54,5 +55,14 @@ class VideoModel:
         )
 
     @classmethod
-    def load(cls, path: str | Path) -> "VideoModel":
-        return cls.from_file(ModelFile.load(path, ENGINE))
+    def load(
+        cls,
+        model: str | Path | ModelFile,
+        threshold: float | None = None,
+        budget: int | None = None,
+    ) -> "VideoModel":
+        """A `threshold`, or a `budget` of candidates a frame, replaces the model's own."""
+        loaded = cls.from_file(ModelFile.of(model, ENGINE))
+        given: dict[str, Any] = {"threshold": threshold, "budget": budget, "still_budget": budget}
+        given = {name: value for name, value in given.items() if value is not None}
+        return replace(loaded, settings=replace(loaded.settings, **given))

@@ -1,8 +1,8 @@
 """The cocotb bench of `tectum_core.v`, as a user's own bench would drive it.
 
-Its argument is an exported `Bundle`, whose model the core has in its memories. The firmware's driver
-runs the self-test on those, and again after loading the model itself. In a four-state simulator,
-a handshake that is X fails, and so does a word that is X when it is taken.
+Its argument is an exported `Bundle`, whose model the core has in its memories. The firmware's
+driver runs the self-test on those, and again after loading the model itself. In a four-state
+simulator, a handshake that is X fails, and so does a word that is X when it is taken.
 """
 
 import random

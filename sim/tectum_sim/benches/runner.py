@@ -38,6 +38,7 @@ _VISIBLE = '`verilator_config\npublic_flat_rw -module "top" -var "*"\n'
 _TOP = re.compile(r"^module top\b.*?^endmodule", re.MULTILINE | re.DOTALL)
 _INPUT = re.compile(r"^  input (?:signed )?(?:\[\d+:0\] )?\\?([^\s;]+)", re.MULTILINE)
 _ARGUMENTS, _INPUTS = "TECTUM_BENCH_ARGUMENTS", "TECTUM_BENCH_INPUTS"
+_WAVES = "TECTUM_WAVES"
 _LOG_END_CHARACTERS = 12_000
 
 
@@ -122,6 +123,7 @@ def input_names() -> list[str]:
 
 def _verilator(verilog: str, simulator: Simulator, seed: int) -> list[str]:
     compiler = _RANDOM_COMPILER if simulator == "random" else _COMPILER
+    compiler = compiler.with_waves() if os.environ.get(_WAVES) else compiler
 
     def build(folder: Path) -> None:
         (folder / "top.vlt").write_text(_VISIBLE)
@@ -134,7 +136,17 @@ def _verilator(verilog: str, simulator: Simulator, seed: int) -> list[str]:
         "benches", compiler.key(verilog, cocotb.__version__, str(config.libs_dir)), build
     )
     randomised = ["+verilator+rand+reset+2", f"+verilator+seed+{seed + 1}"]
-    return [str(folder / "bench"), *randomised * (simulator == "random")]
+    return [str(folder / "bench"), *randomised * (simulator == "random"), *_wave_options()]
+
+
+def _wave_options() -> list[str]:
+    """With `make sim WAVES=1`, each run has a waveform that is named after its pytest test."""
+    if not (folder := os.environ.get(_WAVES)):
+        return []
+    test = os.environ.get("PYTEST_CURRENT_TEST", "bench").removesuffix(" (call)")
+    name = re.sub(r"\W+", "-", test.removeprefix("tests/")).strip("-")
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    return ["--trace", "--trace-file", str(Path(folder, f"{name}.fst").absolute())]
 
 
 def _icarus(verilog: str) -> list[str]:

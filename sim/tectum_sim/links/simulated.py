@@ -17,7 +17,9 @@ _STEP_WORDS = 1 << 17
 _NO_CLOCKS = np.empty(0, np.int64)
 
 
-def cached_model(manifest: Mapping[str, Any], system: str = "", **options: Any) -> BatchModel:
+def cached_model(
+    manifest: Mapping[str, Any], system: str = "", waves: bool = False, **options: Any
+) -> BatchModel:
     """The blank core that runs an exported model, alone or in a class of `links.systems`."""
 
     def make() -> Any:
@@ -30,7 +32,7 @@ def cached_model(manifest: Mapping[str, Any], system: str = "", **options: Any) 
     # The rest of an event model's parameters are loaded with its ROMs.
     sizes = ("shape", "capacity") if manifest["engine"] == "events" else ("params",)
     key = [manifest["engine"], system, options, *(manifest[name] for name in sizes)]
-    return BatchModel.cached(repr(key), make)
+    return BatchModel.cached(repr(key), make, waves)
 
 
 class SimulatedTime(MappedLink):
@@ -76,8 +78,8 @@ class SimulatedLink(SimulatedTime):
     name = "The simulated core"
     stream: DirectStream
 
-    def __init__(self, manifest: Mapping[str, Any]) -> None:
-        model, params = cached_model(manifest), manifest["params"]
+    def __init__(self, manifest: Mapping[str, Any], waves: bool = False) -> None:
+        model, params = cached_model(manifest, waves=waves), manifest["params"]
         if manifest["engine"] == "events":
             self.buses = Buses(model, "s_axi")
             self.stream = DirectStream(self.buses)

@@ -7,7 +7,8 @@ Numba loop needs only the array, and stays in Numba's cache from one design to t
 import ctypes
 import json
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from tectum.files.cache import cached, digest, source_digest
+from tectum.files.output import atomic_file
 from tectum.integers import divide_up
 from tectum.progress import say
 from tectum_gateware.lib.verilog import to_verilog
@@ -26,8 +28,22 @@ _TICK, _MODEL, CYCLES, _FIRST_PORT = range(4)
 _SLOT_BITS = 64
 _COMPILER = Compiler("-O2", ("verilated", "verilated_threads"))
 _GLUE = """
+#if VM_TRACE
+static VerilatedFstC* wave;
+static uint64_t first, last;
+extern "C" void record(Vtop* top, const char* path, uint64_t from, uint64_t to) {
+    first = from, last = to;
+    top->trace(wave = new VerilatedFstC, 99);
+    wave->open(path);
+}
+extern "C" void finish() { last = 0, wave->close(); }
+#define DUMP(clock, ps) if (clock >= first && clock < last) wave->dump(8000 * clock + ps);
+#else
+#define DUMP(clock, ps)
+#endif
 extern "C" Vtop* create() {
     auto* context = new VerilatedContext;
+    context->traceEverOn(true);
     context->threads(1);
     return new Vtop(context);
 }
@@ -41,9 +57,11 @@ extern "C" void tick(uint64_t* ports) {
     %(inputs)s
     %(clocks)s = 0;
     top->eval_step();
+    DUMP(ports[%(cycles)d], 0)
     %(outputs)s
     %(clocks)s = 1;
     top->eval_step();
+    DUMP(ports[%(cycles)d], 4000)
     ports[%(cycles)d]++;
 }
 """
@@ -81,7 +99,7 @@ class BatchModel:
         self._counts = {port.name: _slot_count(port) for port in ports}
         library = ctypes.CDLL(str(build / "model.so"))
         library.create.restype = ctypes.c_void_p
-        self._tick = library.tick
+        self._library = library
         self.ports = np.zeros(slots, np.uint64)
         self.ports[_TICK] = ctypes.cast(library.tick, ctypes.c_void_p).value or 0
         self.ports[_MODEL] = model = library.create()
@@ -89,12 +107,12 @@ class BatchModel:
         self.reset()
 
     @classmethod
-    def of(cls, design: Any) -> "BatchModel":
+    def of(cls, design: Any, waves: bool = False) -> "BatchModel":
         """The model of a component or its Verilog, compiled unless the cache has it."""
-        return cls(_compiled(to_verilog(design)))
+        return cls(_compiled(to_verilog(design), _COMPILER.with_waves() if waves else _COMPILER))
 
     @classmethod
-    def cached(cls, key: str, make: Callable[[], Any]) -> "BatchModel":
+    def cached(cls, key: str, make: Callable[[], Any], waves: bool = False) -> "BatchModel":
         """The model of `make()`, which is not even called if `key` has been seen before."""
 
         def elaborate(folder: Path) -> None:
@@ -102,7 +120,19 @@ class BatchModel:
             (folder / "top.v").write_text(to_verilog(make()))
 
         source = source_digest("tectum", "tectum_gateware")
-        return cls.of((cached("verilog", digest(key, source), elaborate) / "top.v").read_text())
+        verilog = cached("verilog", digest(key, source), elaborate) / "top.v"
+        return cls.of(verilog.read_text(), waves)
+
+    @contextmanager
+    def recording(self, path: str | Path, first: int, last: int) -> Iterator[None]:
+        """Write clocks `first` to `last` of `cycles` as an FST file. It needs `waves`."""
+        with atomic_file(path) as temporary:
+            model, *span = map(ctypes.c_uint64, (self.ports[_MODEL], max(first, 0), last))
+            self._library.record(model, bytes(temporary), *span)
+            try:
+                yield
+            finally:
+                self._library.finish()
 
     @property
     def cycles(self) -> int:
@@ -125,7 +155,7 @@ class BatchModel:
     def tick(self, clocks: int = 1) -> None:
         address = ctypes.c_void_p(self.ports.ctypes.data)
         for _ in range(clocks):
-            self._tick(address)
+            self._library.tick(address)
 
     def reset(self) -> None:
         self["rst"] = 1
@@ -133,18 +163,18 @@ class BatchModel:
         self["rst"] = 0
 
 
-def _compiled(verilog: str) -> Path:
+def _compiled(verilog: str, compiler: Compiler) -> Path:
     def build(folder: Path) -> None:
-        every = _COMPILER.translate(verilog, folder)
+        every = compiler.translate(verilog, folder)
         clocks = [port for port in every if port.is_input and port.name.split("_")[-1] == "clk"]
         ports = [port for port in every if port not in clocks]
         (folder / "ports.json").write_text(json.dumps(ports))
         # The process may already hold an older C++ library than this compiler's.
         flags = ("-shared", "-static-libstdc++", "-Wl,--exclude-libs,ALL", "-Wl,-Bsymbolic")
         glue = _glue(ports, clocks)
-        _COMPILER.link(folder, glue, "model.so", ("-fno-semantic-interposition", *flags))
+        compiler.link(folder, glue, "model.so", ("-fno-semantic-interposition", *flags))
 
-    return cached("models", _COMPILER.key(verilog, _GLUE), build)
+    return cached("models", compiler.key(verilog, _GLUE), build)
 
 
 def _slot_count(port: Port) -> int:

@@ -1,7 +1,8 @@
 """Finds or fetches Verilator, and compiles Verilog with it.
 
-`python -m tectum_sim.simulators.verilator` only fetches. Compiling skips Verilator's makefile: that would
-rebuild the runtime and reread its headers for every design, which takes longer than the design.
+`python -m tectum_sim.simulators.verilator` only fetches. Compiling skips Verilator's makefile: that
+would rebuild the runtime and reread its headers for every design, which takes longer than the
+design.
 """
 
 import functools
@@ -78,6 +79,18 @@ class Compiler:
     optimise: str
     runtime: tuple[str, ...]
     verilator_flags: tuple[str, ...] = ()
+    compiler_flags: tuple[str, ...] = ()
+
+    def with_waves(self) -> "Compiler":
+        """The same, for designs that can write FST files. Those need zlib and LZ4."""
+        prefix = fetched("zlib", "", "leave out the waveform", "lz4-c").parent
+        libraries = (f"-L{prefix}/lib", "-Xlinker", f"-rpath={prefix}/lib", "-lz", "-llz4")
+        return Compiler(
+            self.optimise,
+            (*self.runtime, "verilated_fst_c"),
+            (*self.verilator_flags, "--trace-fst"),
+            ("-DVM_TRACE=1", "-DVM_TRACE_FST=1", f"-I{prefix}/include", *libraries),
+        )
 
     def key(self, *sources: str) -> str:
         """Names what this compiler makes of `sources`."""
@@ -120,7 +133,13 @@ class Compiler:
     def _compile(self, folder: Path, *arguments: object) -> None:
         tools = find_tools()
         paths = ("-I.", f"-I{tools.include}", f"-I{tools.include / 'vltstd'}")
-        run_program([tools.compiler, *_COMPILER_FLAGS, self.optimise, *paths, *arguments], folder)
+        # Libraries must follow what needs them, and only a link may be given any.
+        own = [
+            flag for flag in self.compiler_flags if "-o" in arguments or flag[:2] in ("-D", "-I")
+        ]
+        run_program(
+            [tools.compiler, *_COMPILER_FLAGS, self.optimise, *paths, *arguments, *own], folder
+        )
 
 
 def _includes(files: Iterable[str]) -> str:

@@ -15,26 +15,20 @@ from tectum.video.convnet.schedule import predict_cycles
 from tectum_sim.device import open_driver
 from tectum_sim.verify.rom_check import foreign_roms
 
+# A waveform shows the end of one chip's job.
+_WAVE_CYCLES = 30_000
 
-def verify(
-    stored: str | Path | ModelFile,
-    source: str | Path,
-    *,
-    rom: str | Path | None = None,
-    board: str = DEFAULT_BOARD,
-    chips: int = 32,
-) -> dict[str, Any]:
-    """`verify_chips` on so many of the candidates that the model's detector finds in `source`."""
+
+def chips_in(file: ModelFile, source: str | Path, chips: int) -> np.ndarray:
+    """So many of the candidates that the model's detector finds in `source`."""
     # These bring OpenCV and PyAV.
     from tectum.video.classify.samples import source_chips
     from tectum.video.model import VideoModel
 
     if chips < 1:
         raise TectumError(f"{chips} chips would verify nothing. Use --chips 1 or more.")
-    file = ModelFile.of(stored, "video")
-    model = VideoModel.from_file(file)
-    found = source_chips(source, model.settings, model.framing, chips)
-    return verify_chips(file, found, rom=rom, board=board)
+    model = VideoModel.load(file)
+    return source_chips(source, model.settings, model.framing, chips)
 
 
 def verify_chips(
@@ -43,6 +37,7 @@ def verify_chips(
     *,
     rom: str | Path | None = None,
     board: str = DEFAULT_BOARD,
+    wave: str | Path | None = None,
 ) -> dict[str, Any]:
     """Compare every output for int8 `chips`. With `rom`, that folder is loaded, for its own board.
 
@@ -51,7 +46,8 @@ def verify_chips(
     """
     network = Network.from_file(model)
     wanted = network.run(chips)
-    with open_driver(rom or model, board=board) as driver:
+    driver: Any
+    with open_driver(rom or model, board) as driver:
         manifest = driver.manifest
         shapes = list(network.input_shape), network.outputs
         memory = manifest.get("memory", {})
@@ -68,6 +64,13 @@ def verify_chips(
         )
     elif rom:
         first = foreign_roms(rom, model)
+    if wave:
+        shown = differences[0, 0] if len(differences) else 0
+        with open_driver(rom or model, board, waves=True) as driver:
+            simulator = driver.link.buses.model
+            end = simulator.cycles + predict_cycles(plan, 1)
+            with simulator.recording(wave, end - _WAVE_CYCLES, end + _WAVE_CYCLES):
+                driver.classify(chips[shown : shown + 1])
     macs = len(chips) * network.macs
     return {
         "compared": wanted.size,
@@ -79,4 +82,4 @@ def verify_chips(
         "cycles": cycles,
         "predicted_cycles": predict_cycles(plan, len(chips)),
         "macs_per_cycle": macs / max(cycles, 1),
-    }
+    } | ({"wave": str(wave)} if wave else {})

@@ -1,6 +1,7 @@
 """`tectum verify` for event models: the RTL beside the exact model, word for word."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +15,19 @@ from tectum.events.exact import ExactEngine
 from tectum.events.fpga.layouts import REPORT_PARTS, RESULT, pack_reports, pack_results
 from tectum.events.model import EventModel
 from tectum.events.params import MAX_TREES
-from tectum.events.recording import open_recording
+from tectum.events.recording import Recording, recording_of
 from tectum.exporting import read_manifest
 from tectum.files.model_file import ModelFile
 from tectum.hardware.layout import Layout
 from tectum.progress import track
 from tectum_firmware.ticks import with_ticks
 from tectum_sim.device import open_driver
+from tectum_sim.links.simulated import CLOCK_HZ
 from tectum_sim.verify.rom_check import foreign_roms
 
+# To either side of a mismatch. A report takes some thousand clocks to follow its event.
+_WAVE_CYCLES = 2500
+_CLOCK_NS = 10**9 // CLOCK_HZ
 # The stage that first shows in each field of a result, in the order of the pipeline.
 _STAGES = {
     "fate": "filters",
@@ -34,70 +39,77 @@ _STAGES = {
 }
 
 
-def verify_files(
-    stored: str | Path | ModelFile,
-    source: str | Path,
+def recordings_in(file: ModelFile, source: Any, reading: dict[str, Any]) -> list[Recording]:
+    """Those of a data set, or `source` itself, or each of a list, as the model's inputs."""
+    if isinstance(source, str | Path) and Path(source).is_dir():
+        source = open_dataset(source, "test", **reading).recordings
+    model, given = EventModel.from_file(file), source if isinstance(source, list) else [source]
+    return [
+        recording_of(each, **reading).for_model(model.params.sensor, model.files_sensor)
+        for each in given
+    ]
+
+
+def verify_events(
+    file: ModelFile,
+    recordings: Sequence[Recording],
     *,
     rom: str | Path | None = None,
     board: str = DEFAULT_BOARD,
-    **reading: Any,
+    wave: str | Path | None = None,
 ) -> dict[str, Any]:
-    """`verify` on a recording, or on each one in a data set. `reading` is for `open_recording`."""
-    model = EventModel.from_file(ModelFile.of(stored, "events"))
-    if Path(source).is_dir():
-        found = open_dataset(source, "test", **reading).recordings
-    else:
-        found = [open_recording(source, **reading)]
-    recordings = [each.for_model(model.params.sensor, model.files_sensor) for each in found]
-    streams = [(str(each.path), each.chunks()) for each in recordings]
-    return verify(model, streams, rom=rom, board=board)
+    """Run each recording from reset, on the RTL loaded from `rom` or from the model.
 
-
-def verify(
-    model: EventModel,
-    streams: Sequence[tuple[str, Iterable[np.ndarray]]],
-    *,
-    rom: str | Path | None = None,
-    board: str = DEFAULT_BOARD,
-) -> dict[str, Any]:
-    """Run each named stream of chunks from reset, on the RTL loaded from `rom` or from `model`.
-
-    `first_difference` is None if all is well. It also tells of ROMs that are not the model's,
-    where no event has shown it.
+    `first_difference` also tells of ROMs that are not the model's, where no event has shown it.
     """
-    model_file = model.to_file()
+    model = EventModel.from_file(file)
     if rom is not None and read_manifest(rom).get("shape") != model.params.shape():
         raise TectumError(f"{rom} was exported from a model of another shape. Export it again.")
-    with open_driver(model_file if rom is None else rom, board=board) as driver:
+    with open_driver(rom or file, board) as driver:
         comparison = _Comparison(model, driver)
-        for name, chunks in track(streams, "recordings", len(streams)):
-            comparison.run(name, chunks)
-        found = comparison.first_difference
-        if rom is not None and found is None:
-            found = foreign_roms(rom, model_file)
+        for recording in track(recordings, "recordings", len(recordings)):
+            comparison.run(recording)
+    found = comparison.first_difference or (foreign_roms(rom, file) if rom else None)
+    if wave:
+        # The simulation repeats itself exactly, so a second one knows where to look.
+        clock = comparison.clock_to_show
+        with open_driver(rom or file, board, waves=True) as driver:
+            again, last = _Comparison(model, driver), clock + _WAVE_CYCLES
+            with again.driver.link.buses.model.recording(wave, clock - _WAVE_CYCLES, last):
+                for recording in recordings:
+                    again.run(recording, until_clock=last)
     totals = comparison.totals
-    return totals | {
-        "cycles_per_event": totals["cycles"] / max(totals["events"], 1),
-        "latency_cycles": comparison.latency_cycles,
-        "first_difference": found,
-    }
+    return (
+        totals
+        | {
+            "cycles_per_event": totals["cycles"] / max(totals["events"], 1),
+            "latency_cycles": comparison.latency_cycles,
+            "first_difference": found,
+        }
+        | ({"wave": str(wave), "wave_ns": _CLOCK_NS * clock} if wave else {})
+    )
 
 
 class _Comparison:
     def __init__(self, model: EventModel, driver: Any) -> None:
-        self._model, self._driver = model, driver
+        self._model, self.driver = model, driver
         self.totals = dict.fromkeys(("compared", "mismatches", "events", "reports", "cycles"), 0)
         self.latency_cycles: int | None = None
         self.first_difference: str | None = None
+        # When the first answer that differs came out, or else soon after the first event went in.
+        self.clock_to_show = 0
 
-    def run(self, name: str, chunks: Iterable[np.ndarray]) -> None:
-        driver, golden = self._driver, ExactEngine(self._model, check=True)
+    def run(self, recording: Recording, until_clock: float = math.inf) -> None:
+        driver, golden = self.driver, ExactEngine(self._model, check=True)
         driver.reset()
         seen, clocks = 0, []
-        for events in with_ticks(iter(chunks), self._model.params.expiry_us):
+        for events in with_ticks(recording.chunks(), self._model.params.expiry_us):
+            if driver.link.buses.model.cycles > until_clock:
+                return
             answers, words = golden(events), driver.exchange(driver.encode(events))
             is_report = RESULT.field(words, "is_report") == 1
             clocks += [driver.link.clocks_in[0], driver.link.clocks_out[~is_report][-1]]
+            self.clock_to_show = self.clock_to_show or int(clocks[0]) + _WAVE_CYCLES
             differences = [
                 *self._results(words[~is_report], pack_results(answers)),
                 *self._reports(words[is_report], answers.reports, answers.report_rows),
@@ -106,9 +118,10 @@ class _Comparison:
             if differences and self.first_difference is None:
                 row, what = min(differences, key=lambda difference: difference[0])
                 t_us, x, y, _ = events[row]
+                self.clock_to_show = int(driver.link.clocks_out[~is_report][row])
                 self.first_difference = (
-                    f"{name}: event {seen + is_event[:row].sum()} (t_us {t_us}, x {x}, y {y}) "
-                    f"is the first to differ, at stage {what}."
+                    f"{recording.path}: event {seen + is_event[:row].sum()} "
+                    f"(t_us {t_us}, x {x}, y {y}) is the first to differ, at stage {what}."
                 )
             seen += int(is_event.sum())
         self.totals["events"] += driver.counters()["received"]

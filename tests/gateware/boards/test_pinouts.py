@@ -3,11 +3,11 @@ from amaranth_boards.arty_z7 import ArtyZ720Platform
 from amaranth_boards.ulx3s import ULX3S_85F_Platform
 
 from tectum.boards import BOARDS
-from tectum_gateware.boards.pinouts import PINOUTS, bits
+from tectum.boards.pins import bits
 
 
 def sites(board, *ports):
-    return [site for port in ports for site in PINOUTS[board][port].sites.split()]
+    return [site for port in ports for site in BOARDS[board].pins()[port].sites.split()]
 
 
 def published(resource):
@@ -19,7 +19,7 @@ AER = ("aer_data", "aer_req_n", "aer_ack_n")
 
 @pytest.mark.parametrize("board", BOARDS)
 def test_no_pin_is_used_twice(board):
-    used = [site for _, site, _ in bits(PINOUTS[board])]
+    used = [site for _, site, _ in bits(BOARDS[board].pins())]
     assert len(set(used)) == len(used) > 12
 
 
@@ -34,8 +34,8 @@ def test_the_ulx3s_is_wired_as_published():
     board = ULX3S_85F_Platform()
     gpio = board.connectors["gpio", 0].mapping
     assert sites("ulx3s", *AER) == [gpio[f"{n}+"] for n in range(10)] + [gpio["0-"], gpio["1-"]]
-    for name in "clk25", "led":
-        assert sites("ulx3s", name) == published(board.lookup(name))
+    for port, name in ("oscillator", "clk25"), ("led", "led"):
+        assert sites("ulx3s", port) == published(board.lookup(name))
     for name, signal in ("uart", "rx"), ("uart", "tx"), ("esp32", "gpio0"):
         (pin,) = (each for each in board.lookup(name).ios if each.name == signal)
         assert sites("ulx3s", f"{name}_{signal}") == published(pin)

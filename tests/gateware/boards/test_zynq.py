@@ -8,7 +8,6 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from tectum.boards import BOARDS
-from tectum_gateware.boards.pinouts import PINOUTS
 from tectum_gateware.boards.zynq import ZynqTop
 from tectum_gateware.lib.axi import Axi, ZynqGp
 from tectum_gateware.lib.verilog import to_verilog
@@ -42,5 +41,5 @@ def test_the_ps7_gets_every_input_of_its_two_ports_at_the_right_width():
 
 def test_a_system_with_no_sensor_leaves_the_sensor_pins_free():
     verilog = to_verilog(ZynqTop(BOARDS["zedboard"], EmptySystem()))
-    assert "aer_data" in PINOUTS["zedboard"]
+    assert "aer_data" in BOARDS["zedboard"].pins()
     assert verilog.startswith("module top(led);")

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,9 +11,10 @@ from amaranth import Module
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
+from tectum.boards import BOARDS
 from tectum.errors import TectumError
 from tectum_gateware.flows.build import build
-from tectum_gateware.flows.ecp5 import route_out_of_context
+from tectum_gateware.flows.ecp5 import Trellis
 from tectum_gateware.flows.synthesis import count_resources, synthesise
 
 
@@ -38,7 +40,7 @@ def test_luts_used_as_memory_count_and_a_small_block_ram_is_half():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("family", ["xc7", "xc6v"])
+@pytest.mark.parametrize("family", [BOARDS[name].family for name in ("zedboard", "ml605")])
 def test_memories_and_multipliers_are_inferred(family, tmp_path):
     used = synthesise(Accumulator(), family, tmp_path)
     assert (used.brams, used.dsps) == (0.5, 1)
@@ -46,16 +48,18 @@ def test_memories_and_multipliers_are_inferred(family, tmp_path):
 
 @pytest.mark.slow
 def test_routing_tells_met_timing_from_missed(tmp_path):
-    used = synthesise(Accumulator(), "ecp5", tmp_path)
+    used = synthesise(Accumulator(), BOARDS["ulx3s"].family, tmp_path)
     assert (used.brams, used.dsps) == (1, 1)
-    assert route_out_of_context(tmp_path, 25, "video").met
-    assert not route_out_of_context(tmp_path, 200, "video").met
+    board = BOARDS["ulx3s"]
+    for mhz, is_met in (25, True), (200, False):
+        clocked = replace(board, family=replace(board.family, clock_mhz={"video": mhz}))
+        assert Trellis.route_core(clocked, "video", tmp_path).met == is_met
 
 
 @pytest.mark.slow
 def test_an_error_of_yosys_is_quoted(tmp_path):
     with pytest.raises(TectumError, match="syntax error"):
-        synthesise("module top(", "xc7", tmp_path)
+        synthesise("module top(", BOARDS["zedboard"].family, tmp_path)
 
 
 @pytest.mark.slow

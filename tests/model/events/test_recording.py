@@ -85,7 +85,8 @@ def test_recording_can_go_to_another_process(tmp_path, name):
 
 def test_simple_formats_load_no_heavy_library(davis):
     script = (
-        "import sys; from tectum.events import dataset; dataset.open_recording(sys.argv[1]).read();"
+        "import sys; from tectum.events.data import dataset;"
+        "dataset.open_recording(sys.argv[1]).read();"
         "print(*{'numba', 'pyarrow', 'h5py', 'cv2', 'matplotlib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, davis]).strip() == b""

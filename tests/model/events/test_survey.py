@@ -7,10 +7,10 @@ import pytest
 
 from tectum.errors import TectumError
 from tectum.events.data.boxes import EventBoxes, write_boxes
-from tectum.events.data.samples import InMemory
 from tectum.events.evaluation import evaluate
 from tectum.events.outputs.report import write_report
 from tectum.events.params import EventParams
+from tectum.events.recording import recording_of
 from tectum.events.stream import Sensor, make_events
 from tectum.events.training.corpus import Corpus, Take
 from tectum_sim.cases.random_model import random_model
@@ -29,7 +29,10 @@ def boxes(*t_us, x=0, last_size=10):
 
 
 def corpus_with(own, start_us=0):
-    takes = [Take(InMemory(steady(12_000, start_us)), 0, own), Take(InMemory(steady(500)), 1)]
+    takes = [
+        Take(recording_of(steady(12_000, start_us)), 0, own),
+        Take(recording_of(steady(500)), 1),
+    ]
     return Corpus.of(["a", "background"], SENSOR, takes).held()
 
 
@@ -76,7 +79,7 @@ def test_eval_refuses_such_boxes_too(model, tmp_path):
 
 @pytest.mark.parametrize("events", [60_000, 500_000])
 def test_all_of_a_long_recording_among_short_ones_is_learnt(events):
-    takes = [Take(InMemory(steady(12_000)), 0)] * 24 + [Take(InMemory(steady(events)), 1)]
+    takes = [Take(recording_of(steady(12_000)), 0)] * 24 + [Take(recording_of(steady(events)), 1)]
     corpus = Corpus.of("ab", SENSOR, takes)
     assert [len(clip.events) for clip in corpus if not clip.label] == [12_000] * 24
     ends = np.sort([clip.events["t_us"][-1] // 20 for clip in corpus if clip.label])

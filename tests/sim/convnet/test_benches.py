@@ -3,10 +3,11 @@ from dataclasses import replace
 
 import pytest
 
+from tectum.boards import BOARDS
 from tectum.files.model_file import ModelFile
 from tectum.video.classify.samples import source_chips
 from tectum.video.convnet.network import Network
-from tectum.video.convnet.params import PRESETS
+from tectum.video.convnet.params import preset
 from tectum.video.model import VideoModel
 from tectum_gateware.convnet.accelerator import Accelerator
 from tectum_gateware.convnet.alu import Alu
@@ -16,7 +17,12 @@ from tectum_gateware.convnet.mapper import Mapper
 from tectum_gateware.convnet.pooler import Pooler
 from tectum_sim.benches.accelerator_bench import make_case
 from tectum_sim.benches.runner import run_bench
-from tectum_sim.cases.networks import TINY, example_network, extreme_chips, random_network
+from tectum_sim.cases.networks import (
+    TINY,
+    example_network,
+    extreme_chips,
+    random_network,
+)
 
 pytestmark = pytest.mark.cocotb
 
@@ -30,7 +36,7 @@ PORTABLE = replace(TINY, packed=False, tiles=2)
         ("line_buffer", LineBuffer, TINY),
         pytest.param("convolver", Convolver, TINY, id="packed-convolver"),
         pytest.param("convolver", Convolver, PORTABLE, id="portable-convolver"),
-        ("pooler", Pooler, PRESETS["ecp5"]),
+        ("pooler", Pooler, preset(BOARDS["ulx3s"])),
         ("alu", lambda params: Alu(), TINY),
         ("mapper", Mapper, TINY),
     ],
@@ -59,7 +65,7 @@ def test_whole_bench(params):
 
 @pytest.mark.slow
 def test_neovus_on_the_zynq_preset():
-    params, network = PRESETS["xc7"], example_network("neovus")
+    params, network = preset(BOARDS["zedboard"]), example_network("neovus")
     case = make_case(network, params, extreme_chips(network.input_shape, 2, 0))
     run_bench(Accelerator(params), WHOLE, [case], tests=["takes_the_predicted_clocks"])
 
@@ -71,7 +77,7 @@ def test_the_users_own_model():
     model = ModelFile.load(os.environ["MODEL"])
     if model.engine != "video":
         pytest.skip("the model is for the other engine")
-    params, network = PRESETS["xc7"], Network.from_file(model)
+    params, network = preset(BOARDS["zedboard"]), Network.from_file(model)
     chips = extreme_chips(network.input_shape, 4, 0)
     if source := os.environ.get("INPUT"):
         whole = VideoModel.from_file(model)

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
+from tectum.boards import BOARDS
 from tectum.errors import TectumError
 from tectum.exporting import export
-from tectum.video.convnet.params import PRESETS
+from tectum.video.convnet.params import preset
 from tectum_sim.cases.networks import (
     EXAMPLES,
     TINY,
@@ -13,13 +14,14 @@ from tectum_sim.cases.networks import (
     example_network,
     extreme_chips,
     random_network,
+    with_tiny_convnet,
 )
 from tectum_sim.verify.convnet import verify_chips
 
 
 @pytest.fixture
 def tiny_board(monkeypatch):
-    monkeypatch.setitem(PRESETS, "ecp5", TINY)
+    monkeypatch.setitem(BOARDS, "ulx3s", with_tiny_convnet("ulx3s"))
     return "ulx3s"
 
 
@@ -65,12 +67,10 @@ def test_multiply_adds_a_clock_have_not_slipped(board):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("board", "family"), [("zedboard", "xc7"), ("ml605", "xc6v"), ("ulx3s", "ecp5")]
-)
-def test_random_networks_on_the_presets(board, family):
+@pytest.mark.parametrize("board", ["zedboard", "ml605", "ulx3s"])
+def test_random_networks_on_the_presets(board):
     for seed in range(20):
-        checked(random_network(PRESETS[family], seed, size=60), 5, board, seed)
+        checked(random_network(preset(BOARDS[board]), seed, size=60), 5, board, seed)
 
 
 @pytest.mark.parametrize("rom", ["weights", "channels", "mapper"])
@@ -103,3 +103,12 @@ def test_another_models_roms_are_refused(tiny_board, tmp_path):
     network = random_network(TINY, 2)
     with pytest.raises(TectumError, match="another model's ROMs"):
         verify_chips(as_model(network), extreme_chips(network.input_shape, 1, 0), rom=tmp_path)
+
+
+@pytest.mark.slow
+def test_a_waveform_shows_a_job(tiny_board, tmp_path):
+    network, wave = random_network(TINY, 0), tmp_path / "job.fst"
+    chips = extreme_chips(network.input_shape, 1, 0)
+    result = verify_chips(as_model(network), chips, board=tiny_board, wave=wave)
+    first_ps, last_ps = np.frombuffer(wave.read_bytes(), ">u8", 2, offset=9)
+    assert (last_ps - first_ps) / 8000 >= min(result["cycles"], 30_000)

@@ -1,23 +1,25 @@
 """Whole streams on the batch model, which is compiled once for the paper's size."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from tectum import verify
 from tectum.events.exact import ExactEngine
 from tectum.events.fpga.authors import DAVIS240, import_roms
 from tectum.events.fpga.device_engine import DeviceEngine
 from tectum.events.fpga.patterns import busy_stream
 from tectum.events.params import EventParams
-from tectum.events.recording import open_recording
+from tectum.events.recording import as_events, open_recording
 from tectum.events.stages.kd_tree import Levels, from_levels
-from tectum.events.stream import make_events
+from tectum.events.stream import TICK, Sensor, make_events
 from tectum.exporting import export
 from tectum_gateware.events.engine import class_latency
 from tectum_sim.cases.random_model import random_model
 from tectum_sim.device import open_driver
-from tectum_sim.verify.events import verify
+from tectum_sim.verify.events import verify_events
 
 PAPER = EventParams(DAVIS240, 7)
 # Both filters all but off, in the same hardware.
@@ -30,7 +32,9 @@ def model():
 
 
 def agree(model, events, **options):
-    result = verify(model, [("stream", [events])], **options)
+    # A recording would drop what lies outside the sensor, which the RTL is to do here.
+    stream = SimpleNamespace(path="stream", chunks=lambda: iter([events]))
+    result = verify_events(model.to_file(), [stream], **options)
     assert (result["mismatches"], result["first_difference"]) == (0, None)
     assert result["events"] == np.count_nonzero(events["p"] < 2)
     return result
@@ -127,12 +131,13 @@ def test_a_count_equal_to_the_threshold_goes_left_and_the_lowest_class_wins_a_ti
 )
 def test_a_flipped_rom_bit_is_found(tmp_path, model, name, line, bit, stage):
     events = busy_stream(PAPER, 5000)
+    events = as_events(events, PAPER.sensor)
     answers = ExactEngine(model)(events)
     word, label = int(answers.words[0, 0]), int(answers.labels[0])
     export(model.to_file(), tmp_path)
     agree(model, events, rom=tmp_path)
     flip(tmp_path / name, line(word, label), word % 32 if bit is None else bit)
-    result = verify(model, [("stream", [events])], rom=tmp_path)
+    result = verify(model.to_file(), events, rom=tmp_path)
     assert result["mismatches"] > 0
     assert f"at stage {stage}:" in result["first_difference"]
     if stage in ("SVM", "landmarks"):
@@ -143,7 +148,7 @@ def test_a_flipped_rom_bit_is_found(tmp_path, model, name, line, bit, stage):
 def test_a_flipped_bit_that_no_event_shows_fails_too(tmp_path, model):
     export(model.to_file(), tmp_path)
     flip(tmp_path / "svm_weights.mem", 0, 0)
-    result = verify(model, [("stream", [make_events([0], 0, 0, 0)])], rom=tmp_path)
+    result = verify(model.to_file(), make_events([0], 0, 0, 0), rom=tmp_path)
     assert result["mismatches"] == 0
     assert "does not hold this model" in result["first_difference"]
 
@@ -159,3 +164,20 @@ def test_the_authors_vectors(data):
     with open_driver(import_roms(data / "reference").to_file()) as driver:
         answers = DeviceEngine(driver)(make_events(*vectors.T[:4]))
     assert np.array_equal(np.column_stack([answers.words, answers.labels]), vectors[:, 4:])
+
+
+def test_the_waveform_lies_round_the_first_mismatch(tmp_path):
+    params = EventParams(Sensor(32, 32), 2, words=8, depth=3, refractory_us=0, neighbour_us=0)
+    model, events = random_model(params).to_file(), busy_stream(params, 200)
+    export(model, tmp_path / "rom")
+    flip(tmp_path / "rom" / "svm_bias.mem", 0, 0)
+    quiet = make_events(np.full(9000, events["t_us"][0]), 0, 0, TICK)
+    spans = {}
+    for name, rom in ("good", None), ("bad", tmp_path / "rom"):
+        wave = tmp_path / f"{name}.fst"
+        result = verify(model, np.concatenate([quiet, events]), rom=rom, wave=wave)
+        assert bool(result["mismatches"]) == (name == "bad")
+        # An FST file's header has its first and its last time.
+        spans[name] = np.frombuffer(wave.read_bytes(), ">u8", 2, offset=9) / 1000
+        assert spans[name][0] + 10_000 < result["wave_ns"] < spans[name][1]
+    assert spans["bad"][0] > spans["good"][1]

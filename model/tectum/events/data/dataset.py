@@ -33,7 +33,7 @@ class Dataset:
     classes: tuple[str, ...]
     recordings: list[Recording]
     labels: np.ndarray
-    box_files: list[Path | None]
+    box_files: Sequence[Path | EventBoxes | None]
 
     @property
     def files_sensor(self) -> Sensor | None:
@@ -81,8 +81,8 @@ class Dataset:
         )
 
     def boxes(self, index: int) -> EventBoxes | None:
-        path = self.box_files[index]
-        return None if path is None else read_boxes(path)
+        boxes = self.box_files[index]
+        return read_boxes(boxes) if isinstance(boxes, Path) else boxes
 
 
 def open_dataset(

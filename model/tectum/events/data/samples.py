@@ -1,7 +1,6 @@
 """Which events of a recording make a sample, and what its label is."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -18,16 +17,6 @@ SAMPLE_STRIDE = 2_000
 
 class EventSource(Protocol):
     def chunks(self) -> Iterator[np.ndarray]: ...
-
-
-@dataclass(frozen=True)
-class InMemory:
-    """An EVENT array in the place of a recording."""
-
-    events: np.ndarray
-
-    def chunks(self) -> Iterator[np.ndarray]:
-        yield self.events
 
 
 def check_holdout(holdout: float | None) -> None:

@@ -13,7 +13,8 @@ from tectum.events.formats.source import Hints, NoEvents, Source, checked_sensor
 from tectum.events.stream import Sensor
 from tectum.files.tables.cells import first_maybe_thousands, may_be_rounded, refuse_rounded
 from tectum.files.tables.dialect import Dialect, find_dialect
-from tectum.files.tables.numeric import Block, blocks
+from tectum.files.tables.numeric import blocks
+from tectum.files.tables.rows import Rows
 from tectum.threads import THREADS, map_ahead
 
 _SAMPLE_CHARACTERS = 1 << 14
@@ -32,10 +33,11 @@ def probe(path: Path, hints: Hints) -> Source:
     names = dialect.names or []
     origin = f"{path}, line {len(dialect.preamble) + 1}," if not names else path
     roles, is_guess = columns.find_roles(names, dialect.width, hints.columns, origin)
-    sample = next(_blocks(dialect, roles, _SAMPLE_CHARACTERS), None)
-    if sample is None:
+    block = next(_blocks(dialect, _SAMPLE_CHARACTERS), None)
+    if block is None:
         raise NoEvents(f"{path} holds no events, only a header. Record or export it again.")
-    first = sample.columns()
+    sample = Rows(dialect, *block)
+    first = _numbers(sample, roles)
     if is_guess:
         columns.check_guessed_order(first, path)
     labels = [row[roles["t"]] for row in (names, dialect.units) if roles["t"] < len(row)]
@@ -45,13 +47,12 @@ def probe(path: Path, hints: Hints) -> Source:
     # Semicolons, or a unit of microseconds, make it likely that 3.811 is 3811.
     is_suspect = stated in ("us", "ns") or (dialect.separator == ";" and not stated)
     if is_suspect and not hints.time_unit and first["t"].dtype == float:
-        _refuse_thousands(sample)
+        _refuse_thousands(sample, sample.cells(roles["t"]))
     unit = columns.find_unit(stated, hints.time_unit, first["t"], first["t"].dtype == float, path)
     return Source("text", _stated_sensor(dialect), partial(_decode, dialect, roles, unit))
 
 
-def _refuse_thousands(sample: Block) -> None:
-    times = sample.cells("t")
+def _refuse_thousands(sample: Rows, times: list[str]) -> None:
     if (row := first_maybe_thousands(times, ".")) is not None:
         raise TectumError(
             f"{sample.place(row)}: in t = {times[row]}, the point may mark decimals or thousands. "
@@ -66,19 +67,22 @@ def _stated_sensor(dialect: Dialect) -> Sensor | None:
     return None
 
 
-def _blocks(dialect: Dialect, roles: Mapping[str, int], size: int | None = None) -> Iterator[Block]:
-    return blocks(
-        dialect, roles, "p", lambda line: say_cut(dialect.path, f"line {line}, in mid-row"), size
-    )
+def _blocks(dialect: Dialect, size: int | None = None) -> Iterator[tuple[str, int]]:
+    return blocks(dialect, lambda line: say_cut(dialect.path, f"line {line}, in mid-row"), size)
+
+
+def _numbers(rows: Rows, roles: Mapping[str, int]) -> dict[str, np.ndarray]:
+    return {role: rows.numbers(column, role, flags=role == "p") for role, column in roles.items()}
 
 
 def _decode(
     dialect: Dialect, roles: Mapping[str, int], unit: columns.TimeUnit, sensor: Sensor | None
 ) -> Iterator[np.ndarray]:
-    def decode(block: Block) -> np.ndarray:
+    def decode(lines: tuple[str, int]) -> np.ndarray:
+        block = Rows(dialect, *lines, numeric=True)
         if may_be_rounded(block.text):
-            refuse_rounded(block.cells("t"), "t", block.place)
-        events = columns.to_events(block.columns(), unit, block.place)
+            refuse_rounded(block.cells(roles["t"]), "t", block.place)
+        events = columns.to_events(_numbers(block, roles), unit, block.place)
         # Where the time comes last, a row that is cut inside it still has all its columns.
         may_be_cut = roles["t"] == dialect.width - 1 and not block.text.endswith("\n")
         if may_be_cut and len(events) > 1 and events["t_us"][-1] < events["t_us"][-2]:
@@ -86,4 +90,4 @@ def _decode(
             events = events[:-1]
         return events
 
-    return map_ahead(decode, _blocks(dialect, roles), THREADS)
+    return map_ahead(decode, _blocks(dialect), THREADS)

@@ -1,1 +1,1 @@
-"""An event model on an FPGA: its ROMs and memory map, its words in and out, its cost, its driver."""
+"""An event model on an FPGA: its ROMs, memory map, inputs and outputs, cost, and driver."""

@@ -1,25 +1,85 @@
-"""The software presets as scikit-learn classifiers."""
+"""The presets as scikit-learn classifiers. `X` is a sequence of event arrays, or of paths.
+
+They are users of the front door, like any other program.
+"""
 
 from collections.abc import Iterator, Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from tectum.events.recording import as_events
+import tectum
+from tectum.boards import DEFAULT_BOARD
+from tectum.events.recording import Events, recording_of
 from tectum.events.software.model import SoftwareModel
 from tectum.events.stream import Sensor
-from tectum.events.training import train_arrays
 
 
-class PcaRect(ClassifierMixin, TransformerMixin, BaseEstimator):
-    """Preset `pca-rect`. `X` is a sequence of event arrays, as of Tectum, faery or tonic.
+class _Classifier(ClassifierMixin, BaseEstimator):
+    """`sensor` is by default the training events' extent. `model_file_` is the trained model."""
 
-    The parameters are the preset's settings, and None leaves one to the preset. `sensor` is else
-    the extent of the training events. `model_file_.save(path)` keeps the model for `tectum`.
+    sensor: Sensor | None
+    random_state: int
+    n_jobs: int | None
+
+    def fit(self, X: Sequence[Events], y: Sequence[object] | np.ndarray) -> Self:
+        check_consistent_length(X, y)
+        self.classes_ = np.unique(np.asarray(y))
+        jobs = None if self.n_jobs == -1 else self.n_jobs or 1
+        self.model_file_ = tectum.events.train(
+            X, y, sensor=self.sensor, seed=self.random_state, jobs=jobs, **self._options()
+        )
+        return self
+
+    def decision_function(self, X: Sequence[Events]) -> np.ndarray:
+        check_is_fitted(self)
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: Sequence[Events]) -> np.ndarray:
+        check_is_fitted(self)
+        return self.classes_[self._scores(X).argmax(axis=1)]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        return tags
+
+    def _scores(self, X: Sequence[Events]) -> np.ndarray:
+        return self.model_file_.scores(X)
+
+    def _options(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+class FpgaClassifier(_Classifier):
+    """Preset `default` or `paper-fpga`, which answers exactly as `board` would.
+
+    `settings` pins what `--set` does, so a grid search takes a list of such dictionaries.
     """
+
+    def __init__(
+        self,
+        preset: str = "default",
+        *,
+        settings: dict[str, Any] | None = None,
+        board: str = DEFAULT_BOARD,
+        sensor: Sensor | None = None,
+        random_state: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.preset, self.settings, self.board = preset, settings, board
+        self.sensor, self.random_state, self.n_jobs = sensor, random_state, n_jobs
+
+    def _options(self) -> dict[str, Any]:
+        return {"preset": self.preset, "settings": self.settings, "board": self.board}
+
+
+class PcaRect(TransformerMixin, _Classifier):
+    """Preset `pca-rect`. The parameters are its settings, and None leaves one to the preset."""
 
     _preset = "pca-rect"
 
@@ -40,66 +100,37 @@ class PcaRect(ClassifierMixin, TransformerMixin, BaseEstimator):
         random_state: int = 0,
         n_jobs: int | None = None,
     ) -> None:
-        self.grid = grid
-        self.subsample = subsample
-        self.count_window = count_window
-        self.components = components
-        self.first_words = first_words
-        self.words = words
-        self.checks = checks
-        self.pyramid = pyramid
-        self.kernel = kernel
-        self.svm_cost = svm_cost
-        self.sensor = sensor
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+        self.grid, self.subsample, self.count_window = grid, subsample, count_window
+        self.components, self.first_words, self.words = components, first_words, words
+        self.checks, self.pyramid, self.kernel, self.svm_cost = checks, pyramid, kernel, svm_cost
+        self.sensor, self.random_state, self.n_jobs = sensor, random_state, n_jobs
 
-    def fit(self, X: Sequence[np.ndarray], y: Sequence[object] | np.ndarray) -> Self:
-        check_consistent_length(X, y)
-        self.classes_, labels = np.unique(np.asarray(y), return_inverse=True)
+    @property
+    def model_(self) -> SoftwareModel:
+        return SoftwareModel.from_file(self.model_file_)
+
+    def transform(self, X: Sequence[Events]) -> np.ndarray:
+        """The kernel-mapped pyramid of each recording, at unit length."""
+        check_is_fitted(self)
+        return np.array(list(self._histograms(X)))
+
+    def _scores(self, X: Sequence[Events]) -> np.ndarray:
+        weights = self.model_.weights
+        return np.array([row @ weights for row in self._histograms(X)])
+
+    def _histograms(self, X: Sequence[Events]) -> Iterator[np.ndarray]:
+        pyramid = self.model_.pyramid
+        for recording in X:
+            row = pyramid.histogram(recording_of(recording).read())
+            yield row / max(float(np.linalg.norm(row)), 1)
+
+    def _options(self) -> dict[str, Any]:
         settings = {
             name: value.item() if isinstance(value, np.generic) else value
             for name, value in self.get_params().items()
             if value is not None and name not in ("sensor", "random_state", "n_jobs")
         }
-        self.model_file_ = train_arrays(
-            X,
-            labels,
-            [str(name) for name in self.classes_],
-            self._preset,
-            sensor=self.sensor,
-            seed=self.random_state,
-            settings=settings,
-            jobs=None if self.n_jobs == -1 else self.n_jobs or 1,
-        )
-        self.model_ = SoftwareModel.from_file(self.model_file_)
-        return self
-
-    def transform(self, X: Sequence[np.ndarray]) -> np.ndarray:
-        """The kernel-mapped pyramid of each recording, at unit length."""
-        return np.array(list(self._histograms(X)))
-
-    def decision_function(self, X: Sequence[np.ndarray]) -> np.ndarray:
-        scores = self._scores(X)
-        return scores[:, 1] if len(self.classes_) == 2 else scores
-
-    def predict(self, X: Sequence[np.ndarray]) -> np.ndarray:
-        labels = self._scores(X).argmax(axis=1)
-        return self.classes_[labels]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        return tags
-
-    def _scores(self, X: Sequence[np.ndarray]) -> np.ndarray:
-        return np.array([row @ self.model_.weights for row in self._histograms(X)])
-
-    def _histograms(self, X: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
-        check_is_fitted(self)
-        for recording in X:
-            row = self.model_.pyramid.histogram(as_events(recording))
-            yield row / max(float(np.linalg.norm(row)), 1)
+        return {"preset": self._preset, "settings": settings}
 
 
 class VpcaRect(PcaRect):

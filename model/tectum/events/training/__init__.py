@@ -1,4 +1,4 @@
-"""Training event models. `train` takes a folder, and `train_arrays` takes events in memory."""
+"""Training event models: `presets` is the way in, and the rest are the steps that presets share."""
 
 from tectum.events.training.presets import PRESETS, train, train_arrays
 

@@ -3,22 +3,20 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from tectum.boards import BOARDS, DEFAULT_BOARD, Board, find_board
 from tectum.errors import TectumError
 from tectum.events.data.boxes import EventBoxes
-from tectum.events.data.dataset import open_dataset
-from tectum.events.data.samples import InMemory
+from tectum.events.data.in_memory import ClassLabels, Data, dataset_of
 from tectum.events.model import EventModel
-from tectum.events.recording import as_events
 from tectum.events.software import SoftwareModel
-from tectum.events.stream import Sensor
+from tectum.events.trained import TrainedEventModel
 from tectum.events.training import default_preset, paper_preset, software_presets
-from tectum.events.training.corpus import Corpus, Take
+from tectum.events.training.corpus import Corpus
 from tectum.events.training.settings import Settings, check_settings
-from tectum.files.model_file import ModelFile
 from tectum.parallel import workers
 
 _Preset = Callable[[Corpus, Sequence[Board], Settings, int], EventModel | SoftwareModel]
@@ -35,62 +33,29 @@ _SEEDS = 2**32
 
 
 def train(
-    data: str | Path,
-    preset: str = "default",
+    data: Data,
+    labels: ClassLabels | str | None = None,
     *,
+    preset: str = "default",
+    classes: Sequence[str] | None = None,
+    boxes: Sequence[EventBoxes | None] | None = None,
     holdout: float | None = None,
     board: str = DEFAULT_BOARD,
     seed: int = 0,
     settings: Settings | None = None,
     jobs: int | None = None,
     cluster: str | None = None,
-    sensor: Sensor | str | None = None,
-    columns: str | None = None,
-    time_unit: str | None = None,
-) -> ModelFile:
-    """Train on a folder with a folder per class. A seed gives the same model on any workers.
+    **reading: Any,
+) -> TrainedEventModel:
+    """Train on a folder of class folders, on recordings and their `labels`, or on a tonic data set.
 
-    `parameters["notes"]` says what training picked. `settings` pins any of that.
+    A folder needs no labels, so the preset may stand in their place. `classes` names labels that
+    are numbers, and `boxes` has each recording's. `reading` is `sensor`, `columns` and `time_unit`.
+    `parameters["notes"]` says what training picked, and `settings` pins any of that. A seed gives
+    the same model on any workers.
     """
-    trainer = _trainer(preset, board, settings, seed)
-    dataset = open_dataset(
-        Path(data).absolute(), "train", sensor=sensor, columns=columns, time_unit=time_unit
-    )
-    with workers(jobs, cluster):
-        return trainer(Corpus.of_dataset(dataset, holdout), holdout, dataset.files_sensor)
-
-
-def train_arrays(
-    recordings: Sequence[np.ndarray],
-    labels: Sequence[int] | np.ndarray,
-    classes: Sequence[str],
-    preset: str = "default",
-    *,
-    sensor: Sensor | None = None,
-    boxes: Sequence[EventBoxes | None] | None = None,
-    board: str = DEFAULT_BOARD,
-    seed: int = 0,
-    settings: Settings | None = None,
-    jobs: int | None = None,
-) -> ModelFile:
-    """As `train`, on event arrays whose `labels` index `classes`. `sensor` is else their extent."""
-    trainer = _trainer(preset, board, settings, seed)
-    arrays = [as_events(recording, sensor) for recording in recordings]
-    width, height = sensor or (
-        1 + max(int(a[axis].max(initial=0)) for a in arrays) for axis in "xy"
-    )
-    takes = [
-        Take(InMemory(events), int(label), own)
-        for events, label, own in zip(arrays, labels, boxes or [None] * len(arrays), strict=True)
-    ]
-    with workers(jobs):
-        return trainer(Corpus.of(classes, Sensor(width, height), takes), None, None)
-
-
-def _trainer(
-    preset: str, board: str, settings: Settings | None, seed: int
-) -> Callable[[Corpus, float | None, Sensor | None], ModelFile]:
-    """Checks the request before any recording is read."""
+    if isinstance(labels, str):
+        preset, labels = labels, None
     if preset not in PRESETS:
         raise TectumError(f"There is no preset {preset!r}. Choose one of {', '.join(PRESETS)}.")
     if not 0 <= seed < _SEEDS:
@@ -98,10 +63,24 @@ def _trainer(
     boards = list(BOARDS.values()) if board == EVERY_BOARD else [find_board(board)]
     train_preset, examples = PRESETS[preset]
     pinned = check_settings(settings or {}, examples, preset)
+    # A cluster's workers have folders of their own.
+    data = Path(data).absolute() if isinstance(data, str | Path) else data
+    dataset = dataset_of(data, labels, "train", classes, **reading)
+    if boxes is not None:
+        dataset.box_files = [own for own, _ in zip(boxes, dataset.recordings, strict=True)]
+    with workers(jobs, cluster):
+        model = train_preset(Corpus.of_dataset(dataset, holdout), boards, pinned, seed)
+    notes = {"preset": preset, "seed": seed, "holdout": holdout, **(model.notes or {})}
+    model = replace(model, notes=notes, files_sensor=dataset.files_sensor)
+    return TrainedEventModel.from_file(model.to_file())
 
-    def trainer(corpus: Corpus, holdout: float | None, files_sensor: Sensor | None) -> ModelFile:
-        model = train_preset(corpus, boards, pinned, seed)
-        notes = {"preset": preset, "seed": seed, "holdout": holdout, **(model.notes or {})}
-        return replace(model, notes=notes, files_sensor=files_sensor).to_file()
 
-    return trainer
+def train_arrays(
+    recordings: Sequence[np.ndarray],
+    labels: ClassLabels,
+    classes: Sequence[str],
+    preset: str = "default",
+    **options: Any,
+) -> TrainedEventModel:
+    """`train` on event arrays whose `labels` index `classes`."""
+    return train(recordings, labels, classes=classes, preset=preset, **options)

@@ -4,13 +4,11 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from tectum.errors import TectumError
 
 FLAGS = {"true": 1, "on": 1, "yes": 1, "false": 0, "off": 0, "no": 0}
 
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
 _SCIENTIFIC = re.compile(r"[-+]?\d(?:[.,](\d{1,13}))?([eE])\+(\d+)")
 # An exponent after fewer digits than a float has.
@@ -37,7 +35,7 @@ def may_be_rounded(text: str) -> bool:
 
 
 def refuse_rounded(cells: Sequence[str], name: str, place: Callable[[int], str]) -> None:
-    """Refuse a number such as 1.58916E+15, of which a spreadsheet saved only the digits it showed."""
+    """Refuse a number such as 1.58916E+15, of which a spreadsheet saved only what it showed."""
     for row, cell in enumerate(cells):
         if number := _SCIENTIFIC.fullmatch(cell.strip()):
             decimals, exponent = len(number[1] or ""), int(number[3])
@@ -45,8 +43,8 @@ def refuse_rounded(cells: Sequence[str], name: str, place: Callable[[int], str])
             is_exact = number[2] == "e" and decimals < 3 and exponent < 11
             if decimals < exponent and not is_exact:
                 raise TectumError(
-                    f"{place(row)}: {name} = {cell.strip()} has been rounded, as spreadsheets do to "
-                    "long numbers. Use the original file, or save the column with all its digits."
+                    f"{place(row)}: {name} = {cell.strip()} has been rounded, as spreadsheets do "
+                    "to long numbers. Use the original file, or save the column with all digits."
                 )
 
 
@@ -59,33 +57,3 @@ def text_of(cell: str) -> str:
     """The inverse of `guarded`, with the padding and the accents that people can't see evened."""
     is_guarded = cell.startswith("'") and _NEEDS_GUARD.fullmatch(cell[1:])
     return unicodedata.normalize("NFC", cell[1:] if is_guarded else cell.strip("\0").strip())
-
-
-def numbers_of(
-    cells: Sequence[str], name: str, place: Callable[[int], str], separator: str
-) -> np.ndarray:
-    """A column as int64 if all its cells are written as such, and else as finite float64."""
-    joined = "".join(cells)
-    if "_" not in joined:  # Python reads 1_0 as a number.
-        for kind in (int, float):
-            try:
-                values = np.array(list(map(kind, cells)), kind)
-            except (ValueError, OverflowError):
-                continue
-            if np.isfinite(values).all():
-                return values
-    cells = [cell.strip().replace("\N{MINUS SIGN}", "-") for cell in cells]
-    for row, cell in enumerate(cells):
-        if not is_number(cell) or not np.isfinite(float(cell.replace(",", "."))):
-            raise TectumError(
-                f"{place(row)}: {name} is {repr(cell[:40]) if cell else 'empty'}, but must be a "
-                "number. Correct the row, or remove it."
-            )
-    # Semicolons go with decimal commas. Elsewhere one cell such as 12,5 or 0,125 must show it.
-    unclear = first_maybe_thousands(cells, ",")
-    if unclear is not None and (separator != ";" or "." in joined):
-        raise TectumError(
-            f"{place(unclear)}: in {name} = {cells[unclear]}, the comma may mark decimals or "
-            "thousands. Save numbers with a decimal point and no thousands separator."
-        )
-    return np.array([float(cell.replace(",", ".")) for cell in cells])

@@ -4,7 +4,7 @@ import csv
 import gzip
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice, tee
 from pathlib import Path
@@ -19,7 +19,8 @@ MAX_PREAMBLE_LINES = 10_000
 _SEPARATORS = "\t;|, "
 # What follows the "#" in a cell that a spreadsheet could not compute or show. That is no comment.
 CELL_ERROR = r"(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|#+[,;\t])"
-_COMMENT = re.compile(rf"\s*(#(?!{CELL_ERROR})#*|%+(?!\d)|//|```)")
+COMMENT = rf"[ \t]*(?:#(?!{CELL_ERROR})#*|%+(?!\d)|//|```)"
+_COMMENT = re.compile(COMMENT)
 
 
 class Dialect(NamedTuple):
@@ -42,34 +43,6 @@ class Dialect(NamedTuple):
             for _ in self.preamble:
                 file.readline()
             yield file
-
-    def rows(self, lines: Iterable[str], first_line: int) -> Iterator[tuple[int, list[str]]]:
-        """The number and the cells of each line that is not blank or a comment."""
-        number, in_row = first_line - 1, False
-
-        def content() -> Iterator[str]:
-            nonlocal number, in_row
-            for line in lines:
-                number += 1
-                if in_row or not _COMMENT.match(line):
-                    in_row = True  # A quoted cell may go on over several lines.
-                    yield line
-
-        start = first_line
-        try:
-            for cells in _reader(content(), self.separator):
-                in_row, start = False, number + 1
-                if "".join(cells).strip() and cells != self.names:
-                    if len(cells) > self.width and any(map(str.strip, cells[self.width :])):
-                        raise TectumError(
-                            f"{self.path}, line {number}: {len(cells)} values, where the table has "
-                            f"{self.width} columns. Look for a stray separator or a decimal comma."
-                        )
-                    yield number, cells
-        except csv.Error as error:
-            raise TectumError(
-                f"{self.path}, line {start}: the quotes don't pair up ({error}). Correct the row."
-            ) from error
 
 
 def is_gzipped(path: Path) -> bool:
@@ -184,17 +157,12 @@ def _is_numbers(cells: list[str]) -> bool:
 def _split(line: str, separator: str) -> list[str]:
     """One line's cells, trimmed, without empty ones at the end."""
     if separator == " ":
-        line = re.sub(r"\s([\[(])", r"\1", line)  # "t [ms]" is one name.
+        line = re.sub(r"\s([\[(])", r"\1", line.strip()).replace("\t", " ")  # "t [ms]" is one name.
     try:
-        cells = [cell.strip() for cell in next(_reader([line], separator), [])]
+        reader = csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True)
+        cells = [cell.strip() for cell in next(reader, [])]
     except csv.Error:
         return []
     while cells and not cells[-1]:
         cells.pop()
     return cells
-
-
-def _reader(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    if separator == " ":
-        lines = (line.strip().replace("\t", " ") for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)

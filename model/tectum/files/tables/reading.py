@@ -8,14 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.files.tables.cells import (
-    FLAGS,
-    first_maybe_thousands,
-    is_number,
-    numbers_of,
-    refuse_rounded,
-    text_of,
-)
+from tectum.files.tables.cells import first_maybe_thousands, is_number, refuse_rounded, text_of
 from tectum.files.tables.dialect import Dialect, find_dialect, is_gzipped, lines_of
 from tectum.progress import say
 
@@ -53,25 +46,21 @@ class Table:
 
     def __init__(self, dialect: Dialect, names: Sequence[str] | None = None) -> None:
         """`names` are for a table that has no header."""
-        self.path, self._separator = dialect.path, dialect.separator
+        from tectum.files.tables.rows import Rows  # Arrow is slow to import
+
+        self.path = dialect.path
         self._names = list(names or dialect.names or ())[: dialect.width]
         self._keys = [column_key(name) for name in self._names]
         check_size(self.path)
-        self._lines: list[int] = []
-        self._rows: list[list[str]] = []
         with dialect.open_rows() as file:
-            for number, cells in dialect.rows(lines_of(file), len(dialect.preamble) + 1):
-                self._lines.append(number)
-                self._rows.append(cells)
+            self._rows = Rows(dialect, "".join(lines_of(file)), len(dialect.preamble) + 1)
+        self.place = self._rows.place
 
     def __len__(self) -> int:
         return len(self._rows)
 
     def __contains__(self, name: str) -> bool:
         return column_key(name) in self._keys
-
-    def place(self, row: int) -> str:
-        return f"{self.path}, line {self._lines[row]}"
 
     def require(self, is_good: np.ndarray | np.bool_, rule: str) -> None:
         if not is_good.all():
@@ -91,8 +80,7 @@ class Table:
         return values.astype(np.int64)
 
     def flags(self, name: str) -> np.ndarray:
-        cells = [str(FLAGS.get(cell.strip().lower(), cell)) for cell in self._cells(name, "0")]
-        return numbers_of(cells, name, self.place, self._separator) != 0
+        return self._numbers(name, 0, flags=True) != 0
 
     def boxes(self, names: Sequence[str] = "xywh") -> np.ndarray:
         """Four columns that are a position and a size."""
@@ -138,11 +126,12 @@ class Table:
         if row is not None and not any(map(self._shows_decimal_points, range(len(self._keys)))):
             raise TectumError(
                 f"{self.place(row)}: in {name} = {cells[row]}, the point may mark decimals or "
-                "thousands. Save numbers with no thousands separator, or with other than three decimals."
+                "thousands. Save numbers with no thousands separator, "
+                "or with other than three decimals."
             )
 
     def _shows_decimal_points(self, column: int) -> bool:
-        cells = [row[column] for row in self._rows if column < len(row) and is_number(row[column])]
+        cells = filter(is_number, self._rows.cells(column))
         pointed = [cell for cell in cells if cell.count(".") == 1 and "," not in cell]
         if self._keys[column] in _NAMES or not pointed:
             return False
@@ -152,30 +141,34 @@ class Table:
         )
         return is_too_large or first_maybe_thousands(pointed, ".") is None
 
-    def _numbers(self, name: str, default: float | None) -> np.ndarray:
-        cells = self._cells(name, None if default is None else str(default))
-        return numbers_of(cells, name, self.place, self._separator)
+    def _numbers(self, name: str, default: float | None, flags: bool = False) -> np.ndarray:
+        if (column := self._column(name, default is None)) is None:
+            return np.full(len(self), default)
+        return self._rows.numbers(
+            column, name, default="" if default is None else str(default), flags=flags
+        )
 
     def _cells(self, name: str, default: str | None) -> list[str]:
+        column = self._column(name, default is None)
+        cells = [""] * len(self) if column is None else self._rows.cells(column)
+        return [cell if cell.strip() or default is None else default for cell in cells]
+
+    def _column(self, name: str, is_needed: bool) -> int | None:
         key = column_key(name)
         if self._keys.count(key) > 1:
             raise TectumError(f"{self.path} has two columns for {name}. Remove or rename one.")
-        if key not in self._keys:
-            if default is None and "\N{REPLACEMENT CHARACTER}" in "".join(self._names):
-                raise TectumError(f"{self.path}: the header is not UTF-8. Save it as CSV in UTF-8.")
-            if default is None:
-                raise TectumError(
-                    f"{self.path} has no column {name!r}, only {', '.join(self._names):.200}. "
-                    "Add it, or correct the header."
-                )
-            return [default] * len(self)
-        index = self._keys.index(key)
-        if default is not None:
-            return [
-                r[index] if index < len(r) and r[index].strip() else default for r in self._rows
-            ]
-        self.require(np.array([index < len(r) for r in self._rows]), f"the row ends before {name}")
-        return [row[index] for row in self._rows]
+        column = self._keys.index(key) if key in self._keys else None
+        if not is_needed:
+            return column
+        if column is None and "\N{REPLACEMENT CHARACTER}" in "".join(self._names):
+            raise TectumError(f"{self.path}: the header is not UTF-8. Save it as CSV in UTF-8.")
+        if column is None:
+            raise TectumError(
+                f"{self.path} has no column {name!r}, only {', '.join(self._names):.200}. "
+                "Add it, or correct the header."
+            )
+        self.require(self._rows.widths > column, f"the row ends before {name}")
+        return column
 
 
 def dialect_with(path: str | Path, names: Sequence[str]) -> Dialect:

@@ -23,13 +23,13 @@ class Labels(NamedTuple):
     names: Sequence[str]
 
 
-Rows = Mapping[str, Any] | np.ndarray
+Columns = Mapping[str, Any] | np.ndarray
 
 
 @contextmanager
 def write_table(
     path: str | Path, columns: Sequence[str], *, header: bool = True, live: bool = False
-) -> Iterator[Callable[[Rows], None]]:
+) -> Iterator[Callable[[Columns], None]]:
     """Yield a function that appends rows, given as a structured array or as columns by name.
 
     A column is `Labels`, texts or numbers. NaN leaves a cell empty. A `live` table is in its
@@ -38,11 +38,11 @@ def write_table(
     import pyarrow as pa
     from pyarrow import csv
 
-    def write(rows: Rows) -> None:
+    def write(rows: Columns) -> None:
         values = [_as_column(rows[name]) for name in columns]
         texts = [name for column in values if isinstance(column, Labels) for name in column.names]
         quoting = "needed" if any(map(_NEEDS_QUOTES.search, texts)) else "none"
-        batch = pa.RecordBatch.from_arrays([_to_arrow(column) for column in values], list(columns))
+        batch = pa.RecordBatch.from_arrays([to_arrow(column) for column in values], list(columns))
         options = csv.WriteOptions(include_header=False, batch_size=8192, quoting_style=quoting)
         file.writelines(ahead.push((batch, options)))
         if live:
@@ -79,17 +79,23 @@ def _as_column(values: Any) -> Labels | np.ndarray:
     return Labels(np.array(indices, np.int32), list(index_of))
 
 
-def _to_arrow(column: Labels | np.ndarray) -> Any:
+def text_array(texts: Sequence[str]) -> Any:
+    import pyarrow as pa
+
+    cells = [text.encode(errors="replace") for text in texts]
+    ends = np.cumsum([0, *map(len, cells)], dtype=np.int32)
+    return pa.StringArray.from_buffers(
+        len(cells), pa.py_buffer(ends), pa.py_buffer(b"".join(cells))
+    )
+
+
+def to_arrow(column: Labels | np.ndarray) -> Any:
     """From buffers, since `pyarrow.array` imports pandas where that is installed."""
     import pyarrow as pa
 
     if isinstance(column, Labels):
-        cells = [guarded(name).encode(errors="replace") for name in ("", *column.names)]
-        ends = np.cumsum([0, *map(len, cells)], dtype=np.int32)
-        names = pa.StringArray.from_buffers(
-            len(cells), pa.py_buffer(ends), pa.py_buffer(b"".join(cells))
-        )
-        return names.take(_to_arrow(np.maximum(np.asarray(column.indices, np.int32) + 1, 0)))
+        names = text_array([guarded(name) for name in ("", *column.names)])
+        return names.take(to_arrow(np.maximum(np.asarray(column.indices, np.int32) + 1, 0)))
     # Always a copy: the writing thread reads it after the caller has moved on.
     values = column.astype(column.dtype.newbyteorder("="), order="C")
     present = None
@@ -97,3 +103,15 @@ def _to_arrow(column: Labels | np.ndarray) -> Any:
         present = pa.py_buffer(np.packbits(~np.isnan(values), bitorder="little"))
     kind = pa.from_numpy_dtype(values.dtype)
     return pa.Array.from_buffers(kind, len(values), [present, pa.py_buffer(values)])
+
+
+def as_dicts(rows: Mapping[str, Any], columns: Sequence[str]) -> Iterator[dict[str, Any]]:
+    """What `write_table` would write, as a dictionary a row. An empty cell is None."""
+
+    def cells(column: Labels | np.ndarray) -> list[Any]:
+        if isinstance(column, Labels):
+            return [column.names[index] if index >= 0 else None for index in column.indices]
+        return [None if np.isnan(x) else int(x) if x % 1 == 0 else x for x in column.tolist()]
+
+    values = [cells(_as_column(rows[name])) for name in columns]
+    return (dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True))

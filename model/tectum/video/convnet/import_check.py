@@ -30,7 +30,7 @@ def probes(shape: Shape) -> np.ndarray:
 def check_import(
     graph: Graph, found: Sequence[Layer], run_source: Callable[[np.ndarray], np.ndarray]
 ) -> None:
-    """`graph` was made of the layers `found`. `run_source` gives the source's output for one of the `probes`."""
+    """`graph` was made of the layers `found`. `run_source` runs the source on a probe."""
     inputs = probes(graph.input_shape)
     theirs = np.array([np.ravel(run_source(each)) for each in inputs])
     ours = graph.stages[-1].activation(graph.trace(inputs.transpose(0, 2, 3, 1))[-1])

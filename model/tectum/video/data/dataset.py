@@ -1,6 +1,6 @@
 """Labelled clips and stills, found anywhere below a folder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -144,3 +144,13 @@ def _clip(folder: Path, labels: Path, media: Path | None) -> Clip:
         say(f"{labels}: {is_unnamed.sum()} boxes have no label, and count as regions to ignore.")
         boxes = replace(boxes, ignore=boxes.ignore | is_unnamed)
     return Clip(folder, frames, boxes, (folder / "partial").exists(), stills, labels)
+
+
+Data = str | Path | Sequence[str | Path | Clip]
+
+
+def clips_of(data: Data) -> list[Clip]:
+    """The clips below a folder or several. Clips among them stand for themselves."""
+    given = [data] if isinstance(data, str | Path) else data
+    clips = [each for each in given if isinstance(each, Clip)]
+    return clips + find_clips(*(each for each in given if not isinstance(each, Clip)))

@@ -3,7 +3,7 @@
 import math
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -52,16 +52,22 @@ class Frames:
     """`count` is what a video's container claims, and `fps` its mean rate, if that is known yet."""
 
     source: str | Path
-    kind: Literal["video", "images", "camera"]
+    kind: Literal["video", "images", "camera", "arrays"]
     fps: float = DEFAULT_FPS
     count: int | None = None
     files: tuple[Path, ...] = ()
+    arrays: Iterable[np.ndarray] = ()
 
     @property
     def names(self) -> list[str] | None:
         return [path.name for path in self.files] if self.kind == "images" else None
 
     def __iter__(self) -> Iterator[Frame]:
+        if self.kind == "arrays":
+            return (
+                Frame(index, index / self.fps, self.fps, None, partial(np.asarray, image))
+                for index, image in enumerate(self.arrays)
+            )
         if self.kind != "images":
             return self._decode()
         return (
@@ -151,8 +157,17 @@ def _rate(stream: Any) -> float:
     return float(stream.average_rate or stream.guessed_rate or DEFAULT_FPS)
 
 
-def open_frames(source: str | Path) -> Frames:
-    """`source` is a path, a camera's number or device, or the URL of a stream."""
+Pictures = str | Path | np.ndarray | Iterable[np.ndarray] | Frames
+
+
+def open_frames(source: Pictures) -> Frames:
+    """`source` is a path, a camera's number or device, a stream's URL, or BGR arrays."""
+    if isinstance(source, Frames):
+        return source
+    if isinstance(source, np.ndarray) and source.ndim < 4:
+        return Frames("The picture", "arrays", count=1, arrays=[source])
+    if not isinstance(source, str | Path):
+        return Frames("The frames", "arrays", arrays=source)
     path = Path(source)
     if path.is_dir():
         files = image_files(frames_folder(path) or path)

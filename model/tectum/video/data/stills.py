@@ -18,10 +18,8 @@ def are_stills(frames: Frames, from_stills: bool) -> bool:
 
     A model that was trained `from_stills` alone takes unlabelled pictures as stills.
     """
-    if frames.kind != "images":
-        return False
-    if len(frames.files) == 1:
-        return True
+    if frames.kind != "images" or frames.count == 1:
+        return frames.kind != "video" and frames.count == 1
     if labels := labels_beside(frames):
         return read_boxes(labels).images is not None
     first = (frame.image for frame in islice(frames, _LOOKED_AT))

@@ -24,7 +24,7 @@ class Trial(NamedTuple):
 
 
 def read_trial(truth_path: str | Path, found_path: str | Path, frames: int | None = None) -> Trial:
-    """Tables leave out frames with no box. So `frames` is else counted in the clip beside the truth."""
+    """Tables leave out frames with no box, so `frames` is else that of the truth's clip."""
     truth, found = read_boxes(truth_path), read_boxes(found_path)
     if truth.ignore.all():
         raise TectumError(f"{truth_path} holds no boxes to score against. Name the truth first.")

@@ -1,6 +1,5 @@
 """From boxed clips and stills to a model."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
@@ -12,8 +11,9 @@ from tectum.video.classify.head import Head
 from tectum.video.classify.network import build_network
 from tectum.video.convnet.from_torch import graph_from_torch
 from tectum.video.convnet.quantiser import quantise
-from tectum.video.data.dataset import Clip
+from tectum.video.data.dataset import Data, clips_of
 from tectum.video.model import VideoModel
+from tectum.video.trained import TrainedVideoModel
 from tectum.video.training.examples import add_candidates, class_names, collect_examples
 from tectum.video.training.fit import fit
 from tectum.video.training.priors import choose_settings, motion_weight
@@ -25,9 +25,10 @@ _CALIBRATION_CHIPS = 400
 
 
 def train(
-    clips: Sequence[Clip], preset: str = "compact", steps: int | None = None, seed: int = 0
-) -> VideoModel:
-    """`steps` counts batches, and by default grows with the data up to a limit."""
+    data: Data, preset: str = "compact", steps: int | None = None, seed: int = 0
+) -> TrainedVideoModel:
+    """Train on folders of boxed clips or stills. By default `steps` grows with the data."""
+    clips = clips_of(data)
     if steps is not None and steps < 1:
         raise TectumError(f"Training can't take {steps} steps. Choose 1 or more.")
     if not 0 <= seed < 2**63:
@@ -48,4 +49,5 @@ def train(
     fit(module, head, examples, sampler, steps, seed)
     calibration = sampler.lesson(_CALIBRATION_CHIPS).chips
     network = quantise(graph_from_torch(module), calibration, CHIP_SCALE)
-    return VideoModel(classes, settings, framing, head, network, all(c.stills for c in clips))
+    model = VideoModel(classes, settings, framing, head, network, all(c.stills for c in clips))
+    return TrainedVideoModel.from_file(model.to_file())

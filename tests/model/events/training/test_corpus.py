@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tectum.errors import TectumError
-from tectum.events.data.samples import InMemory
+from tectum.events.recording import recording_of
 from tectum.events.stream import Sensor, make_events
 from tectum.events.training.corpus import Corpus, Take
 from tectum.events.training.variations import with_copies
@@ -13,7 +13,7 @@ SENSOR = Sensor(32, 32)
 
 
 def numbered(events, label):
-    return Take(InMemory(make_events(np.arange(events), 1, 2, 1)), label)
+    return Take(recording_of(make_events(np.arange(events), 1, 2, 1)), label)
 
 
 def test_clips_of_a_stream_never_cross_into_another_fold_or_the_holdout():
@@ -46,7 +46,7 @@ def test_one_class_is_refused_with_the_remedy():
 
 def test_copies_take_every_combination_and_keep_what_is_boxed(lines):
     (events, *_), _, _ = lines([0])
-    clip = next(iter(Corpus.of("ab", SENSOR, [Take(InMemory(events), 0), numbered(5, 1)])))
+    clip = next(iter(Corpus.of("ab", SENSOR, [Take(recording_of(events), 0), numbered(5, 1)])))
     clip = clip._replace(inside=events["y"] < 16)
     _, *copies = with_copies(clip, ("mirror", "reverse"), 3, np.random.default_rng(0))
     x, p = events["x"], events["p"]

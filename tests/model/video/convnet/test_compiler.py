@@ -9,11 +9,16 @@ from tectum.video.convnet.compiler import compile_network
 from tectum.video.convnet.cost import cost
 from tectum.video.convnet.layers import Convolution, Linear, Pooling
 from tectum.video.convnet.lowering import lower
-from tectum.video.convnet.params import PRESETS, preset
+from tectum.video.convnet.params import preset
 from tectum.video.convnet.plan import plan_graph
 from tectum.video.convnet.roms import hardware_params, load_writes, write_roms
 from tectum.video.convnet.schedule import predict_cycles
-from tectum_sim.cases.networks import TINY, as_model, example_network, random_network
+from tectum_sim.cases.networks import (
+    TINY,
+    as_model,
+    example_network,
+    random_network,
+)
 
 END = Pooling("end", average=True, cells=(1, 1))
 
@@ -30,12 +35,12 @@ END = Pooling("end", average=True, cells=(1, 1))
 )
 def test_what_does_not_fit_is_refused_from_its_shapes(layers, shape, message):
     with pytest.raises(TectumError, match=message):
-        plan_graph(lower(layers, shape), PRESETS["ecp5"])
+        plan_graph(lower(layers, shape), preset(BOARDS["ulx3s"]))
 
 
 def test_a_global_pool_larger_than_the_line_buffer_fits_in_two_steps():
     graph = lower([Convolution("c", np.ones((16, 3, 1, 1))), END], (86, 86, 3))
-    assert [walk.geometry.pool for walk in plan_graph(graph, PRESETS["ecp5"]).walks] == [
+    assert [walk.geometry.pool for walk in plan_graph(graph, preset(BOARDS["ulx3s"])).walks] == [
         (1, 1),
         (1, 86),
         (86, 1),
@@ -45,14 +50,17 @@ def test_a_global_pool_larger_than_the_line_buffer_fits_in_two_steps():
 def test_a_program_or_tables_past_their_roms_are_refused():
     network = example_network("lenet")
     with pytest.raises(TectumError, match=r"\d+ instructions, and the accelerator holds 4"):
-        compile_network(network, replace(PRESETS["ecp5"], instructions=4))
+        compile_network(network, replace(preset(BOARDS["ulx3s"]), instructions=4))
     stages = [replace(stage, segments=stage.segments + n) for n, stage in enumerate(network.stages)]
     with pytest.raises(TectumError, match="6 different activation tables"):
-        compile_network(replace(network, stages=stages), replace(PRESETS["ecp5"], tables=4))
+        compile_network(replace(network, stages=stages), replace(preset(BOARDS["ulx3s"]), tables=4))
 
 
 def test_relu_stages_share_one_table():
-    assert len(compile_network(example_network("vgg"), PRESETS["xc7"]).roms["mapper"]) == 64
+    assert (
+        len(compile_network(example_network("vgg"), preset(BOARDS["zedboard"])).roms["mapper"])
+        == 64
+    )
 
 
 @pytest.mark.parametrize("change", [{"tiles": 0}, {"tiles": 33}, {"line_bytes": 3000}])
@@ -61,19 +69,19 @@ def test_impossible_parameters_name_what_would_work(change):
         replace(TINY, **change)
 
 
-@pytest.mark.parametrize(("family", "least"), [("xc7", 386), ("xc6v", 1311), ("ecp5", 99)])
-def test_the_schedule_of_neovus_has_not_slipped(family, least):
+@pytest.mark.parametrize(("board", "least"), [("zedboard", 386), ("ml605", 1311), ("ulx3s", 99)])
+def test_the_schedule_of_neovus_has_not_slipped(board, least):
     graph = example_network("neovus").graph
-    assert 32 * graph.macs / predict_cycles(plan_graph(graph, PRESETS[family]), 32) >= least
+    assert 32 * graph.macs / predict_cycles(plan_graph(graph, preset(BOARDS[board])), 32) >= least
 
 
 @pytest.mark.parametrize("board", BOARDS.values(), ids=list(BOARDS))
 def test_each_preset_is_estimated_to_fit_with_its_memory(board):
     params = preset(board)
     needs = cost(params, board.family).resources
-    block_bytes = {"xc6v": 4096, "ecp5": 2048}.get(board.family, np.inf)
-    assert needs.dsps <= board.dsps
-    assert needs.brams + params.memory_bytes / block_bytes < board.brams
+    block_bytes = board.family.link.ram_block_bytes or np.inf
+    assert needs.dsps <= board.capacity.dsps
+    assert needs.brams + params.memory_bytes / block_bytes < board.capacity.brams
 
 
 def test_a_rom_file_cut_short_is_refused(tmp_path):

@@ -58,7 +58,7 @@ def write_boxes(
         raise TectumError(f"There is no box format {format!r}. Choose from {', '.join(FORMATS)}.")
     rows: Callable[[Boxes], dict[str, Any]]
     if format == "tectum":
-        columns = ("frame" if images is None else "image", *native.COLUMNS[1:], *extras)
+        columns = (*native.columns(images), *extras)
         rows = partial(native.rows, images=images)
     else:
         module = mot if format == "mot" else neovision2

@@ -38,6 +38,10 @@ def read(table: Table) -> Boxes:
     )
 
 
+def columns(images: Sequence[str] | None) -> tuple[str, ...]:
+    return "frame" if images is None else "image", *COLUMNS[1:]
+
+
 def rows(boxes: Boxes, images: Sequence[str] | None) -> dict[str, Any]:
     columns = {name: getattr(boxes, name) for name in ("frame", "label", "score", *EXTRAS)}
     if images is not None:

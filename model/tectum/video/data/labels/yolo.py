@@ -1,13 +1,14 @@
 """YOLO labels: a text file a picture, in fractions of the picture's size."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 
 from tectum.errors import TectumError
 from tectum.files.folders import entries
-from tectum.files.tables.cells import numbers_of
-from tectum.files.tables.dialect import Dialect, lines_of
+from tectum.files.tables.cells import is_number
+from tectum.files.tables.dialect import COMMENT
 from tectum.video.data.images import image_files, image_size
 from tectum.video.data.labels.boxes import Boxes, enclose
 from tectum.video.data.labels.class_names import read_class_names
@@ -60,19 +61,23 @@ def _class_names(folder: Path) -> list[str] | None:
 
 
 def _boxes(path: Path, frame: int, size: tuple[int, int], names: list[str] | None) -> list[Boxes]:
-    dialect = Dialect(path, " ", None, [], width=1 << 16, preamble=[])
-    with dialect.open_rows() as file:
-        return [
-            _box(cells, f"{path}, line {number}", frame, size, names)
-            for number, cells in dialect.rows(lines_of(file), 1)
-        ]
+    lines = enumerate(path.read_text("utf-8-sig", "replace").splitlines(), 1)
+    return [
+        _box(line.split(), f"{path}, line {number}", frame, size, names)
+        for number, line in lines
+        if line.strip() and not re.match(COMMENT, line)
+    ]
 
 
 def _box(
     cells: list[str], place: str, frame: int, size: tuple[int, int], names: list[str] | None
 ) -> Boxes:
     """A class, then a centre and a size, or the points of an outline, then perhaps a score."""
-    kind, *values = numbers_of(cells, "a value", lambda _: place, " ").tolist()
+    if wrong := [cell for cell in cells if not is_number(cell)]:
+        raise TectumError(
+            f"{place}: a value is {wrong[0][:40]!r}, but must be a number. Correct the row."
+        )
+    kind, *values = (float(cell.replace(",", ".")) for cell in cells)
     score = values.pop() if len(values) % 2 else 1
     points = np.reshape(values, (-1, 2))
     is_box = len(points) == 2
@@ -81,7 +86,7 @@ def _box(
             f"{place}: a YOLO label is a class, then a centre and a size as fractions of the "
             "picture. Correct the row."
         )
-    if kind != int(kind) or kind < 0 or (names and kind >= len(names)):
+    if not kind.is_integer() or kind < 0 or (names and kind >= len(names)):
         raise TectumError(f"{place}: there is no class {kind:g}. Correct it, or the class names.")
     points, angle = points * size, np.zeros(1)
     if is_box:

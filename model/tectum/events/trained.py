@@ -1,0 +1,38 @@
+"""An event model as a user holds it."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tectum.events import running
+from tectum.events.engines import Model, cpu_engine, model_of
+from tectum.events.recording import Events, recording_of
+from tectum.trained import TrainedModel
+
+
+class TrainedEventModel(TrainedModel):
+    """An input is a recording, and its scores are the SVM's after its last event."""
+
+    def run(self, source: Events, **options: Any) -> Iterator[dict[str, Any]]:
+        return running.run(self, source, **options)
+
+    @cached_property
+    def _model(self) -> Model:
+        return model_of(self)
+
+    def _score(self, source: Events) -> np.ndarray:
+        model, engine = self._model, cpu_engine(self._model)
+        for events in (
+            recording_of(source).for_model(model.params.sensor, model.files_sensor).chunks()
+        ):
+            engine(events)
+        return engine.scores
+
+    def _is_one_input(self, inputs: object) -> bool:
+        return (
+            isinstance(inputs, np.ndarray)
+            and inputs.ndim < (2 if inputs.dtype.names else 3)
+            and inputs.dtype.kind not in "OU"
+        )
