@@ -1,5 +1,6 @@
 """Progress and remarks, on standard error."""
 
+import functools
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -31,3 +32,7 @@ def track(items: Iterable[T], task: str, total: int | None = None) -> Iterator[T
         if time.monotonic() - said_at > _LOG_EVERY_S:
             say(f"{task}: {done}" + (f" of {total}" if total else ""))
             said_at = time.monotonic()
+
+
+# For remarks on files, which training reads several times.
+say_once = functools.cache(say)

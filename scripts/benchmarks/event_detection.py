@@ -50,7 +50,7 @@ def _figures(name: str, folder: Path) -> Iterator[Figure]:
 def _centroid_hits(folder: Path) -> float:
     dataset, hits = open_dataset(folder, "test"), []
     for index, recording in enumerate(dataset.recordings):
-        if dataset.classes[dataset.labels[index]] != BACKGROUND and (boxes := dataset.boxes(index)):
+        if dataset.classes[dataset.labels[index]] != BACKGROUND and (boxes := dataset.boxes[index]):
             events = recording.read()
             windows = events[: len(events) - len(events) % SAMPLE_EVENTS].reshape(-1, SAMPLE_EVENTS)
             x, y = windows["x"].mean(axis=1), windows["y"].mean(axis=1)

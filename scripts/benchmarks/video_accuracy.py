@@ -12,7 +12,8 @@ from benchmarks.video_speed import LARGE
 from benchmarks.video_training import trained
 from tectum.overlap import sizes
 from tectum.video.attention.detector import StillDetector
-from tectum.video.data.dataset import Clip, find_clips
+from tectum.video.data.clip import Clip
+from tectum.video.data.dataset import find_clips
 from tectum.video.data.labels import Boxes
 from tectum.video.evaluation import evaluate
 from tectum.video.model import VideoModel

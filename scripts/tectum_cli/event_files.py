@@ -44,18 +44,26 @@ def info(
 def convert(
     file: _File,
     output: Annotated[Path, typer.Option("--output", "-o", help="A .csv or .npy file.")],
+    start: Annotated[float | None, typer.Option(help="Seconds after the first event.")] = None,
+    end: Annotated[
+        float | None, typer.Option(help="The same, for the first time left out.")
+    ] = None,
+    start_us: Annotated[
+        int | None, typer.Option(help="As --start, on the file's own clock.")
+    ] = None,
+    end_us: Annotated[int | None, typer.Option(help="As --end, on the file's own clock.")] = None,
     sensor: SensorOption = None,
     columns: ColumnsOption = None,
     time_unit: TimeUnitOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Write a recording's events as t_us,x,y,p."""
-    from tectum.events.outputs.convert import write_events
+    from tectum.events.outputs.convert import cut_by_time, write_events
     from tectum.events.recording import open_recording
     from tectum.files.output import refuse_overwrite
 
     refuse_overwrite(output, file)
     recording = open_recording(file, sensor=sensor, columns=columns, time_unit=time_unit)
-    events = write_events(output, recording.chunks())
+    events = write_events(output, cut_by_time(recording, start, end, start_us, end_us))
     counts = {"out_of_order": recording.out_of_order, "dropped": recording.dropped}
     show({"events": events, **counts, "output": str(output)}, as_json)

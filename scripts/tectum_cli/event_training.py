@@ -11,10 +11,11 @@ from tectum.boards import DEFAULT_BOARD
 from tectum.files.output import atomic_file, refuse_overwrite
 from tectum_cli.event_options import ColumnsOption, SensorOption, TimeUnitOption
 from tectum_cli.printing import JsonFlag, show
+from tectum_cli.renaming import RenameOption, renames
 
 app = typer.Typer()
 
-Data = Annotated[Path, typer.Argument(help="A folder with a folder of recordings for each class.")]
+Data = Annotated[Path, typer.Argument(help="A folder of recordings, labelled or by class.")]
 Jobs = Annotated[int | None, typer.Option(help="Cores to use. [default: all]")]
 
 
@@ -44,6 +45,7 @@ def train(
     cluster: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask scheduler's workers.")
     ] = None,
+    rename: RenameOption = None,
     sensor: SensorOption = None,
     columns: ColumnsOption = None,
     time_unit: TimeUnitOption = None,
@@ -68,6 +70,7 @@ def train(
             settings=read_settings(given + (assignments or [])),
             jobs=jobs,
             cluster=cluster,
+            rename=renames(rename),
             sensor=sensor,
             columns=columns,
             time_unit=time_unit,
@@ -95,20 +98,28 @@ def evaluate(
         typer.Option("--report", "--output", "-o", help="Also write it: .png, .svg, .pdf or .md."),
     ] = None,
     jobs: Jobs = None,
+    rename: RenameOption = None,
     sensor: SensorOption = None,
     columns: ColumnsOption = None,
     time_unit: TimeUnitOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Report a model's accuracy and, where there are boxes, how well it finds objects."""
-    from tectum.events.data.dataset import data_files
+    from tectum.events.data.finding import data_files
     from tectum.events.outputs.report import check_report_name, report_text, write_report
 
     if report:
         check_report_name(report)
         refuse_overwrite(report, model, *data_files(data))
     evaluation = tectum.events.evaluate(
-        model, data, holdout=holdout, jobs=jobs, sensor=sensor, columns=columns, time_unit=time_unit
+        model,
+        data,
+        holdout=holdout,
+        jobs=jobs,
+        rename=renames(rename),
+        sensor=sensor,
+        columns=columns,
+        time_unit=time_unit,
     )
     if report:
         write_report(evaluation, report)
@@ -126,16 +137,20 @@ def sweep(
         float | None, typer.Option(help="Leave out this last share of each recording.")
     ] = None,
     jobs: Jobs = None,
+    rename: RenameOption = None,
     sensor: SensorOption = None,
     columns: ColumnsOption = None,
     time_unit: TimeUnitOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Plot the paper's sweeps of grid, radius, components and codebook size."""
-    from tectum.events.data.dataset import data_files, open_dataset
+    from tectum.events.data.dataset import open_dataset
+    from tectum.events.data.finding import data_files
     from tectum.events.training.sweeps import write_sweeps
 
     refuse_overwrite(output, *data_files(data))
-    dataset = open_dataset(data, "train", sensor=sensor, columns=columns, time_unit=time_unit)
+    dataset = open_dataset(
+        data, "train", rename=renames(rename), sensor=sensor, columns=columns, time_unit=time_unit
+    )
     points = write_sweeps(dataset, output, holdout=holdout, jobs=jobs)
     show({"points": [point._asdict() for point in points], "plot": output}, as_json)

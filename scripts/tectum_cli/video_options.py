@@ -29,3 +29,8 @@ ALL_PATHWAYS = "motion,form,links"
 
 def split_names(text: str) -> tuple[str, ...]:
     return tuple(name.strip() for name in text.split(",")) if text else ()
+
+
+Fps = Annotated[
+    float | None, Option(help="The frames a second of a folder of frames. [default: 30]")
+]

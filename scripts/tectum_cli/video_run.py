@@ -15,6 +15,7 @@ from tectum_cli.video_options import (
     ALL_PATHWAYS,
     Camera,
     Features,
+    Fps,
     ModelArgument,
     Pathways,
     Threshold,
@@ -48,6 +49,7 @@ def run(
         Option("--stills/--sequence", help="Whether a folder's pictures are unrelated or frames."),
     ] = None,
     frames: Annotated[int | None, Option(min=1, help="Stop after this many frames.")] = None,
+    fps: Fps = None,
     box_format: Annotated[
         Literal["tectum", "mot", "neovision2"], Option("--format", help="The form of -o.")
     ] = "tectum",
@@ -70,6 +72,7 @@ def run(
     chips = ChipSelection(save_chips, split_names(chip_classes), chip_score) if save_chips else None
     options: dict[str, Any] = {"video": video, "chips": chips, "box_format": box_format}
     options |= {"threshold": threshold, "budget": budget, "stills": stills, "limit": frames}
+    options["fps"] = fps
     viewing = Viewing(camera, features, split_names(pathways))
     with back_end(model_path, on, link, board) as driver:
         result = tectum.video.write_run(

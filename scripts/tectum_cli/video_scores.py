@@ -10,10 +10,12 @@ import tectum
 from tectum.files.output import refuse_overwrite
 from tectum.files.plots import check_plot_name
 from tectum_cli.printing import JsonFlag, show
+from tectum_cli.renaming import RenameOption, renames
 from tectum_cli.video_options import (
     ALL_PATHWAYS,
     Camera,
     Features,
+    Fps,
     Iou,
     ModelArgument,
     Pathways,
@@ -34,19 +36,21 @@ def evaluate(
     camera: Camera = "auto",
     features: Features = "corners",
     pathways: Pathways = ALL_PATHWAYS,
+    fps: Fps = None,
+    rename: RenameOption = None,
     plot: Plot = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Score a model on labelled data, with the float network beside the integer one."""
-    from tectum.video.data.dataset import find_clips
+    from tectum.video.data.dataset import open_clips
     from tectum.video.scores import curves
     from tectum.video.settings import Viewing
 
     if plot:
         check_plot_name(plot)
     viewing = Viewing(camera, features, split_names(pathways))
-    clips = find_clips(*data)
-    refuse_overwrite(plot, model_path, *(file for clip in clips for file in clip.files))
+    clips = open_clips(data, "test", renames(rename), fps)
+    refuse_overwrite(plot, model_path, *(file for clip in clips.main for file in clip.files))
     figures, trials = tectum.video.evaluate(
         model_path, clips, viewing=viewing, threshold=threshold, iou=iou
     )
@@ -69,6 +73,7 @@ def score(
         int | None,
         Option(min=1, help="The clip's length. [default: that of the clip beside TRUTH]"),
     ] = None,
+    rename: RenameOption = None,
     plot: Plot = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -76,7 +81,7 @@ def score(
     from tectum.video.scores import scoring
 
     refuse_overwrite(plot, truth, boxes)
-    trials = [scoring.read_trial(truth, boxes, frames)]
+    trials = [scoring.read_trial(truth, boxes, frames, renames(rename))]
     figures = scoring.score(trials, iou)
     if plot:
         from tectum.video.scores.curves import plot_curves

@@ -13,7 +13,8 @@ import tectum
 from tectum.errors import TectumError
 from tectum.files.output import atomic_file
 from tectum_cli.printing import JsonFlag, show
-from tectum_cli.video_options import split_names
+from tectum_cli.renaming import RenameOption, renames
+from tectum_cli.video_options import Fps, split_names
 
 app = typer.Typer()
 
@@ -22,23 +23,25 @@ ModelOutput = Annotated[Path, Option("-o", "--output", metavar="MODEL", help="Th
 
 @app.command()
 def train(
-    data: Annotated[list[Path], Argument(help="Folders with boxes.csv beside videos or images.")],
+    data: Annotated[list[Path], Argument(help="Folders of labelled clips or stills.")],
     output: ModelOutput,
     preset: Annotated[str, Option(help="The network: compact, or the paper's neovus.")] = "compact",
     steps: Annotated[
         int | None, Option(help="Batches to train on. [default: by the amount of data]")
     ] = None,
     seed: int = 0,
+    rename: RenameOption = None,
+    fps: Fps = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Train a model on boxed clips and stills."""
     start = time.perf_counter()
     from tectum.files.model_file import check_model_output
-    from tectum.video.data.dataset import find_clips
+    from tectum.video.data.dataset import open_clips
     from tectum.video.model import VideoModel
 
-    clips = find_clips(*data)
-    check_model_output(output, *data, *(file for clip in clips for file in clip.files))
+    clips = open_clips(data, "train", renames(rename), fps)
+    check_model_output(output, *data, *(file for clip in clips.main for file in clip.files))
     with _video_extra():
         train_model = tectum.video.train
     with atomic_file(output) as temporary:
@@ -46,7 +49,11 @@ def train(
         model.save(temporary)
     seconds = time.perf_counter() - start
     macs = VideoModel.load(model).network.macs
-    show({"classes": model.classes, "seconds": seconds, "macs": macs}, as_json)
+    show(
+        {"classes": model.classes, "seconds": seconds, "macs": macs}
+        | model.parameters.get("notes", {}),
+        as_json,
+    )
 
 
 @app.command("import")

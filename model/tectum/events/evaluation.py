@@ -10,6 +10,7 @@ import numpy as np
 from tectum.events.answers import Answers
 from tectum.events.data import samples
 from tectum.events.data.boxes import EventBoxes
+from tectum.events.data.dataset import Dataset
 from tectum.events.data.detection_score import DetectionScore
 from tectum.events.data.in_memory import ClassLabels, Data, dataset_of
 from tectum.events.data.survey import are_long, survey
@@ -75,7 +76,7 @@ class EventEvaluation:
 
 def evaluate(
     model: str | Path | ModelFile,
-    data: Data,
+    data: Data | Dataset,
     labels: ClassLabels | None = None,
     *,
     holdout: float | None = None,
@@ -95,9 +96,11 @@ def evaluate(
         say(f"The model was trained with no --holdout {holdout}, so it may have seen these events.")
     # Numbers index the model's classes, unless those are numbers themselves.
     is_named = not hasattr(data, "classes") and not all(map(str.isdecimal, file.classes))
-    dataset = dataset_of(data, labels, "test", file.classes if is_named else None, **reading)
+    dataset = dataset_of(
+        data, labels, "test", file.classes if is_named else None, known=file.classes, **reading
+    )
     dataset = dataset.for_model(loaded.classes, loaded.params.sensor, loaded.files_sensor)
-    boxes = [dataset.boxes(index) for index in range(len(dataset.recordings))]
+    boxes = dataset.boxes
     boxed = any(each is not None for each in boxes)
     with workers(jobs):
         lengths = survey(list(zip(dataset.recordings, boxes, strict=True)))

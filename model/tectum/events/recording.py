@@ -14,8 +14,9 @@ from tectum.errors import TectumError
 from tectum.events.formats import detect
 from tectum.events.formats.arrays import ArrayLayout
 from tectum.events.formats.columns import US_PER_UNIT
-from tectum.events.formats.source import Hints, Source, checked_sensor, say_once
+from tectum.events.formats.source import Hints, Source, checked_sensor
 from tectum.events.stream import EVENT, MAX_SIDE, Sensor, join_events
+from tectum.progress import say_once
 
 _CHUNK_EVENTS = 1 << 18
 _ANY_SENSOR = Sensor(MAX_SIDE, MAX_SIDE)

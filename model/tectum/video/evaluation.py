@@ -1,5 +1,7 @@
 """How well a model does on labelled clips: on their chips, and as a whole."""
 
+from collections.abc import Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +13,8 @@ from tectum.overlap import intersections, upright
 from tectum.progress import say, track
 from tectum.video.attention.detector import Attention
 from tectum.video.convnet.report import compare_layers
-from tectum.video.data.dataset import Clip, Data, clips_of
+from tectum.video.data.clip import Clip
+from tectum.video.data.dataset import Clips, Data, open_clips
 from tectum.video.data.labels import Boxes
 from tectum.video.model import VideoModel
 from tectum.video.recogniser import Recogniser
@@ -73,33 +76,35 @@ class ChipTest:
 
 def evaluate(
     model: str | Path | ModelFile,
-    data: Data,
+    data: Data | Clips,
     *,
     viewing: Viewing | None = None,
     threshold: float | None = None,
     iou: float = DEFAULT_IOU,
+    rename: Mapping[str, str] | None = None,
+    fps: float | None = None,
 ) -> VideoEvaluation:
     """Score a model on folders of labelled clips or stills. A hit overlaps by `iou` or more."""
     check_iou(iou)
-    loaded, clips = VideoModel.load(model, threshold), clips_of(data)
+    loaded, clips = VideoModel.load(model, threshold), open_clips(data, "test", rename, fps).main
     present = {name for clip in clips for name in clip.boxes.label[~clip.boxes.ignore]}
     if not present & set(loaded.classes):
         raise TectumError(
             f"The boxes are labelled {sorted(present)}, and the model knows "
-            f"{list(loaded.classes)}. Evaluate it on data of its own classes."
+            f"{list(loaded.classes)}. Evaluate it on its own classes, or use --rename."
         )
     if unknown := sorted(present - {*loaded.classes, BACKGROUND}):
         say(f"The model does not know {unknown}, so those boxes count as misses.")
     if any(clip.partial for clip in clips):
         say("Some clips are partly boxed: there, real objects count as false positives too.")
     chip_test = ChipTest(loaded)
-    trials = [_trial(loaded, clip, viewing, chip_test) for clip in clips]
+    trials = [trial(loaded, clip, viewing, chip_test) for clip in clips]
     least = loaded.settings.threshold
-    accepted = [t._replace(found=t.found[t.found.score >= least]) for t in trials]
+    accepted = [each.above(least) for each in trials]
     by_clip = {
-        str(clip.frames.source): _headline(score([trial], iou))
-        for clip, trial in zip(clips, accepted, strict=True)
-        if not trial.truth.ignore.all()
+        str(clip.frames.source): _headline(score([own], iou))
+        for clip, own in zip(clips, accepted, strict=True)
+        if not own.truth.ignore.all()
     }
     return VideoEvaluation(score(accepted, iou) | {"clips": by_clip} | chip_test.figures(), trials)
 
@@ -108,13 +113,20 @@ def _headline(figures: dict[str, Any]) -> dict[str, float]:
     return {key: figures[key] for key in ("nmotda", "nmotda_iou_50", "pd", "fppi")}
 
 
-def _trial(model: VideoModel, clip: Clip, viewing: Viewing | None, chip_test: ChipTest) -> Trial:
+def trial(
+    model: VideoModel,
+    clip: Clip,
+    viewing: Viewing | None = None,
+    chip_test: ChipTest | None = None,
+    limit: int | None = None,
+) -> Trial:
+    """What the model finds in a clip, or in its first `limit` frames, down to faint objects."""
     truth = clip.boxes[clip.boxes.label != BACKGROUND]
     truths, found = truth.by_frame(), []
-    images = (frame.image for frame in clip.frames)
+    images = (frame.image for frame in islice(clip.frames, limit))
     seen = Recogniser(model, viewing)(images, clip.frames.fps, clip.stills)
     for number, (attention, objects) in enumerate(track(seen, clip.folder.name, clip.frames.count)):
         found.append(as_boxes(number, objects, model.classes))
-        if number in truths:
+        if chip_test and number in truths:
             chip_test.add(attention, truths[number], clip.partial)
-    return Trial(truth, Boxes.concatenate(found), len(found))
+    return Trial(truth[truth.frame < (limit or np.inf)], Boxes.concatenate(found), len(found))

@@ -118,9 +118,10 @@ class Run:
         budget: int | None = None,
         stills: bool | None = None,
         limit: int | None = None,
+        fps: float | None = None,
         driver: ConvnetDriver | None = None,
     ) -> None:
-        self.frames, self.limit = open_frames(source), limit
+        self.frames, self.limit = open_frames(source, fps), limit
         self.model = loaded = VideoModel.load(model, threshold, budget)
         self.stills = are_stills(self.frames, loaded.from_stills) if stills is None else stills
         self.names = self.frames.names if self.stills else None

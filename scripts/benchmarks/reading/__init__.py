@@ -27,7 +27,7 @@ def _peer(path: Path) -> tuple[str, Callable[[], object]] | None:
 
     if path.suffix == ".txt":
         return "numpy.loadtxt", partial(np.loadtxt, path)
-    if path.suffix in (".aedat4", ".raw", ".es", ".dat", ".csv"):
+    if path.suffix in (".aedat4", ".raw", ".es", ".dat", ".csv") and "21" not in path.name:
         return "faery", lambda: deque(faery.events_stream_from_file(path), maxlen=0)
     return None
 

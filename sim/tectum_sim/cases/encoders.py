@@ -91,6 +91,25 @@ def hdf5(path: Path, events: np.ndarray, **options: object) -> None:
             file.create_dataset(f"events/{name}", data=events[field], **options)
 
 
+def evt21(path: Path, events: np.ndarray, order: str = "little") -> None:
+    """A time word before each event, whose mask has one bit."""
+    t, x, y, p = (column.astype(np.uint64) for column in _columns(events))
+    times = 8 << 60 | (t >> 6 & 0xFFFFFFF) << 32
+    words = np.stack(
+        [times, p << 60 | (t & 63) << 54 | (x >> 5) << 48 | y << 32 | 1 << (x & 31)], 1
+    )
+    words = words << 32 | words >> 32 if order == "legacy" else words
+    header = (
+        f"% format EVT21;height={SENSOR.height};width={SENSOR.width};endianness={order}\n% end\n"
+    )
+    path.write_bytes(header.encode() + words.astype("<u8").tobytes())
+
+
+def npz(path: Path, events: np.ndarray) -> None:
+    t, x, y, p = _columns(events)
+    np.savez_compressed(path, t=t, x=x, y=y, p=p)
+
+
 def seconds_text(path: Path, events: np.ndarray) -> None:
     rows = zip(*(column.tolist() for column in _columns(events)), strict=True)
     path.write_text("".join(f"{t // 10**6}.{t % 10**6:06}000 {x} {y} {p}\n" for t, x, y, p in rows))
@@ -110,6 +129,9 @@ ENCODERS: dict[str, Callable[[Path, np.ndarray], None]] = {
     "zstd.aedat4": partial(by_faery, compression=("zstd", 1)),
     "events.dat": dat,
     "evt2.raw": partial(by_faery, version="evt2"),
+    "evt21.raw": evt21,
+    "legacy21.raw": partial(evt21, order="legacy"),
+    "events.npz": npz,
     "evt3.raw": partial(by_faery, version="evt3"),
     "events.es": by_faery,
     "events.npy": by_tectum,

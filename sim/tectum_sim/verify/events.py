@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,14 @@ import numpy as np
 from tectum.boards import DEFAULT_BOARD
 from tectum.errors import TectumError
 from tectum.events.answers import Fate
-from tectum.events.data.dataset import open_dataset
+from tectum.events.data.finding import find_recordings
 from tectum.events.exact import ExactEngine
 from tectum.events.fpga.layouts import REPORT_PARTS, RESULT, pack_reports, pack_results
 from tectum.events.model import EventModel
 from tectum.events.params import MAX_TREES
-from tectum.events.recording import Recording, recording_of
+from tectum.events.recording import Recording, open_recording, recording_of
 from tectum.exporting import read_manifest
+from tectum.files.bags import is_bag
 from tectum.files.model_file import ModelFile
 from tectum.hardware.layout import Layout
 from tectum.progress import track
@@ -41,8 +43,9 @@ _STAGES = {
 
 def recordings_in(file: ModelFile, source: Any, reading: dict[str, Any]) -> list[Recording]:
     """Those of a data set, or `source` itself, or each of a list, as the model's inputs."""
-    if isinstance(source, str | Path) and Path(source).is_dir():
-        source = open_dataset(source, "test", **reading).recordings
+    if isinstance(source, str | Path) and Path(source).is_dir() and not is_bag(Path(source)):
+        found = find_recordings(Path(source), "test", partial(open_recording, **reading))[0]
+        source = [each.recording for each in found]
     model, given = EventModel.from_file(file), source if isinstance(source, list) else [source]
     return [
         recording_of(each, **reading).for_model(model.params.sensor, model.files_sensor)

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from tectum.errors import TectumError
-from tectum.events.data.boxes import pair_boxes, read_annotation, read_boxes, write_boxes
+from tectum.events.data.boxes import read_annotation, read_boxes, write_boxes
+from tectum.events.data.label_files import pair_labels
 
 TABLE = "t_us,x,y,w,h,label\n200,50,0,10,10,a\n100,0,0,10,10,a\n100,20,0,10,10,b\n300,0,0,0,0,a\n"
 
@@ -29,7 +30,7 @@ def test_a_point_may_be_in_any_box_of_its_time(boxes):
 
 
 def paired(recordings, tables):
-    found = pair_boxes([*map(Path, recordings.split())], [*map(Path, tables.split())])
+    found = pair_labels([*map(Path, recordings.split())], [*map(Path, tables.split())])
     return [path and path.name for path in found]
 
 

@@ -27,7 +27,7 @@ def test_published_halves_are_chosen_aloud(tmp_path, capsys, train, test):
     record(tmp_path, f"{train}/0/a.bin", f"{train}/1/b.bin", f"{test}/0/c.bin", f"{test}/1/d.bin")
     assert names(open_dataset(tmp_path, "train")) == ["a.bin", "b.bin"]
     assert names(open_dataset(tmp_path, "test")) == ["c.bin", "d.bin"]
-    assert f"{test} as the test data" in capsys.readouterr().err
+    assert "Taking the test part" in capsys.readouterr().err
 
 
 def test_classes_may_be_called_train_and_test(tmp_path):
@@ -42,8 +42,8 @@ def test_ncaltech101_with_its_annotations(tmp_path):
     np.array([2, 5, 10, 20, 40, 20, 40, 60, 10, 60, 10, 20, 2, 9], "<i2").tofile(annotation)
     dataset = open_dataset(tmp_path, "train")
     assert dataset.classes == ("ant", "yak")
-    assert dataset.boxes(0).at(np.array([5]), "ant").tolist() == [[10, 20, 30, 40]]
-    assert dataset.boxes(1) is None
+    assert dataset.boxes[0].at(np.array([5]), "ant").tolist() == [[10, 20, 30, 40]]
+    assert dataset.boxes[1] is None
 
 
 def test_order_is_natural_and_strays_are_left_out(tmp_path):

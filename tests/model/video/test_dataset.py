@@ -13,7 +13,7 @@ BY_FRAME = "frame,x,y,w,h,label\n1,4,4,8,8,person\n"
 BY_IMAGE = "image,x,y,w,h,label\n10.png,4,4,8,8,person\n"
 COCO = json.dumps(
     {
-        "images": [{"id": 1, "file_name": "images/10.png"}],
+        "images": [{"id": 0, "file_name": "9.png"}, {"id": 1, "file_name": "images/10.png"}],
         "categories": [{"id": 1, "name": "person"}],
         "annotations": [{"image_id": 1, "category_id": 1, "bbox": [4, 4, 8, 8]}],
     }

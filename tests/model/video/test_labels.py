@@ -111,7 +111,7 @@ def test_coco(read):
     xywh, images = [[1, 2, 3, 4], [5, 6, 7, 8]], ["b9.jpg", "b10.jpg"]
     expected = Boxes([1, 0], xywh, "car", ignore=[False, True], images=images)
     assert read(json.dumps(COCO), "a.json") == expected
-    with pytest.raises(TectumError, match=r"annotations\[0\]: 3 is not defined"):
+    with pytest.raises(TectumError, match=r"annotations\[0\]: '3' is not defined"):
         read(json.dumps(COCO | {"categories": []}), "a.json")
 
 

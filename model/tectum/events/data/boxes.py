@@ -1,19 +1,18 @@
-"""Where the objects are in an event recording: `boxes.csv`, or an N-Caltech101 annotation."""
+"""Where the objects are in an event recording: `boxes.csv`, or Prophesee's or N-Caltech101's files."""
 
 import re
-import unicodedata
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
 from tectum.errors import TectumError
+from tectum.events.data.spans import class_names_near
 from tectum.files.tables import read_table, write_table
-from tectum.files.tables.dialect import is_gzipped
 
 _COLUMNS = ("t_us", "x", "y", "w", "h", "label")
-_ANNOTATION = re.compile(r"annotation_\d+\.bin")
+ANNOTATION = re.compile(r"annotation_\d+\.bin")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +28,13 @@ class EventBoxes:
 
     def __len__(self) -> int:
         return len(self.t_us)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "EventBoxes":
+        return EventBoxes(self.t_us[rows], self.xywh[rows], self.label[rows])
+
+    @property
+    def is_shown(self) -> np.ndarray:
+        return self.xywh[:, 2:].min(axis=1) > 0
 
     def at(self, t_us: np.ndarray, label: str | None = None) -> np.ndarray:
         """The last box in force at each time, as (times, 4). NaN where there is none."""
@@ -59,67 +65,42 @@ class EventBoxes:
         return self.xywh[chosen], first, last
 
 
-def is_box_file(path: Path) -> bool:
-    return _labelled_name(path) is not None or bool(_ANNOTATION.fullmatch(path.name.lower()))
-
-
-def _labelled_name(path: Path) -> str | None:
-    """The NAME of NAME.boxes.csv, and "" for boxes.csv."""
-    named = re.fullmatch(r"(?:(.+)\.)?boxes\.csv(?:\.gz)?", _plain(path.name))
-    return named and (named[1] or "")
-
-
-def _plain(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
-
-
-def pair_boxes(recordings: Sequence[Path], files: Sequence[Path]) -> list[Path | None]:
-    """The file of boxes of each of a folder's recordings, among the folder's `files`.
-
-    Where it is not clear which recording a table labels, it is refused.
-    """
-    tables = {name: path for path in files if (name := _labelled_name(path)) is not None}
-    paired = [_own_table(recording, tables) or _annotation(recording) for recording in recordings]
-    unboxed = [index for index, path in enumerate(paired) if path is None]
-    if "" in tables and len(unboxed) > 1:
-        one, other = (recordings[index] for index in unboxed[:2])
-        raise TectumError(
-            f"{tables['']} could label {one.name} or {other.name}. Give each recording boxes of "
-            f"its own, named as in {one.stem}.boxes.csv."
-        )
-    if unboxed and (strays := set(tables.values()) - {*paired, tables.get("")}):
-        raise TectumError(
-            f"{min(strays)} is named after no recording, and {recordings[unboxed[0]].name} has no "
-            "boxes. Rename the boxes, or remove them."
-        )
-    return [path or tables.get("") for path in paired]
-
-
-def _own_table(recording: Path, tables: dict[str, Path]) -> Path | None:
-    """For a.csv.gz, NAME may be a.csv.gz, a.csv or a."""
-    names = [recording.name, recording.stem]
-    names += [Path(recording.stem).stem] * is_gzipped(recording)
-    return next((tables[name] for name in map(_plain, names) if name in tables), None)
-
-
-def _annotation(recording: Path) -> Path | None:
-    """Caltech101/CLASS/image_0001.bin has Caltech101_annotations/CLASS/annotation_0001.bin."""
-    if not (number := re.fullmatch(r"image_(\d+)", recording.stem)):
-        return None
-    folder = recording.absolute().parent
-    places = folder, folder.parent.parent / "Caltech101_annotations" / folder.name
-    paths = (place / f"annotation_{number[1]}.bin" for place in places)
-    return next((path for path in paths if path.is_file()), None)
-
-
 def read_boxes(path: str | Path) -> EventBoxes:
     path = Path(path)
-    if _ANNOTATION.fullmatch(path.name):
+    if ANNOTATION.fullmatch(path.name):
         return read_annotation(path, path.parent.name)
+    if path.suffix.lower() == ".npy":
+        return _read_prophesee(path)
     table = read_table(path, _COLUMNS)
     t_us = table.integers("t_us")
     order = np.argsort(t_us, kind="stable")
     return EventBoxes(t_us[order], table.boxes()[order], table.labels("label")[order])
+
+
+def _read_prophesee(path: Path) -> EventBoxes:
+    """It has no row for a time without objects. So a box ends when the next label is overdue."""
+    try:
+        rows = np.load(path)
+        t_us = rows["ts" if "ts" in (rows.dtype.names or ()) else "t"].astype(np.int64)
+        xywh, numbers = np.stack([rows[name] for name in "xywh"], 1), rows["class_id"].tolist()
+    except (ValueError, IndexError, EOFError, TypeError, SyntaxError, TokenError) as error:
+        raise TectumError(
+            f"{path} is not an array of Prophesee's boxes, with t, x, y, w, h and class_id ({error})."
+        ) from error
+    if not np.isfinite(xywh).all():
+        raise TectumError(f"{path} has a box that is not a number. Remove it.")
+    names, times = class_names_near(path.parent), np.unique(t_us)
+    labels, gaps = [names.get(str(number), str(number)) for number in numbers], times[:0]
+    if len(times) > 2:
+        overdue_us = int(1.5 * np.median(np.diff(times)))
+        gaps = (times + overdue_us)[np.diff(times, append=times[-1] + 2 * overdue_us) > overdue_us]
+        gaps = np.append(gaps, times[:1] - overdue_us)
+    boxes = EventBoxes(
+        np.append(t_us, gaps),
+        np.vstack([xywh, np.zeros((len(gaps), 4))]),
+        np.array(labels + [""] * len(gaps), object),
+    )
+    return boxes[np.argsort(boxes.t_us, kind="stable")]
 
 
 def write_boxes(path: str | Path, boxes: EventBoxes) -> None:

@@ -1,39 +1,43 @@
-"""Labelled event recordings: a folder with a folder per class."""
+"""Labelled event recordings, each of one class."""
 
-import os
-import re
-import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.events.data.boxes import EventBoxes, is_box_file, pair_boxes, read_boxes
-from tectum.events.formats.detect import SUFFIXES, TEXT_SUFFIXES, suffix_of
-from tectum.events.formats.source import NoEvents
+from tectum.events.data.boxes import EventBoxes
+from tectum.events.data.classes import Piece, pieces_of
+from tectum.events.data.finding import find_recordings
 from tectum.events.recording import Recording, open_recording
 from tectum.events.stream import Sensor
-from tectum.files.folders import entries, walk
+from tectum.files.folders import natural_key
+from tectum.files.splits import Purpose
 from tectum.progress import say, track
-
-_PART = re.compile(r"(?:.*[-_ ])?(train|test)(?:ing)?(?:[-_ ]?set)?", re.IGNORECASE)
-_PROSE = re.compile(r"read_?me|licen[cs]e|notes?$", re.IGNORECASE)
 
 
 @dataclass
 class Dataset:
-    """`labels[i]` is the index in `classes` of `recordings[i]`, and `box_files[i]` its boxes."""
+    """`labels[i]` is the index in `classes` of `recordings[i]`, and `boxes[i]` its boxes."""
 
     folder: Path
     classes: tuple[str, ...]
     recordings: list[Recording]
     labels: np.ndarray
-    box_files: Sequence[Path | EventBoxes | None]
+    boxes: Sequence[EventBoxes | None]
+    validation: "Dataset | None" = None
+
+    @classmethod
+    def of(cls, folder: Path, pieces: Sequence[Piece]) -> "Dataset":
+        if not pieces:
+            raise TectumError(f"{folder} has no recording of any class. Check its labels.")
+        recordings, names, boxes = zip(*pieces, strict=True)
+        index_of = {name: at for at, name in enumerate(sorted(set(names), key=natural_key))}
+        labels = np.array([index_of[name] for name in names])
+        return cls(folder, tuple(index_of), list(recordings), labels, boxes)
 
     @property
     def files_sensor(self) -> Sensor | None:
@@ -71,7 +75,7 @@ class Dataset:
         if unknown := [name for name in self.classes if name not in classes]:
             raise TectumError(
                 f"{self.folder} has the class {unknown[0]!r}, which the model does not know. "
-                f"Its classes are {', '.join(classes)}."
+                f"Its classes are {', '.join(classes)}. --rename gives a class another name."
             )
         return replace(
             self,
@@ -80,106 +84,24 @@ class Dataset:
             labels=np.array([classes.index(name) for name in self.classes])[self.labels],
         )
 
-    def boxes(self, index: int) -> EventBoxes | None:
-        boxes = self.box_files[index]
-        return read_boxes(boxes) if isinstance(boxes, Path) else boxes
-
 
 def open_dataset(
     folder: str | Path,
-    part: Literal["train", "test"],
+    purpose: Purpose,
     *,
-    sensor: Sensor | str | None = None,
-    columns: str | None = None,
-    time_unit: str | None = None,
+    rename: Mapping[str, str] | None = None,
+    known: Sequence[str] = (),
+    **reading: Any,
 ) -> Dataset:
-    """Find the recordings and read their headers. The options are those of `open_recording`.
+    """Find the recordings, and read their headers and labels. `reading` is for `open_recording`.
 
-    `part` chooses between the halves of a published set, if `folder` holds both.
+    `purpose` chooses among the parts, if the set has any. `known` are the classes of a model to test.
     """
-    root, class_folders = _class_folders(Path(folder), part)
-    if root != Path(folder):
-        say(f"Using {root} as the {'training' if part == 'train' else 'test'} data.")
-    opener = partial(open_recording, sensor=sensor, columns=columns, time_unit=time_unit)
-    names = [_class_name(class_folder) for class_folder in class_folders]
-    classes = tuple(dict.fromkeys(names))
-    found = [_recordings(class_folder, opener) for class_folder in class_folders]
-    recordings, box_files = zip(*chain.from_iterable(found), strict=True)
-    labels = np.repeat([classes.index(name) for name in names], [len(own) for own in found])
-    return Dataset(root, classes, list(recordings), labels, list(box_files))
-
-
-def data_files(folder: Path) -> Iterator[Path]:
-    """The recordings and the boxes of every part of a data set."""
-    paths = (path for place, files in walk(folder) if place != folder for path in files)
-    return (path for path in paths if _may_be_recording(path) or is_box_file(path))
-
-
-def _class_name(folder: Path) -> str:
-    """macOS stores accents as separate characters, so two folders may have the same name."""
-    shown = os.fsencode(folder.name).decode(errors="backslashreplace")
-    if shown != folder.name:
-        raise TectumError(
-            f"The name of the class folder {folder.with_name(shown)} is not UTF-8. Rename it."
-        )
-    return unicodedata.normalize("NFC", folder.name)
-
-
-def _class_folders(root: Path, part: str) -> tuple[Path, list[Path]]:
-    folders = [f for f in entries(root)[0] if not f.name.lower().endswith("annotations")]
-    if not folders:
-        raise TectumError(
-            f"{root} has no class folders. Put the recordings of each class in a folder of that "
-            "name, and give the folder that holds those."
-        )
-    # A class may be called "train" too, but then it holds recordings.
-    halves = {
-        named[1].lower(): folder
-        for folder in folders
-        if (named := _PART.fullmatch(folder.name)) and _holds_only_folders(folder)
-    }
-    if len(halves) == 2:
-        return _class_folders(halves[part], part)
-    # Unpacking an archive often adds a level.
-    if len(folders) == 1 and _holds_only_folders(folders[0]) and not folders[0].is_symlink():
-        return _class_folders(folders[0], part)
-    return root, folders
-
-
-def _holds_only_folders(folder: Path) -> bool:
-    folders, files = entries(folder)
-    return bool(folders) and not any(map(_may_be_recording, files))
-
-
-def _may_be_recording(path: Path) -> bool:
-    suffix = suffix_of(path)
-    is_prose = suffix in TEXT_SUFFIXES and _PROSE.match(path.stem)
-    return suffix in SUFFIXES and not is_prose and not is_box_file(path)
-
-
-def _recordings(
-    folder: Path, opener: Callable[[Path], Recording]
-) -> list[tuple[Recording, Path | None]]:
-    """Each with its file of boxes, if it has one."""
-    recordings, box_files, strays = [], [], {}
-    for _, files in walk(folder):
-        here = []
-        for path in filter(_may_be_recording, files):
-            try:
-                here.append(opener(path))
-            except NoEvents as error:
-                strays[path] = error
-        recordings += here
-        box_files += pair_boxes([recording.path for recording in here], files)
-    # Other text is a stray among binary recordings, but a damaged recording among its own kind.
-    kinds = {recording.path.suffix for recording in recordings} if strays else set()
-    for path, problem in strays.items():
-        if suffix_of(path) not in TEXT_SUFFIXES or path.suffix in kinds or not recordings:
-            raise problem
-        say(f"Skipping {path}, which holds no events.")
-    if not recordings:
-        raise TectumError(
-            f"The class folder {folder} is empty of recordings ({', '.join(SUFFIXES)}). "
-            "Add some, or remove it."
-        )
-    return list(zip(recordings, box_files, strict=True))
+    main, validation = find_recordings(Path(folder), purpose, partial(open_recording, **reading))
+    dataset = Dataset.of(Path(folder), pieces_of(main, rename, known))
+    held_out = pieces_of(validation, rename, dataset.classes) if validation else []
+    if unknown := {piece.label for piece in held_out} - set(dataset.classes):
+        say(f"Only the validation part has {', '.join(sorted(unknown))}. Leaving that out.")
+    if held_out := [piece for piece in held_out if piece.label not in unknown]:
+        dataset.validation = Dataset.of(Path(folder), held_out)
+    return dataset

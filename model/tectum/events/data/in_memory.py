@@ -1,16 +1,17 @@
 """Labelled recordings that a program gives: lists of paths or arrays, and tonic's data sets."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from tectum.errors import TectumError
 from tectum.events.data.dataset import Dataset, open_dataset
 from tectum.events.recording import Events, recording_of
+from tectum.files.splits import Purpose, renamed
 
 # A folder, recordings whose labels are given apart, or (recording, label) pairs as tonic has them.
 Data = str | Path | Sequence[Events] | Sequence[tuple[Events, object]]
@@ -18,20 +19,25 @@ ClassLabels = Sequence[object] | np.ndarray
 
 
 def dataset_of(
-    data: Data,
+    data: Data | Dataset,
     labels: ClassLabels | None,
-    part: Literal["train", "test"],
+    part: Purpose,
     classes: Sequence[str] | None = None,
+    *,
+    rename: Mapping[str, str] | None = None,
+    known: Sequence[str] = (),
     **reading: Any,
 ) -> Dataset:
     """Labels are names, or numbers that index `classes` or the data set's own. Else they sort.
 
     `reading` is for `open_recording`.
     """
+    if isinstance(data, Dataset):
+        return data
     if isinstance(data, str | PathLike):
         if labels is not None:
             raise TectumError(f"The folders in {data} name its classes. Leave out the labels.")
-        return open_dataset(data, part, **reading)
+        return open_dataset(data, part, rename=rename, known=known, **reading)
     sources: list[Any] = []
     if labels is None:
         # A data set may be larger than the memory, so its events are fetched anew on each pass.
@@ -47,15 +53,21 @@ def dataset_of(
     if size := getattr(data, "sensor_size", None):
         reading["sensor"] = reading.get("sensor") or size[:2]
     present, indices = np.unique(np.asarray(labels), return_inverse=True)
-    known = classes or getattr(data, "classes", None)
+    listed = classes or getattr(data, "classes", None)
     are_places = (
-        known and present.dtype.kind in "iu" and 0 <= present[0] <= present[-1] < len(known)
+        listed and present.dtype.kind in "iu" and 0 <= present[0] <= present[-1] < len(listed)
     )
-    names = tuple(str(known[label] if known and are_places else label) for label in present)
+    names = tuple(str(listed[label] if listed and are_places else label) for label in present)
     recordings = [
         recording_of(each, f"Recording {at}", **reading) for at, each in enumerate(sources)
     ]
-    return Dataset(Path("The data"), names, recordings, indices, [None] * len(recordings))
+    new = renamed(names, rename)
+    kept = tuple(filter(None, dict.fromkeys(new.values())))
+    rows = [row for row, index in enumerate(indices) if new[names[index]]]
+    indices = np.array([kept.index(new[names[indices[row]]]) for row in rows])
+    return Dataset(
+        Path("The data"), kept, [recordings[row] for row in rows], indices, [None] * len(rows)
+    )
 
 
 def _pair(data: Any, index: int, half: int) -> Any:

@@ -42,7 +42,7 @@ def _survey(labelled: Sequence[tuple[EventSource, EventBoxes | None]]) -> list[L
 
 
 def _length(source: EventSource, boxes: EventBoxes | None) -> Length:
-    fit = _Fit(boxes) if boxes is not None and (boxes.xywh[:, 2:] > 0).all(axis=1).any() else None
+    fit = _Fit(boxes) if boxes is not None and boxes.is_shown.any() else None
     count = duration_us = 0
     for events in filter(len, source.chunks()):
         t_us = events["t_us"]

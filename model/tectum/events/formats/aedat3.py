@@ -11,8 +11,9 @@ import numpy as np
 from tectum.errors import TectumError
 from tectum.events.formats import source
 from tectum.events.formats.aedat2 import chip_sensor
-from tectum.events.formats.source import Hints, Source, damaged, say_cut, say_once
+from tectum.events.formats.source import Hints, Source, damaged, say_cut
 from tectum.events.stream import Sensor, make_events
+from tectum.progress import say_once
 
 # Type, source, event size, offset of the time, time overflows, capacity, events, valid events.
 _PACKET = struct.Struct("<2h6i")

@@ -23,9 +23,9 @@ from tectum.events.formats.source import (
     checked_sensor,
     damaged,
     say_cut,
-    say_once,
 )
 from tectum.events.stream import EVENT, Sensor
+from tectum.progress import say_once
 from tectum.threads import THREADS, map_ahead
 
 _SIGNATURE_BYTES = len(b"#!AER-DAT4.0\r\n")

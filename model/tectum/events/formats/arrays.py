@@ -38,6 +38,17 @@ class ArrayLayout(NamedTuple):
         stated = columns.unit_of(names[roles["t"]]) if names else None
         return cls(keys, columns.find_unit(stated, hints.time_unit, first["t"], False, origin))
 
+    @classmethod
+    def of_columns(
+        cls, first: Mapping[str, Any], t_name: str, hints: Hints, origin: object
+    ) -> "ArrayLayout":
+        """`first` has the start of each of four arrays, by its role."""
+        check_types(first, origin)
+        unit = columns.find_unit(
+            columns.unit_of(t_name), hints.time_unit, first["t"], False, origin
+        )
+        return cls({role: role for role in first}, unit)
+
     def events(self, rows: Any, start: int, origin: object) -> np.ndarray:
         found = {role: rows[key] for role, key in self.keys.items()}
         return columns.to_events(found, self.unit, lambda row: f"{origin}, event {start + row}")

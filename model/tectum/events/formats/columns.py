@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.events.formats.source import OFF_SENSOR, is_disordered, say_once
+from tectum.events.formats.source import OFF_SENSOR, is_disordered
 from tectum.events.stream import MAX_SIDE, make_events
+from tectum.progress import say_once
 
 US_PER_UNIT = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
 NAMES = {
@@ -35,8 +36,8 @@ class TimeUnit(NamedTuple):
 
 
 def role_of(name: str) -> str | None:
-    """Which of t, x, y and p a column holds, by the first word of its name."""
-    word = re.split(r"[^a-z]+", name.lower().strip())[0]
+    """Which of t, x, y and p a column holds, by the first word of its name but `events`."""
+    word = re.split(r"[^a-z]+", re.sub(r"^(events?|evs?)_", "", name.lower().strip()))[0]
     return next((role for role, names in NAMES.items() if word in names), None)
 
 
@@ -98,6 +99,8 @@ def find_roles(
 def check_guessed_order(first: Mapping[str, np.ndarray], origin: object) -> None:
     """Refuse the first rows of nameless columns if they don't look like t x y p."""
     falls = {role: np.count_nonzero(first[role][1:] < first[role][:-1]) for role in NAMES}
+    if not falls["t"] and max(first[role].max(initial=0) for role in "xy") < MAX_SIDE:
+        return
     # No pixel or polarity keeps rising while the time falls or stands still.
     rising = [role for role in "xyp" if not falls[role] and len(np.unique(first[role])) > 2]
     is_outrun = rising and falls["t"] and first[rising[0]].max() / 2 > first["t"].max()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tectum.errors import TectumError
 from tectum.events.formats.source import Hints, NoEvents, Source
+from tectum.files import bags
 
 TEXT_SUFFIXES = (".txt", ".csv", ".tsv")
 # Formats that start with a signature, which a file of that extension must then have.
@@ -18,9 +19,10 @@ _SIGNED = {
     ".raw": "a Prophesee header",
     ".dat": "a Prophesee header",
     ".npy": "NumPy's signature",
+    ".npz": "a zip archive's signature",
 }
 _HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
-SUFFIXES = (*_SIGNED, *_HDF5_SUFFIXES, ".bin", *TEXT_SUFFIXES)
+SUFFIXES = (*_SIGNED, *_HDF5_SUFFIXES, *bags.SUFFIXES, ".bin", *TEXT_SUFFIXES)
 
 _MODULES = {
     b"#!AER-DAT2.0": "aedat2",
@@ -29,11 +31,11 @@ _MODULES = {
     b"Event Stream": "event_stream",
     b"\x93NUMPY": "npy",
     b"\x89HDF\r\n\x1a\n": "hdf5",
+    b"PK\x03\x04": "npz",
+    **dict.fromkeys((b"#ROSBAG", b"\x89MCAP", b"SQLite format 3"), "ros"),
 }
 _FOREIGN = {
-    b"#ROSBAG": "a ROS bag. Export its events as text or HDF5",
-    b"\x89MCAP": "an MCAP log. Export its events as text or HDF5",
-    b"PK\x03\x04": "a zip archive (.zip, .npz or .xlsx). Unpack it, or save it as .npy or CSV",
+    b"\x28\xb5\x2f\xfd": "compressed with Zstandard. Unpack it, or for a ROS 2 bag name its folder",
     b"\x1f\x8b\x08": "compressed with gzip. Unpack it, or name a table .csv.gz or .txt.gz",
     b"MATLAB": "a MATLAB file. Export its events as text",
     b"\x89PNG": "a picture. Name an event recording",
@@ -51,13 +53,16 @@ def suffix_of(path: Path) -> str:
 
 
 def probe(path: Path, hints: Hints) -> Source:
-    if not path.is_file():
+    if path.is_dir() and bags.is_bag(path):
+        module = "ros"
+    elif path.is_file():
+        with path.open("rb") as file:
+            module = _module(path, file.read(4096))
+    else:
         problem = "is not a regular file" if path.exists() else "does not exist"
         raise TectumError(f"{path} {problem}. Name an event recording.")
-    with path.open("rb") as file:
-        start = file.read(4096)
     # Imported on demand, since some formats need a library that is slow to load.
-    return importlib.import_module(f"{__package__}.{_module(path, start)}").probe(path, hints)
+    return importlib.import_module(f"{__package__}.{module}").probe(path, hints)
 
 
 def _module(path: Path, start: bytes) -> str:
@@ -82,6 +87,8 @@ def _module(path: Path, start: bytes) -> str:
     for signature, what in _FOREIGN.items():
         if start.startswith(signature):
             raise TectumError(f"{path} is {what}.")
+    if suffix in bags.SUFFIXES:
+        return "ros"
     if suffix in _HDF5_SUFFIXES:
         return "hdf5"  # Its signature may follow a user block.
     if suffix in TEXT_SUFFIXES or (is_text and (suffix == ".dat" or suffix not in SUFFIXES)):

@@ -1,6 +1,7 @@
 """HDF5: a group with the arrays t, x, y and p, as DSEC has, or one array of events."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -13,9 +14,10 @@ import numpy as np
 
 from tectum.errors import TectumError
 from tectum.events.formats import columns, source
-from tectum.events.formats.arrays import SAMPLE_ROWS, ArrayLayout, check_types
-from tectum.events.formats.source import Hints, Source, checked_sensor, say_once
+from tectum.events.formats.arrays import SAMPLE_ROWS, ArrayLayout
+from tectum.events.formats.source import Hints, Source, checked_sensor
 from tectum.events.stream import Sensor
+from tectum.progress import say_once
 
 # Enough to keep the compressed chunk that a block ends in, so that none is unpacked twice.
 _CACHE_BYTES = 32 << 20
@@ -30,22 +32,31 @@ def probe(path: Path, hints: Hints) -> Source:
         arrays = _arrays(file, place)
         for array in arrays:
             _check_stored(array, len(arrays[0]), path)
+        first = _rows(place, arrays, 0, SAMPLE_ROWS)
         if isinstance(place, str):
-            layout = ArrayLayout.of(arrays[0], hints, path)
+            layout = ArrayLayout.of(first, hints, path)
         else:
-            check_types(dict(zip(place, arrays, strict=True)), path)
-            t = file[place["t"]]
-            unit = columns.find_unit(
-                columns.unit_of(t.name), hints.time_unit, t[:SAMPLE_ROWS], False, path
-            )
-            layout = ArrayLayout({name: name for name in place}, unit)
+            layout = ArrayLayout.of_columns(first, place["t"], hints, path)
         offset_us = np.int64(file["t_offset"][()].item() if "t_offset" in file else 0)
-        sensor = None
-        for attributes in (file.attrs, arrays[0].parent.attrs):
-            if "width" in attributes and "height" in attributes:
-                sides = (int(np.asarray(attributes[side]).item()) for side in ("width", "height"))
-                sensor = checked_sensor(next(sides), next(sides), path)
+        sensor = _stated_sensor(arrays[0], path)
     return Source("HDF5", sensor, partial(_decode, path, place, layout, offset_us))
+
+
+def _stated_sensor(item: Any, path: Path) -> Sensor | None:
+    """The size that is stated nearest to the events, in any of the ways that writers have."""
+    attributes, group = item.attrs, item if isinstance(item, h5py.Group) else {}
+    if "width" in attributes and "height" in attributes:
+        sides = [np.ravel(attributes[side])[0] for side in ("width", "height")]
+    elif "geometry" in attributes:  # Metavision
+        sides = np.ravel(attributes["geometry"]).astype(str)[0].split("x")
+    elif "sensor_resolution" in attributes:  # ESIM's bags as event_utils converts them: rows first
+        sides = list(attributes["sensor_resolution"][1::-1])
+    elif "calib/resolution" in group:  # M3ED
+        sides = list(group["calib/resolution"][:2])
+    else:
+        return None if item.name == "/" else _stated_sensor(item.parent, path)
+    width, height = map(int, sides)
+    return checked_sensor(width, height, path)
 
 
 @contextmanager
@@ -81,7 +92,7 @@ def _find_events(file: Any, path: Path) -> _Place:
         elif isinstance(item, h5py.Dataset) and item.shape:
             fields = item.dtype.names or ()
             if len(columns.named_roles(fields)) == 4 or (
-                item.ndim == 2 and item.name.endswith("/events")
+                item.ndim == 2 and re.search(r"/(dvs_?)?events?(_data)?$", item.name, re.I)
             ):
                 found.append(item.name)
 
@@ -102,6 +113,16 @@ def _arrays(file: Any, place: _Place) -> list[Any]:
     return [file[name] for name in ([place] if isinstance(place, str) else place.values())]
 
 
+def _rows(place: _Place, arrays: list[Any], start: int, count: int) -> Any:
+    rows = slice(start, start + count)
+    if not isinstance(place, str):
+        # Some writers give each column the shape (events, 1).
+        columns = (each[rows, 0] if each.shape[1:] == (1,) else each[rows] for each in arrays)
+        return dict(zip(place, columns, strict=True))
+    is_transposed = arrays[0].ndim == 2 and len(arrays[0]) == 4 < arrays[0].shape[1]
+    return arrays[0][:, rows].T if is_transposed else arrays[0][rows]
+
+
 def _check_stored(array: Any, length: int, path: Path) -> None:
     """HDF5 would give zeros, without end, for values that an array claims and never stored."""
     if len(array) != length:
@@ -109,10 +130,10 @@ def _check_stored(array: Any, length: int, path: Path) -> None:
             f"{path}: {array.name} has {len(array)} values for {length} times. Export it again."
         )
     if array.chunks:
-        stored = array.id.get_num_chunks() * array.chunks[0]
+        stored = array.id.get_num_chunks() * int(np.prod(array.chunks))
     else:
         stored = array.id.get_storage_size() // array.dtype.itemsize
-    if stored < length and not array.is_virtual:
+    if stored < array.size and not array.is_virtual:
         raise TectumError(f"{path}: {array.name} was never written in full. Export it again.")
     settings = array.id.get_create_plist()
     for index in range(settings.get_nfilters()):
@@ -129,9 +150,7 @@ def _decode(
 ) -> Iterator[np.ndarray]:
     with _opened(path) as file:
         arrays = _arrays(file, place)
-        for start in range(0, len(arrays[0]), source.BLOCK_RECORDS):
-            parts = [array[start : start + source.BLOCK_RECORDS] for array in arrays]
-            rows = parts[0] if isinstance(place, str) else dict(zip(place, parts, strict=True))
-            events = layout.events(rows, start, path)
+        for start in range(0, max(arrays[0].shape), source.BLOCK_RECORDS):
+            events = layout.events(_rows(place, arrays, start, source.BLOCK_RECORDS), start, path)
             events["t_us"] += offset_us
             yield events

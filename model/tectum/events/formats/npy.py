@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tokenize import TokenError
+from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -16,21 +17,27 @@ from tectum.events.formats.source import Hints, Source, damaged, say_cut
 from tectum.events.stream import Sensor
 
 
-def probe(path: Path, hints: Hints) -> Source:
-    with path.open("rb") as file:
-        try:
-            is_first = npy.read_magic(file) == (1, 0)
-            read_header = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
-            shape, is_fortran, dtype = read_header(file)
-        except (ValueError, TypeError, SyntaxError, TokenError) as error:
-            raise damaged(path, 0, "its header can't be read") from error
-        offset = file.tell()
+def read_header(file: Any, path: Path, columns: int = 4) -> tuple[tuple[int, ...], bool, np.dtype]:
+    """The shape with an event a row, whether the array is stored by column, and its type."""
+    try:
+        is_first = npy.read_magic(file) == (1, 0)
+        read = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
+        shape, is_fortran, dtype = read(file)
+    except (ValueError, TypeError, SyntaxError, TokenError) as error:
+        raise damaged(path, 0, "its header can't be read") from error
     if dtype.hasobject:
         raise TectumError(f"{path} holds pickled objects, which are unsafe. Save a plain array.")
     if not shape or min(shape) < 1 or not dtype.itemsize:
         raise TectumError(f"{path} holds no events: its array has the shape {shape}.")
-    if len(shape) == 2 and shape[0] == 4 < shape[1] and len(hints.columns or "txyp") == 4:
-        shape, is_fortran = shape[::-1], not is_fortran  # A row each for t, x, y and p.
+    if len(shape) == 2 and shape[0] == columns == 4 < shape[1]:
+        return shape[::-1], not is_fortran, dtype  # A row each for t, x, y and p.
+    return (shape[:1], False, dtype) if shape[1:] == (1,) else (shape, is_fortran, dtype)
+
+
+def probe(path: Path, hints: Hints) -> Source:
+    with path.open("rb") as file:
+        shape, is_fortran, dtype = read_header(file, path, len(hints.columns or "txyp"))
+        offset = file.tell()
     size = path.stat().st_size
     rows = (size - offset) // (dtype.itemsize * math.prod(shape[1:]))
     if rows < shape[0]:
@@ -39,7 +46,7 @@ def probe(path: Path, hints: Hints) -> Source:
         say_cut(path, f"byte {size}, after {rows} of {shape[0]} events")
         shape = (rows, *shape[1:])
     mapped = partial(np.memmap, path, dtype, "r", offset, shape, "F" if is_fortran else "C")
-    layout = ArrayLayout.of(mapped(), hints, path)
+    layout = ArrayLayout.of(np.asarray(mapped()), hints, path)
     return Source("NumPy", None, partial(_decode, path, mapped, shape[0], layout))
 
 

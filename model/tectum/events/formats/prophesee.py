@@ -42,6 +42,8 @@ def read_header(path: Path) -> Header:
     t0_us = fields.get("t0", "0")  # faery writes times from 0, and their origin here.
     if not re.fullmatch("[0-9]{1,18}", t0_us):
         raise TectumError(f"{path}: the header's t0, {t0_us!r:.40}, is no time. Copy it again.")
+    if order := re.search(r";endianness=(\w+)", fields.get("format", "")):
+        fields["endianness"] = order[1]
     return Header(fields, size, _sensor(path, fields), int(t0_us))
 
 

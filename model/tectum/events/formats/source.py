@@ -1,6 +1,5 @@
 """What a format tells about a file, and the parts that several decoders share."""
 
-import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +8,7 @@ import numpy as np
 
 from tectum.errors import TectumError
 from tectum.events.stream import MAX_SIDE, Sensor
-from tectum.progress import say
+from tectum.progress import say_once
 
 MAX_HEADER_BYTES = 16 << 20
 MAX_PACKET_BYTES = 256 << 20
@@ -17,9 +16,6 @@ MAX_PACKET_BYTES = 256 << 20
 BLOCK_RECORDS = 1 << 16
 # A coordinate that no sensor has. Decoders use it for addresses that do not fit an event.
 OFF_SENSOR = 0xFFFF
-
-# Training reads a file several times.
-say_once = functools.cache(say)
 
 
 class Hints(NamedTuple):

@@ -1,12 +1,14 @@
 """Writing events as CSV or `.npy`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from numpy.lib import format as npy
 
 from tectum.errors import TectumError
+from tectum.events.recording import Recording
 from tectum.events.stream import EVENT
 from tectum.files.output import atomic_file
 from tectum.files.tables import write_table
@@ -22,6 +24,37 @@ def write_events(path: str | Path, chunks: Iterable[np.ndarray]) -> int:
     if writer is None:
         raise TectumError(f"{path}: events are written as .csv or .npy. Use one of those.")
     return writer(path, chunks)
+
+
+def cut_by_time(
+    recording: Recording,
+    start_s: float | None = None,
+    end_s: float | None = None,
+    start_us: int | None = None,
+    end_us: int | None = None,
+) -> Iterator[np.ndarray]:
+    """The events from a start and before an end, each in seconds from the first event or as a time."""
+    if None not in (start_s, start_us) or None not in (end_s, end_us):
+        raise TectumError("Give the start and the end once each: in seconds, or in microseconds.")
+    chunks, count = recording.chunks(), 0
+    first = next(chunks)
+    first_us = last_us = int(first["t_us"][0])
+    low, high = (
+        (default if t_us is None else t_us)
+        if seconds is None
+        else first_us + np.rint(1e6 * seconds)
+        for seconds, t_us, default in ((start_s, start_us, -np.inf), (end_s, end_us, np.inf))
+    )
+    for events in chain([first], chunks):
+        t_us = events["t_us"]
+        is_wanted, last_us = (low <= t_us) & (t_us < high), int(t_us[-1])
+        count += int(is_wanted.sum())
+        yield events if is_wanted.all() else events.compress(is_wanted)
+    if not count:
+        raise TectumError(
+            f"No event of {recording.path} lies between that start and end. Its times run from "
+            f"{first_us} to {last_us} us."
+        )
 
 
 def _write_csv(path: str | Path, chunks: Iterable[np.ndarray]) -> int:

@@ -70,12 +70,16 @@ class _Reading:
     def __iter__(self) -> Iterator[EventClip]:
         background = samples.background_of(self.classes)
         for source, folder_label, boxes, _, spans, _ in self.takes:
+            has_others = boxes is not None and len(set(boxes.label[boxes.is_shown])) > 1
             parts = samples.cut(source, (span[:2] for span in spans))
             for (*_, fold), events in zip(spans, parts, strict=True):
                 label = samples.label_at(events["t_us"][-1], folder_label, boxes, self.classes)
                 inside = None
                 if boxes is not None:
-                    inside = boxes.contains(events["t_us"], events["x"], events["y"])
+                    # Another class's object, in view at the same time, teaches nothing of this one.
+                    name = None if label is None else self.classes[label]
+                    own = _only(boxes, name) if has_others else boxes
+                    inside = own.contains(events["t_us"], events["x"], events["y"])
                 elif label == background:
                     inside = np.zeros(len(events), np.bool_)
                 if label is not None:
@@ -98,7 +102,7 @@ class Corpus:
         samples.check_holdout(holdout)
         sensor = dataset.sensor()
         takes = [
-            Take(recording, int(dataset.labels[index]), dataset.boxes(index))
+            Take(recording, int(dataset.labels[index]), dataset.boxes[index])
             for index, recording in enumerate(dataset.recordings)
         ]
         return cls.of(dataset.classes, sensor, takes, holdout)
@@ -194,6 +198,10 @@ class Corpus:
         takes = [take for take in takes if take.spans]
         groups = _batched(takes, [take.clip_events for take in takes])
         return replace(self, takes=takes, batches=[_Reading(part, self.classes) for part in groups])
+
+
+def _only(boxes: EventBoxes, label: str | None) -> EventBoxes:
+    return replace(boxes, xywh=boxes.xywh * (boxes.label == label)[:, None])
 
 
 def _read(batch: Iterable[EventClip]) -> list[EventClip]:

@@ -11,6 +11,7 @@ from tectum.boards import BOARDS, DEFAULT_BOARD, Board, find_board
 from tectum.errors import TectumError
 from tectum.events.data.boxes import EventBoxes
 from tectum.events.data.in_memory import ClassLabels, Data, dataset_of
+from tectum.events.evaluation import evaluate
 from tectum.events.model import EventModel
 from tectum.events.software import SoftwareModel
 from tectum.events.trained import TrainedEventModel
@@ -50,7 +51,7 @@ def train(
     """Train on a folder of class folders, on recordings and their `labels`, or on a tonic data set.
 
     A folder needs no labels, so the preset may stand in their place. `classes` names labels that
-    are numbers, and `boxes` has each recording's. `reading` is `sensor`, `columns` and `time_unit`.
+    are numbers, and `boxes` has each recording's. `reading` is `sensor`, `columns`, `time_unit` and `rename`.
     `parameters["notes"]` says what training picked, and `settings` pins any of that. A seed gives
     the same model on any workers.
     """
@@ -67,12 +68,15 @@ def train(
     data = Path(data).absolute() if isinstance(data, str | Path) else data
     dataset = dataset_of(data, labels, "train", classes, **reading)
     if boxes is not None:
-        dataset.box_files = [own for own, _ in zip(boxes, dataset.recordings, strict=True)]
+        dataset.boxes = [own for own, _ in zip(boxes, dataset.recordings, strict=True)]
     with workers(jobs, cluster):
         model = train_preset(Corpus.of_dataset(dataset, holdout), boards, pinned, seed)
     notes = {"preset": preset, "seed": seed, "holdout": holdout, **(model.notes or {})}
     model = replace(model, notes=notes, files_sensor=dataset.files_sensor)
-    return TrainedEventModel.from_file(model.to_file())
+    if dataset.validation:
+        scored = evaluate(model.to_file(), dataset.validation, jobs=jobs)
+        notes |= {"validation_accuracy": scored.accuracy, "validation_samples": len(scored.true)}
+    return TrainedEventModel.from_file(replace(model, notes=notes).to_file())
 
 
 def train_arrays(

@@ -89,8 +89,9 @@ class Table:
         return xywh
 
     def pixels(self, name: str) -> np.ndarray:
-        values = self.numbers(name)
-        self._refuse_thousands(name)
+        if (values := self._numbers(name, None)).dtype.kind == "f":
+            self._refuse_thousands(name)
+        values = values.astype(float)
         self.require(np.abs(values) < MAX_PIXELS, f"{name} lies beyond any picture")
         return values
 

@@ -16,6 +16,8 @@ from tectum.files.tables.writing import text_array, to_arrow
 
 _EMPTY = text_array([""])[0]
 _MINUS = "\N{MINUS SIGN}"
+# Padding, commas, plus signs, and the first bytes of wide spaces and of the minus sign.
+_ODD_SIGNS = b" \t\n,+\xc2\xe2\xe3"
 _QUOTED = r'"(?:[^"]++|"")*+"'
 
 
@@ -45,7 +47,9 @@ class Rows:
                 f"{self.place(row)}: {self.widths[row]} values, where the table has "
                 f"{dialect.width} columns. Look for a stray separator or a decimal comma."
             )
-        if self._table[0].type == "string":  # A column of numbers has no blank cell, and no name.
+        # Blank rows and headers show in the first column, and never in one of plain digits.
+        first = self._table[0]
+        if first.type == "string" and not _numpy(pc.ascii_is_decimal(first)).all():
             self._drop_fillers()
 
     def __len__(self) -> int:
@@ -66,7 +70,9 @@ class Rows:
         """
         cells = self._table[column]
         if cells.type not in ("int64", "float64"):
-            cells = self._plain(cells.cast("string"), name, default, flags)
+            cells = cells.cast("string")
+            if default or flags or _has(cells, _ODD_SIGNS):
+                cells = self._plain(cells, name, default, flags)
             # Arrow would read 0x10 as a whole number.
             for kind in ("float64",) if _has(cells, b".xX") else ("int64", "float64"):
                 with suppress(pa.ArrowInvalid):
@@ -75,7 +81,9 @@ class Rows:
         if cells.type != "string" and np.isfinite(values := _numpy(cells)).all():
             return values
         texts = cells.cast("string").to_pylist()
-        row = int(np.argmin([is_number(cell) and abs(float(cell)) < np.inf for cell in texts]))
+        row = int(
+            np.argmin([is_number(cell) and abs(float(cell.strip())) < np.inf for cell in texts])
+        )
         shown = self.cells(column)[row].strip()[:40]
         raise TectumError(
             f"{self.place(row)}: {name} is {repr(shown) if shown else 'empty'}, but must be a "

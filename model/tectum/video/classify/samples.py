@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tectum.errors import TectumError
+from tectum.files.bags import is_bag
 from tectum.integers import divide_up
 from tectum.video.attention.detector import attend, make_detector
 from tectum.video.classify.chips import Framing
@@ -42,7 +43,7 @@ def source_chips(
 ) -> np.ndarray:
     """Up to `count` chips from a video, a folder of pictures or a folder of labelled clips."""
     folder = Path(source)
-    if folder.is_dir() and not image_files(frames_folder(folder) or folder):
+    if folder.is_dir() and not is_bag(folder) and not image_files(frames_folder(folder) or folder):
         inputs = [clip.frames for clip in find_clips(folder)]
     else:
         inputs = [open_frames(source)]

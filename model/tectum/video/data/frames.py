@@ -3,10 +3,13 @@
 import math
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from configparser import ConfigParser
+from configparser import Error as ConfigError
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,13 +19,27 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from tectum.errors import TectumError
+from tectum.files.bags import is_bag
 from tectum.files.folders import entries
+from tectum.integers import divide_up
 from tectum.progress import say
-from tectum.video.data.images import check_pixels, image_files, is_image, read_image
+from tectum.video.data import bag_pictures
+from tectum.video.data.contrast import Contrast, eight_bits
+from tectum.video.data.images import (
+    check_pixels,
+    image_files,
+    is_image,
+    page_count,
+    read_image,
+    read_pages,
+    read_raw,
+)
+from tectum.video.data.picture_names import relative_names
 
 __all__ = ["Frame", "Frames", "open_frames", "read_image"]
 
 DEFAULT_FPS = 30.0
+_CONTRAST_SAMPLES = 16
 _CAMERA_TIMEOUT_S = 10
 # FFmpeg would study several seconds of a stream, in microseconds, before it gives the first frame.
 _BRIEF_LOOK = {"analyzeduration": "500000"}
@@ -56,34 +73,39 @@ class Frames:
     fps: float = DEFAULT_FPS
     count: int | None = None
     files: tuple[Path, ...] = ()
-    arrays: Iterable[np.ndarray] = ()
+    arrays: Callable[[], Iterable[np.ndarray]] = tuple  # Of a stack, a bag or a program.
 
     @property
     def names(self) -> list[str] | None:
-        return [path.name for path in self.files] if self.kind == "images" else None
+        return relative_names(self.files) if self.kind == "images" else None
 
     def __iter__(self) -> Iterator[Frame]:
-        if self.kind == "arrays":
-            return (
-                Frame(index, index / self.fps, self.fps, None, partial(np.asarray, image))
-                for index, image in enumerate(self.arrays)
-            )
-        if self.kind != "images":
+        if self.kind in ("video", "camera"):
             return self._decode()
+        if self.kind == "arrays":
+            # A stream can't be sampled, so its first picture sets the contrast.
+            arrays = map(np.asarray, self.arrays())
+            first = list(islice(arrays, 1))
+            contrast = cache(partial(Contrast.of, first))
+            loads = (partial(eight_bits, image, contrast) for image in chain(first, arrays))
+        else:
+            samples = self.files[:: divide_up(len(self.files), _CONTRAST_SAMPLES) or 1]
+            contrast = cache(lambda: Contrast.of(map(read_raw, samples)))
+            loads = (partial(read_image, path, contrast) for path in self.files)
+        named = zip(loads, self.names or repeat(None), strict=False)
         return (
-            Frame(index, index / self.fps, self.fps, path.name, partial(read_image, path))
-            for index, path in enumerate(self.files)
+            Frame(at, at / self.fps, self.fps, name, load) for at, (load, name) in enumerate(named)
         )
 
     def length(self) -> int:
         """How many frames there really are. A video is decoded for that."""
-        return sum(1 for _ in self)
+        return len(self.files) or sum(1 for _ in self)
 
     def _decode(self) -> Iterator[Frame]:
         index, start_s = 0, None
         reformatter = VideoReformatter()  # Shared, so that its tables are built once.
         with _video_stream(self.source, self.kind) as stream:
-            fps = _rate(stream)
+            fps = _rate(stream) if self.kind == "camera" else self.fps
             t_s = -1 / fps
             # Threads over frames delay each one, which a camera's user would notice.
             stream.thread_type = "AUTO" if self.kind == "video" else "SLICE"
@@ -91,9 +113,13 @@ class Frames:
                 for frame in (self._of_file if self.kind == "video" else _of_camera)(stream):
                     if start_s is None:
                         start_s = frame.time
+                    if not index:
+                        contrast = cache(partial(_contrast_of, frame))
                     stamp_s = -1.0 if frame.time is None else frame.time - start_s
                     t_s = stamp_s if stamp_s > t_s and stamp_s >= 0 else t_s + 1 / fps
-                    yield Frame(index, t_s, fps, None, partial(_upright, frame, reformatter))
+                    yield Frame(
+                        index, t_s, fps, None, partial(_upright, frame, reformatter, contrast)
+                    )
                     index += 1
             except av.FFmpegError as error:
                 raise TectumError(
@@ -160,21 +186,56 @@ def _rate(stream: Any) -> float:
 Pictures = str | Path | np.ndarray | Iterable[np.ndarray] | Frames
 
 
-def open_frames(source: Pictures) -> Frames:
-    """`source` is a path, a camera's number or device, a stream's URL, or BGR arrays."""
-    if isinstance(source, Frames):
-        return source
+def open_frames(source: Pictures, fps: float | None = None) -> Frames:
+    """`source` is a path, a camera's number or device, a stream's URL, or BGR arrays.
+
+    `fps` replaces the rate that it states. Pictures state none, but in MOTChallenge's `seqinfo.ini`.
+    """
+    if fps is not None and not 0 < fps < math.inf:
+        raise TectumError(f"--fps is {fps}. Give the frames a second, such as 25.")
+    frames = source if isinstance(source, Frames) else _open(source)
+    return replace(frames, fps=fps) if fps else frames
+
+
+def of_files(folder: Path, files: Sequence[Path]) -> Frames:
+    rates = (
+        _sequence_info(place).get("framerate", "") for place in (folder, folder.absolute().parent)
+    )
+    fps = next(
+        (float(rate) for rate in rates if re.fullmatch(r"[1-9]\d{0,5}(\.\d*)?", rate)), DEFAULT_FPS
+    )
+    return Frames(folder, "images", fps, len(files), tuple(files))
+
+
+def _sequence_info(folder: Path) -> dict[str, str]:
+    parser = ConfigParser(interpolation=None, strict=False)
+    try:
+        parser.read(folder / "seqinfo.ini", "utf-8-sig")
+    except (ConfigError, UnicodeDecodeError) as error:
+        raise TectumError(
+            f"{folder / 'seqinfo.ini'} can't be read. Save it as an INI file in UTF-8."
+        ) from error
+    return dict(parser["Sequence"]) if "Sequence" in parser else {}
+
+
+def _open(source: str | Path | np.ndarray | Iterable[np.ndarray]) -> Frames:
     if isinstance(source, np.ndarray) and source.ndim < 4:
-        return Frames("The picture", "arrays", count=1, arrays=[source])
+        return Frames("The picture", "arrays", count=1, arrays=lambda: [source])
     if not isinstance(source, str | Path):
-        return Frames("The frames", "arrays", arrays=source)
+        return Frames("The frames", "arrays", arrays=lambda: source)
     path = Path(source)
+    if path.exists() and is_bag(path):
+        count, fps = bag_pictures.count_and_rate(path)
+        pictures = partial(bag_pictures.read_pictures, path)
+        return Frames(path, "arrays", fps or DEFAULT_FPS, count, arrays=pictures)
     if path.is_dir():
         files = image_files(frames_folder(path) or path)
         if not files:
             raise TectumError(f"{path} holds no pictures. Name a video, or a folder of frames.")
-        return Frames(path, "images", count=len(files), files=tuple(files))
+        return of_files(path, files)
     if path.is_file() and is_image(path):
+        if (pages := page_count(path)) > 1:
+            return Frames(path, "arrays", count=pages, arrays=partial(read_pages, path))
         return Frames(path, "images", count=1, files=(path,))
     if not path.is_file():
         if not (_STREAM.match(str(source)) or _DEVICE.fullmatch(str(source)) or path.exists()):
@@ -186,7 +247,8 @@ def open_frames(source: Pictures) -> Frames:
 
 def frames_folder(folder: Path) -> Path | None:
     """The folder in `folder` that holds a clip's pictures. MOTChallenge calls it img1."""
-    return next((f for f in entries(folder)[0] if f.name.lower() in ("images", "img1")), None)
+    names = "images", "img1", _sequence_info(folder).get("imdir", "").lower()
+    return next((f for f in entries(folder)[0] if f.name.lower() in names), None)
 
 
 @contextmanager
@@ -216,8 +278,18 @@ def _video_stream(source: str | Path, kind: str) -> Iterator[Any]:
         yield stream
 
 
-def _upright(frame: av.VideoFrame, reformatter: VideoReformatter) -> np.ndarray:
-    image = reformatter.reformat(frame, format="bgr24").to_ndarray()
+def _contrast_of(frame: av.VideoFrame) -> Contrast:
+    return Contrast.of([frame.to_ndarray(format="gray16le")])
+
+
+def _upright(
+    frame: av.VideoFrame, reformatter: VideoReformatter, contrast: Callable[[], Contrast]
+) -> np.ndarray:
+    if frame.format.name.startswith("gray1"):  # 10 to 16 bits, as thermal cameras give.
+        greys = eight_bits(reformatter.reformat(frame, format="gray16le").to_ndarray(), contrast)
+        image = cv2.cvtColor(greys, cv2.COLOR_GRAY2BGR)
+    else:
+        image = reformatter.reformat(frame, format="bgr24").to_ndarray()
     turns = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
     quarters = round(frame.rotation / 90) % 4
     return cv2.rotate(image, turns[quarters]) if quarters else image

@@ -1,14 +1,14 @@
 """Still pictures of any depth and channels, as upright 8-bit BGR."""
 
-import functools
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from tectum.errors import TectumError
 from tectum.files.folders import entries
-from tectum.progress import say
+from tectum.video.data.contrast import Contrast, eight_bits
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".jp2")
 MAX_PIXELS = 1 << 28
@@ -19,7 +19,7 @@ def is_image(path: Path) -> bool:
 
 
 def image_files(folder: Path) -> list[Path]:
-    return [path for path in entries(folder)[1] if is_image(path)]
+    return [path for path in entries(folder)[1] if path.name.lower().endswith(SUFFIXES)]
 
 
 def check_pixels(width: int, height: int, origin: object) -> None:
@@ -49,9 +49,17 @@ def image_size(path: Path) -> tuple[int, int]:
     return (height, width) if is_turned else (width, height)
 
 
-def read_image(path: str | Path) -> np.ndarray:
-    """Grey becomes three equal channels, 16 bits their top 8, and alpha is left out."""
-    path = Path(path)
+def read_image(path: str | Path, contrast: Callable[[], Contrast] | None = None) -> np.ndarray:
+    """Grey becomes three equal channels, and alpha is left out.
+
+    16 bits get the `contrast` of the pictures that they belong with, or else their own.
+    """
+    return eight_bits(read_raw(Path(path)), contrast)
+
+
+def read_raw(path: Path) -> np.ndarray:
+    import cv2  # Labels are read without it.
+
     image_size(path)
     try:
         image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
@@ -59,18 +67,43 @@ def read_image(path: str | Path) -> np.ndarray:
         raise _unreadable(path) from error
     if image is None:
         raise _unreadable(path)
-    if image.dtype == np.uint16:
-        if 0 < image.max() < 1 << 12:
-            _say_dark(path.parent)
-        return (image >> 8).astype(np.uint8)
-    if image.dtype != np.uint8:
+    return _checked(image, path)
+
+
+def page_count(path: Path) -> int:
+    """Of a TIFF stack or an animation. A preview or a pyramid's smaller copy is no page."""
+    from PIL import Image
+
+    image_size(path)
+    with Image.open(path) as image, suppress(OSError, ValueError, SyntaxError, EOFError, TypeError):
+        if image.format in ("TIFF", "PNG", "WEBP") and (count := getattr(image, "n_frames", 1)) > 1:
+            size = image.size
+            image.seek(1)
+            return count if image.size == size else 1
+    return 1
+
+
+def read_pages(path: Path) -> Iterator[np.ndarray]:
+    """As `read_raw`, a page at a time."""
+    from PIL import Image, ImageSequence
+
+    try:
+        with Image.open(path) as image:
+            for page in ImageSequence.Iterator(image):
+                is_deep = page.mode[0] in "IF"
+                pixels = np.asarray(page if is_deep else page.convert("RGB"))
+                pixels = pixels.astype(pixels.dtype.newbyteorder("="))
+                yield _checked(
+                    np.dstack([pixels] * 3) if is_deep else pixels[..., ::-1].copy(), path
+                )
+    except (OSError, ValueError, SyntaxError, EOFError, TypeError) as error:
+        raise _unreadable(path) from error
+
+
+def _checked(image: np.ndarray, path: Path) -> np.ndarray:
+    if image.dtype not in (np.uint8, np.uint16):
         raise TectumError(f"{path} has pixels of {image.dtype}. Save it with 8 or 16 bits.")
     return image
-
-
-@functools.cache
-def _say_dark(folder: Path) -> None:
-    say(f"A 16-bit picture in {folder} uses 12 bits at most, and is nearly black. Scale it up.")
 
 
 def _unreadable(path: Path) -> TectumError:

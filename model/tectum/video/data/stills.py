@@ -1,16 +1,18 @@
 """Whether a folder of pictures is a sequence of frames, or unrelated stills."""
 
+import re
 from itertools import islice, pairwise
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from tectum.video.data.frames import Frames
+from tectum.video.data.frames import Frames, read_image
 from tectum.video.data.labels import read_boxes
 
 _LOOKED_AT = 4
 _ALIKE = 0.7
+_SHORTEST_CLIP = 8
 
 
 def are_stills(frames: Frames, from_stills: bool) -> bool:
@@ -24,6 +26,21 @@ def are_stills(frames: Frames, from_stills: bool) -> bool:
         return read_boxes(labels).images is not None
     first = (frame.image for frame in islice(frames, _LOOKED_AT))
     return from_stills or not all(_alike(*pair) for pair in pairwise(first))
+
+
+def is_sequence(frames: Frames) -> bool:
+    """Whether pictures, in a format that has no frames, are a video's: numbered in a row, and alike."""
+    if len(frames.files) < _SHORTEST_CLIP:
+        return False
+    names = [re.fullmatch(r"(.*?)(\d+)(\D*)", str(path)) for path in frames.files]
+    # Frames of one clip all lie the same distance from their numbers.
+    if (
+        len({name and (name[1], int(name[2]) - at, name[3]) for at, name in enumerate(names)}) > 1
+        or not names[0]
+    ):
+        return False
+    starts = np.linspace(0, len(frames.files) - 2, _SHORTEST_CLIP).astype(int)
+    return all(_alike(*map(read_image, frames.files[at : at + 2])) for at in starts)
 
 
 def labels_beside(frames: Frames) -> Path | None:

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 from tectum.overlap import areas, intersections, upright
 from tectum.video.data.labels import Boxes
-from tectum.video.data.labels.boxes import rows_by_value
+from tectum.video.data.labels.boxes import Pardon, rows_by_value
 
 _IGNORED_SHARE = 0.5
 _MERGE_IOU = 0.2
@@ -42,13 +42,24 @@ def match(truth: Boxes, found: Boxes, *ious: float) -> list[Matching]:
         close = overlaps >= least
         same = (detections.label[:, None] == here.label) | (here.label == "")
         gains = (close & same & ~here.ignore) * np.arange(1, len(rows) + 1)[:, None]
+        for own_ignored, own_gains, own_close in zip(ignored, gains, close, strict=True):
+            excused = _matching_distractors(overlaps * own_close, here)
+            own_ignored[rows[excused]], own_gains[excused] = True, 0
         for own_hits, own_gains in zip(hit, gains, strict=True):
             pairs = linear_sum_assignment(own_gains, maximize=True)
             own_hits[rows[pairs[0]]] = own_gains[pairs] > 0
-        if here.ignore.any():
+        if (regions := here.ignore & (here.pardon == Pardon.INSIDE)).any():
             inside = shared > _IGNORED_SHARE * areas(detections.xywh)[:, None]
-            ignored[:, rows] = ((close | inside) & here.ignore).any(axis=2)
+            ignored[:, rows] |= ((close | inside) & regions).any(axis=2)
     return list(map(Matching, hit, ~hit & ~ignored))
+
+
+def _matching_distractors(overlaps: np.ndarray, truth: Boxes) -> np.ndarray:
+    """The detections that go to a distractor when all boxes compete for them, as in TrackEval."""
+    if not (is_distractor := truth.ignore & (truth.pardon == Pardon.MATCH)).any():
+        return np.empty(0, int)
+    rows, columns = linear_sum_assignment(overlaps, maximize=True)
+    return rows[(overlaps[rows, columns] > 0) & is_distractor[columns]]
 
 
 def merged(boxes: Boxes) -> Boxes:

@@ -1,15 +1,21 @@
 """The Neovision2 scores: NMOTDA and WNMOTDA, by class and class-blind."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from tectum.errors import TectumError
+from tectum.files.splits import renamed
 from tectum.progress import say
+from tectum.video.data.images import image_files
 from tectum.video.data.labels import Boxes, read_boxes
+from tectum.video.data.picture_names import NameIndex
 from tectum.video.scores.matching import Matching, match, merged
+
+if TYPE_CHECKING:
+    from tectum.video.data.frames import Frames
 
 DEFAULT_IOU = 0.2
 STRICT_IOU = 0.5
@@ -22,39 +28,73 @@ class Trial(NamedTuple):
     found: Boxes
     frames: int
 
+    def above(self, threshold: float) -> "Trial":
+        return self._replace(found=self.found[self.found.score >= threshold])
 
-def read_trial(truth_path: str | Path, found_path: str | Path, frames: int | None = None) -> Trial:
+
+def read_trial(
+    truth_path: str | Path,
+    found_path: str | Path,
+    frames: int | None = None,
+    rename: Mapping[str, str] | None = None,
+) -> Trial:
     """Tables leave out frames with no box, so `frames` is else that of the truth's clip."""
-    truth, found = read_boxes(truth_path), read_boxes(found_path)
+    # It brings OpenCV and PyAV.
+    from tectum.video.data.finding import frames_of, lists_its_pictures
+
+    truth, found = read_boxes(truth_path), read_boxes(found_path, truth_path)
+    names = renamed({*truth.label, *found.label}, rename)
+    truth, found = truth.renamed(names), found[~found.ignore].renamed(names)
     if truth.ignore.all():
         raise TectumError(f"{truth_path} holds no boxes to score against. Name the truth first.")
-    found = found[~found.ignore]
-    if len(found) and (truth.images is None) != (found.images is None):
-        raise TectumError(
-            f"One of {truth_path} and {found_path} names images and the other counts frames. "
-            "Give `video run` --stills or --sequence, to match the truth."
-        )
-    length = frames or _length_beside(Path(truth_path), truth)
+    is_listing = truth.images is not None and lists_its_pictures(Path(truth_path))
+    are_unlike = len(found) > 0 and (truth.images is None) != (found.images is None)
+    clip = None if (frames or is_listing) and not are_unlike else frames_of(Path(truth_path))
+    if are_unlike:
+        truth, found = _by_name(truth, clip), _by_name(found, clip)
+        if truth.images is None or found.images is None:
+            raise TectumError(
+                f"One of {truth_path} and {found_path} names images and the other counts frames. "
+                "Give `video run` --stills or --sequence, to match the truth."
+            )
     if truth.images is None:
         seen = int(max(truth.frame.max(), found.frame.max(initial=0))) + 1
     else:
-        names = list(dict.fromkeys(Path(name).name for name in truth.images + (found.images or ())))
-        truth, found = truth.for_images(names), found.for_images(names) if len(found) else found
-        seen = len(names)
+        truth, found = _on_the_same_pictures(truth, found, is_listing)
+        seen = len(truth.images or ())
     if frames and frames < seen:
         raise TectumError(
             f"--frames is {frames}, but the boxes show that there are {seen} or more."
         )
+    length = frames or (seen if is_listing else clip and clip.length())
     if not length:
         say(f"No clip lies beside {truth_path}, so fppi is for {seen} frames. See --frames.")
     return Trial(truth, found, max(length or 0, seen))
 
 
-def _length_beside(path: Path, truth: Boxes) -> int | None:
-    from tectum.video.data.dataset import frames_of  # It brings OpenCV and PyAV.
+def _by_name(boxes: Boxes, clip: "Frames | None") -> Boxes:
+    """Frames are the pictures of the truth's folder in order, as `video run` counts them."""
+    if boxes.images is not None or not clip or len({path.parent for path in clip.files}) != 1:
+        return boxes
+    names = [path.name for path in image_files(clip.files[0].parent)]
+    return boxes.for_images(names, range(len(names))) if boxes.frame.max() < len(names) else boxes
 
-    clip = frames_of(path, truth)
-    return clip.length() if clip else None
+
+def _on_the_same_pictures(truth: Boxes, found: Boxes, is_listing: bool) -> tuple[Boxes, Boxes]:
+    """A picture that only `found` names is one without objects, unless the truth lists them all."""
+    names, found_names = list(truth.images or ()), found.images or ()
+    places = NameIndex(names).match(found_names)
+    others = [at for at, place in enumerate(places) if place < 0]
+    if is_listing and others:
+        if len(others) == len(places):
+            raise TectumError(
+                f"The truth has pictures such as {names[0]!r}, and the boxes only others, such as {found_names[0]!r}. Check that they belong together."
+            )
+        say(f"Leaving out {len(others)} pictures that the truth does not list.")
+    for at in [] if is_listing else others:
+        places[at] = len(names)
+        names.append(found_names[at])
+    return truth.for_images(names, range(len(names))), found.for_images(names, places)
 
 
 def check_iou(iou: float) -> None:

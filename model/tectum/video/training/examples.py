@@ -15,7 +15,7 @@ from tectum.overlap import clipped, upright
 from tectum.progress import track
 from tectum.video.attention.detector import Attention, attend, make_detector
 from tectum.video.attention.retina import ImagePyramid
-from tectum.video.data.dataset import Clip
+from tectum.video.data.clip import Clip
 from tectum.video.data.frames import Frame
 from tectum.video.data.labels import Boxes
 from tectum.video.settings import DetectorSettings, Viewing

@@ -1,5 +1,6 @@
 """From boxed clips and stills to a model."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import torch
@@ -11,13 +12,14 @@ from tectum.video.classify.head import Head
 from tectum.video.classify.network import build_network
 from tectum.video.convnet.from_torch import graph_from_torch
 from tectum.video.convnet.quantiser import quantise
-from tectum.video.data.dataset import Data, clips_of
+from tectum.video.data.dataset import Clips, Data, open_clips
 from tectum.video.model import VideoModel
 from tectum.video.trained import TrainedVideoModel
 from tectum.video.training.examples import add_candidates, class_names, collect_examples
 from tectum.video.training.fit import fit
 from tectum.video.training.priors import choose_settings, motion_weight
 from tectum.video.training.sampler import Sampler
+from tectum.video.training.validation import validated
 
 _STEPS_A_FRAME = 10
 _STEPS = (1500, 8000)
@@ -25,10 +27,16 @@ _CALIBRATION_CHIPS = 400
 
 
 def train(
-    data: Data, preset: str = "compact", steps: int | None = None, seed: int = 0
+    data: Data | Clips,
+    preset: str = "compact",
+    steps: int | None = None,
+    seed: int = 0,
+    *,
+    rename: Mapping[str, str] | None = None,
+    fps: float | None = None,
 ) -> TrainedVideoModel:
     """Train on folders of boxed clips or stills. By default `steps` grows with the data."""
-    clips = clips_of(data)
+    clips, validation = open_clips(data, "train", rename, fps)
     if steps is not None and steps < 1:
         raise TectumError(f"Training can't take {steps} steps. Choose 1 or more.")
     if not 0 <= seed < 2**63:
@@ -50,4 +58,4 @@ def train(
     calibration = sampler.lesson(_CALIBRATION_CHIPS).chips
     network = quantise(graph_from_torch(module), calibration, CHIP_SCALE)
     model = VideoModel(classes, settings, framing, head, network, all(c.stills for c in clips))
-    return TrainedVideoModel.from_file(model.to_file())
+    return TrainedVideoModel.from_file(validated(model, validation))

@@ -26,6 +26,8 @@ START_US = {
     "nmnist.bin": 2**22,
     "events.es": 2**16,
     "evt2.raw": 2**20,
+    "evt21.raw": 2**34,
+    "legacy21.raw": 2**34,
 }
 REAL_FILES = (
     "davis240.aedat dvs128_no_chip_line.aedat davis346.aedat4 gen3_evt2.raw gen41_evt3.raw "
@@ -86,7 +88,7 @@ def test_cut_file_gives_whole_events_or_an_error(tmp_path, capsys, name):
     options = {"packet_events": 4} if is_packed else {}
     encoders.ENCODERS[name](tmp_path / name, events, **options)
     content, said = (tmp_path / name).read_bytes(), 0
-    for size in range(0, len(content), 97 if name == "events.h5" else 1):
+    for size in range(0, len(content), 97 if name in ("events.h5", "events.npz") else 1):
         path = tmp_path / f"{size}-{name}"
         path.write_bytes(content[:size])
         try:
@@ -96,7 +98,7 @@ def test_cut_file_gives_whole_events_or_an_error(tmp_path, capsys, name):
         else:
             assert found.tolist() == events[: len(found)].tolist()
         said += "cut short" in capsys.readouterr().err
-    assert said >= 12 or name == "events.h5"
+    assert said >= 12 or name in ("events.h5", "events.npz")
 
 
 @pytest.mark.parametrize("name", encoders.ENCODERS)

@@ -1,15 +1,14 @@
 """One table of boxes, for labels and for results."""
 
-import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
 from itertools import combinations
-from pathlib import PureWindowsPath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tectum.errors import TectumError
+from tectum.files.tables.reading import MAX_PIXELS
 
 _TYPES = {
     "frame": np.int64,
@@ -19,8 +18,29 @@ _TYPES = {
     "score": float,
     "ignore": bool,
     "track": np.int64,
+    "pardon": np.int8,
 }
-_DEFAULTS = {"angle": 0.0, "score": 1.0, "ignore": False, "track": -1}
+_DEFAULTS = {"angle": 0.0, "score": 1.0, "ignore": False, "track": -1, "pardon": 0}
+
+
+class Pardon(IntEnum):
+    """Which false detections a box to ignore excuses. Training stays away from all such boxes."""
+
+    INSIDE = 0  # Any that overlaps it, or lies mostly in it.
+    MATCH = 1  # The one that matches it, as MOTChallenge's distractors do.
+    NONE = 2
+
+
+class Row(NamedTuple):
+    """One box, as a reader makes it."""
+
+    frame: int
+    xywh: Sequence[float]
+    label: str
+    angle: float = 0.0
+    score: float = 1.0
+    ignore: bool = False
+    track: int = -1
 
 
 @dataclass(eq=False, init=False)
@@ -38,6 +58,7 @@ class Boxes:
     score: np.ndarray
     ignore: np.ndarray
     track: np.ndarray
+    pardon: np.ndarray
     images: tuple[str, ...] | None
 
     def __init__(
@@ -50,11 +71,12 @@ class Boxes:
         ignore: Any = None,
         track: Any = None,
         images: Sequence[str] | None = None,
+        pardon: Any = None,
     ) -> None:
         """Each column but `xywh` may be one value for all rows."""
         self.xywh = np.asarray(xywh, float).reshape(-1, 4)
         self.images = None if images is None else tuple(images)
-        given = zip(_TYPES, (frame, xywh, label, angle, score, ignore, track), strict=True)
+        given = zip(_TYPES, (frame, xywh, label, angle, score, ignore, track, pardon), strict=True)
         for name, values in given:
             if name != "xywh":
                 column = np.empty(len(self.xywh), _TYPES[name])
@@ -64,6 +86,13 @@ class Boxes:
     @classmethod
     def empty(cls) -> "Boxes":
         return cls([], [], [])
+
+    @classmethod
+    def of_rows(cls, rows: Sequence[Row], images: Sequence[str] | None) -> "Boxes":
+        frame, xywh, label, angle, score, ignore, track = (
+            zip(*rows, strict=True) if rows else [()] * 7
+        )
+        return cls(frame, xywh, label, angle, score, ignore, track, images)
 
     @classmethod
     def concatenate(cls, parts: Sequence["Boxes"]) -> "Boxes":
@@ -91,7 +120,7 @@ class Boxes:
 
     def _comparable(self) -> list[np.ndarray]:
         keys = self.frame if self.images is None else np.array(self.images, object)[self.frame]
-        return [keys, *self._columns()[1:]]
+        return [keys, *self._columns()[1:-1]]
 
     def corners(self) -> np.ndarray:
         """(N, 4, 2), clockwise from the corner that is top-left before the turn."""
@@ -105,24 +134,37 @@ class Boxes:
         """The boxes of each frame that has any, in order of frame."""
         return {frame: self[rows] for frame, rows in rows_by_value(self.frame).items()}
 
-    def for_images(self, names: Sequence[str]) -> "Boxes":
-        """The same boxes, with `frame` as an index into `names`. Folders in a name are optional."""
-        if self.images is None:
-            return Boxes(**{name: getattr(self, name) for name in _TYPES}, images=names)
-        index_of = {PureWindowsPath(_plain(name)).name: index for index, name in enumerate(names)}
-        index_of |= {_plain(name): index for index, name in enumerate(names)}
-        renumbered = np.zeros(len(self.images), np.int64)
-        for used in np.unique(self.frame):
-            name = _plain(self.images[used])
-            found = index_of.get(name, index_of.get(PureWindowsPath(name).name))
-            if found is None:
-                raise TectumError(
-                    f"There are boxes for {name!r}, but no such picture. "
-                    "Correct the name, or remove its boxes."
-                )
-            renumbered[used] = found
-        columns = {name: getattr(self, name) for name in _TYPES}
-        return Boxes(**columns | {"frame": renumbered[self.frame]}, images=names)
+    def for_images(self, names: Sequence[str], places: Sequence[int] | np.ndarray) -> "Boxes":
+        """The boxes of image `i` as those of `names[places[i]]`. Where that is -1, they are left out."""
+        frame = np.asarray(places, np.int64)[self.frame]
+        return replace(self, frame=frame, images=tuple(names))[frame >= 0]
+
+    def renamed(self, rename: Mapping[str, str]) -> "Boxes":
+        """A class that gets no name becomes background."""
+        new = {name: rename.get(name, name) for name in set(self.label)}
+        labels = np.array([new[name] for name in self.label], object)
+        return replace(self, label=labels)[(labels != "") | (self.label == "")]
+
+
+def between_corners(left: float, top: float, right: float, bottom: float) -> Sequence[float]:
+    """Raises a ValueError, for the reader to say where."""
+    if not (
+        left <= right and top <= bottom and max(map(abs, (left, top, right, bottom))) < MAX_PIXELS
+    ):
+        raise ValueError(f"a box can't reach from {left:g}, {top:g} to {right:g}, {bottom:g}")
+    return left, top, right - left, bottom - top
+
+
+def around_points(values: Sequence[float], *, may_turn: bool) -> tuple[Sequence[float], float]:
+    """The box and the angle of an outline, given as x, y, x, y and so on. Only four points turn."""
+    xs, ys = values[::2], values[1::2]
+    upright = between_corners(min(xs), min(ys), max(xs), max(ys))
+    if not np.isfinite(values).all():
+        raise ValueError("a point is no number")
+    if not may_turn or len(xs) != 4 or len(set(xs)) == len(set(ys)) == 2:
+        return upright, 0.0
+    xywh, angle = enclose(np.reshape(values, (1, 4, 2)))
+    return xywh[0], angle[0]
 
 
 def rows_by_value(column: np.ndarray) -> dict[int, np.ndarray]:
@@ -151,7 +193,3 @@ def enclose(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _turn(points: np.ndarray, radians: np.ndarray) -> np.ndarray:
     x, y, cos, sin = points[..., 0], points[..., 1], np.cos(radians), np.sin(radians)
     return np.stack([x * cos - y * sin, x * sin + y * cos], axis=-1)
-
-
-def _plain(name: str) -> str:
-    return unicodedata.normalize("NFC", name)
