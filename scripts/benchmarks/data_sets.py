@@ -13,7 +13,10 @@ import numpy as np
 from benchmarks.harness import Figure, work_folder
 
 _PICTURES, _RECORDINGS, _BOXES = 100_000, 50_000, 4
-_VOC_OBJECT = "<object><name>a</name><bndbox><xmin>1</xmin><ymin>1</ymin><xmax>9</xmax><ymax>9</ymax></bndbox></object>"
+_VOC_OBJECT = (
+    "<object><name>a</name>"
+    "<bndbox><xmin>1</xmin><ymin>1</ymin><xmax>9</xmax><ymax>9</ymax></bndbox></object>"
+)
 # In a process of its own, so that the peak is this job's. `ru_maxrss` would be the parent's too.
 _FINDING = """
 import re, sys, time
@@ -21,7 +24,8 @@ from tectum.events.data.dataset import open_dataset
 from tectum.video.data.dataset import open_clips
 start = time.perf_counter()
 (open_dataset if "recordings" in sys.argv[1] else open_clips)(sys.argv[1], "train")
-print(time.perf_counter() - start, re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+seconds, status = time.perf_counter() - start, open("/proc/self/status").read()
+print(seconds, re.search(r"VmHWM:\\s*(\\d+)", status)[1])
 """
 
 

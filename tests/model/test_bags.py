@@ -14,7 +14,8 @@ from tectum.video.data.frames import open_frames
 
 DEFINITIONS = {
     "dvs_msgs/msg/Event": "uint16 x\nuint16 y\nbuiltin_interfaces/Time ts\nbool polarity",
-    "dvs_msgs/msg/EventArray": "std_msgs/Header header\nuint32 height\nuint32 width\nEvent[] events",
+    "dvs_msgs/msg/EventArray": "std_msgs/Header header\nuint32 height\nuint32 width\n"
+    "Event[] events",
     "event_camera_msgs/msg/EventPacket": "std_msgs/Header header\nuint32 height\nuint32 width\n"
     "uint64 seq\nuint64 time_base\nstring encoding\nbool is_bigendian\nuint8[] events",
 }

@@ -41,7 +41,7 @@ def entries(folder: Path) -> tuple[list[Path], list[Path]]:
 
 @contextmanager
 def remembering_entries() -> Iterator[None]:
-    """List each folder once. Finding a data set asks about the same large folders again and again."""
+    """List each folder once. Finding a data set asks about large folders again and again."""
     token = _listings.set({})
     try:
         yield

@@ -15,8 +15,10 @@ Purpose = Literal["train", "test"]
 # The part ends a name, but for a year, a letter or a word that says nothing: `val2017`, `test_a`,
 # `VisDrone2019-DET-test-dev`, `trials_to_train`. So `train_station` is no part.
 _NAME = re.compile(
-    r"(?:.*[-_ .])?(?:(?P<train>train(?:ing|val)?)|(?P<val>val(?:id(?:ation)?)?)|(?P<test>test(?:ing)?))"
-    r"(?:[-_ .]?(?:\d+|set|dev|challenge|data|images|labels|split|list|coco|annotations?)|[-_ ][a-z])*"
+    r"(?:.*[-_ .])?"
+    r"(?:(?P<train>train(?:ing|val)?)|(?P<val>val(?:id(?:ation)?)?)|(?P<test>test(?:ing)?))"
+    r"(?:[-_ .]?(?:\d+|set|dev|challenge|data|images|labels|split|list|coco|annotations?)"
+    r"|[-_ ][a-z])*"
 )
 _HELD_OUT = ("val", "valid", "validation", "test")
 _WORDS: dict[Part, str] = {"train": "training", "val": "validation", "test": "test"}
@@ -58,7 +60,7 @@ def parts_by_folder(places: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], 
 
 
 def split_lists(files: Iterable[Path]) -> dict[Path, Part]:
-    """The text files that are named after a part. `trainval` counts only where `train` is missing."""
+    """The text files that are named after a part. `trainval` counts only without `train`."""
     lists = {
         path: part
         for path in files
@@ -103,10 +105,9 @@ def choose(parts: Sequence[Part | None], purpose: Purpose, top: object, things: 
         return Chosen(rows(best), [])
     if not (main := rows("train", None)):
         raise TectumError(f"{found}, and so none to train on. To train on a part, name that part.")
+    checked = ", validating on the validation part" * ("val" in counts)
     unseen = ", and never the test part" * ("test" in counts)
-    say(
-        f"{found}. Training on {len(main)}{', validating on the validation part' * ('val' in counts)}{unseen}."
-    )
+    say(f"{found}. Training on {len(main)}{checked}{unseen}.")
     return Chosen(main, rows("val"))
 
 

@@ -130,3 +130,9 @@ def test_prophesees_boxes_end_where_labels_stop(tmp_path, time):
 def test_unclear_labels_are_refused(tmp_path, files, message):
     with pytest.raises(TectumError, match=message):
         open_dataset(lay_out(tmp_path, {"d/a.npy": None} | files), "train")
+
+
+def test_one_class_filed_by_day_is_still_that_class(tmp_path):
+    for day in "monday", "tuesday":
+        lay_out(tmp_path, {f"{day}/1.npy": None, f"{day}/boxes.csv": BOXES + "0,0,0,9,9,drone"})
+    assert open_dataset(tmp_path, "train").classes == ("drone",)

@@ -1,7 +1,8 @@
-"""Whole data sets as their makers lay them out: formats, parts, and pictures known by their paths."""
+"""Whole data sets as their makers lay them out: formats, parts, and the paths of pictures."""
 
 import json
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -126,7 +127,8 @@ LABELS = {f"labels__{part}x_txt": YOLO for part in PARTS}
             [f"{n}/images/{part}x.png" for n, part in zip("abc", PARTS, strict=True)],
             {f"{n}__labels__{part}x_txt": YOLO for n, part in zip("abc", PARTS, strict=True)}
             | {
-                "data_yaml": "path: /gone\ntrain: ../a/images\nval: [b/images]\ntest: c\\images\nnames: [car]"
+                "data_yaml": "path: /gone\ntrain: ../a/images\nval: [b/images]\n"
+                "test: c\\images\nnames: [car]"
             },
         ),
     ],
@@ -255,3 +257,20 @@ def test_thermal_frames_keep_their_contrast_and_do_not_flicker(tmp_path, as_stac
     scenes = images[:, 10:].mean(axis=(1, 2, 3))
     assert len(images) == 4 and np.ptp(scenes) < 3
     assert images[2, :8, :8].mean() > scenes[2] + 200
+
+
+def test_lists_name_clips_by_their_folders(tmp_path):
+    table = "frame,x,y,w,h,label\n0,1,1,5,5,car\n"
+    files = {f"{name}__boxes_csv": table for name in "ab"} | {"train_txt": "a", "test_txt": "b"}
+    lay_out(tmp_path, "a/images/0.png", "b/images/0.png", **files)
+    assert paths(open_clips(tmp_path, "train").main, tmp_path) == ["a/images/0.png"]
+
+
+def test_a_thermal_video_keeps_its_contrast(tmp_path):
+    counts = np.full((40, 40), 7200, np.uint16)
+    counts[:8, :8] += 40
+    with av.open(tmp_path / "a.mkv", "w") as file:
+        stream = file.add_stream("ffv1", rate=9, width=40, height=40, pix_fmt="gray16le")
+        file.mux(stream.encode(av.VideoFrame.from_ndarray(counts, "gray16le")) + stream.encode())
+    (frame,) = open_frames(tmp_path / "a.mkv")
+    assert frame.image[0, 0, 0] > frame.image[20, 20, 0] + 60

@@ -1,4 +1,4 @@
-"""Where the objects are in an event recording: `boxes.csv`, or Prophesee's or N-Caltech101's files."""
+"""Where the objects are in an event recording: `boxes.csv`, or Prophesee's or N-Caltech101's."""
 
 import re
 from dataclasses import dataclass
@@ -85,7 +85,8 @@ def _read_prophesee(path: Path) -> EventBoxes:
         xywh, numbers = np.stack([rows[name] for name in "xywh"], 1), rows["class_id"].tolist()
     except (ValueError, IndexError, EOFError, TypeError, SyntaxError, TokenError) as error:
         raise TectumError(
-            f"{path} is not an array of Prophesee's boxes, with t, x, y, w, h and class_id ({error})."
+            f"{path} is not an array of Prophesee's boxes, with t, x, y, w, h and class_id "
+            f"({error})."
         ) from error
     if not np.isfinite(xywh).all():
         raise TectumError(f"{path} has a box that is not a number. Remove it.")

@@ -20,6 +20,8 @@ from tectum.files.model_file import BACKGROUND
 from tectum.files.splits import renamed
 from tectum.progress import say
 
+# Labels that tell no classes apart.
+_ANY_OBJECT = {"object", "obj", "target", "foreground", "roi"}
 _FOR_EVER = 2**62
 _Labels = EventBoxes | list[Span] | None
 
@@ -45,10 +47,9 @@ def pieces_of(
     of_labels, of_folders = {new[name] for name in spelt} - {""}, {new[name] for name in folders}
     if known:
         by_folder = bool(folders) and not of_labels <= set(known) and of_folders <= set(known)
-    else:  # One word for every box, such as "object", tells no classes apart.
-        by_folder = (
-            len(spelt) == 1 and not of_labels & of_folders and len(folders - {BACKGROUND}) > 1
-        )
+    else:
+        is_nameless = len(spelt) == 1 and min(spelt).casefold() in _ANY_OBJECT
+        by_folder = is_nameless and not of_labels & of_folders and bool(folders - {BACKGROUND})
     by_folder = by_folder and not any(isinstance(own, list) for own in labels)
     if by_folder:
         say(f"The boxes are labelled {min(spelt)!r}, so the folders name the classes.")
@@ -94,7 +95,10 @@ def _cut_by_spans(recording: Recording, spans: Sequence[Span], path: object) -> 
     """What lies between the spans is not used."""
     counts = count_events(recording, spans) if spans else np.zeros(0)
     if empty := [span for span, count in zip(spans, counts, strict=True) if not count]:
-        problem = f"{path}: {len(empty)} of {len(spans)} spans hold no event, such as {empty[0].start_us} to {empty[0].end_us} us."
+        problem = (
+            f"{path}: {len(empty)} of {len(spans)} spans hold no event, such as "
+            f"{empty[0].start_us} to {empty[0].end_us} us."
+        )
         if 2 * len(empty) > len(spans):
             raise TectumError(f"{problem} Give them in microseconds, on the recording's own clock.")
         say(problem)

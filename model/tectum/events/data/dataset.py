@@ -95,7 +95,8 @@ def open_dataset(
 ) -> Dataset:
     """Find the recordings, and read their headers and labels. `reading` is for `open_recording`.
 
-    `purpose` chooses among the parts, if the set has any. `known` are the classes of a model to test.
+    `purpose` chooses among the parts, if the set has any. `known` are the classes of a model to
+    test.
     """
     main, validation = find_recordings(Path(folder), purpose, partial(open_recording, **reading))
     dataset = Dataset.of(Path(folder), pieces_of(main, rename, known))

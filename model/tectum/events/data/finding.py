@@ -108,7 +108,8 @@ def _listed(lists: dict[Path, splits.Part], recordings: Sequence[Path]) -> dict[
         names = [name.removeprefix("./") for name in splits.read_list(file)]
         if absent := [name for name in names if name not in by_ending]:
             say(
-                f"{file} lists {len(absent)} recordings that are not there, such as {absent[0]!r:.80}."
+                f"{file} lists {len(absent)} recordings that are not there, such as "
+                f"{absent[0]!r:.80}."
             )
         for path in (path for name in names for path in by_ending.get(name, ())):
             listed[path] = splits.first_claim(part, listed.get(path)) or part
@@ -185,7 +186,7 @@ def _recordings(paths: Sequence[Path], opener: Callable[[Path], Recording]) -> l
 
 def _no_classes(top: Path) -> TectumError:
     return TectumError(
-        f"{top} has no class folders with recordings, and no labelled recordings. Put the recordings "
-        "of each class in a folder of that name and give the folder that holds those, or put "
-        "NAME.labels.csv beside each."
+        f"{top} has no class folders with recordings, and no labelled recordings. Put the "
+        "recordings of each class in a folder of that name and give the folder that holds "
+        "those, or put NAME.labels.csv beside each."
     )

@@ -16,11 +16,15 @@ from tectum.events.recording import Recording
 from tectum.events.stream import Sensor
 from tectum.files.splits import read_list
 from tectum.files.tables import Table, read_table
+from tectum.files.tables.cells import is_number
 from tectum.files.tables.reading import dialect_with
 
 _COLUMNS = ("t_start_us", "t_end_us", "label")
 _GESTURE_COLUMNS = ("startTime_usec", "endTime_usec", "class")
-_HEADER = re.compile(rb"start.*(?:end|stop)|(?:end|stop).*start", re.IGNORECASE)
+# Two cells of a header, and no words of a comment.
+_HEADER = re.compile(
+    rb"(?i)^(?![#%])(?=.*start)(?=.*(end|stop))(?=.*(label|class|[_\W]u?s(ec)?\b))[^:]*$"
+)
 NAME_FILES = ("label_map_dictionary.json", "gesture_mapping.csv")
 # Where each thread has got to in the recording that it last read a span of.
 _place = threading.local()
@@ -40,7 +44,7 @@ def is_span_file(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         lines = file.read(2048).replace(b"\0", b"").splitlines()
-    return any(_HEADER.search(line) and re.search(rb"(?i)label|class", line) for line in lines)
+    return any(map(_HEADER.search, lines))
 
 
 def read_spans(path: Path) -> list[Span]:
@@ -48,6 +52,8 @@ def read_spans(path: Path) -> list[Span]:
     table = Table(dialect) if dialect.names else read_table(path, _COLUMNS)
     start, end, label = _GESTURE_COLUMNS if _GESTURE_COLUMNS[0] in table else _COLUMNS
     starts, ends, labels = table.integers(start), table.integers(end), table.labels(label)
+    if start == _GESTURE_COLUMNS[0] and all(map(is_number, labels)):
+        labels = table.integers(label).astype(str).astype(object)
     table.require(starts < ends, "a span must end after it starts")
     table.require(labels != "", f"{label} is empty")
     names = class_names_near(path.parent) if any(map(str.isdecimal, labels)) else {}

@@ -31,8 +31,9 @@ def probe(path: Path, hints: Hints) -> Source:
             if not (whole := whole or names * (len(names) == 1)):
                 held = ", ".join(archive.namelist())
                 raise NoEvents(
-                    f"{path} is a zip archive with neither the arrays t, x, y and p nor one array of "
-                    f"events. It holds: {held:.200}. Unpack it, or save a spreadsheet as CSV."
+                    f"{path} is a zip archive with neither the arrays t, x, y and p nor one "
+                    f"array of events. It holds: {held:.200}. Unpack it, or save a spreadsheet "
+                    "as CSV."
                 )
             place = {"": whole[0]}
     first = next(_blocks(path, place), None)

@@ -13,7 +13,8 @@ from tectum.events.formats.source import Hints, Source, checked_sensor
 from tectum.events.stream import Sensor, make_events
 from tectum.files.bags import PACKETS, open_topic
 
-# Three drivers' names for one layout: a header, the height, the width, and events of x, y, ts, polarity.
+# Three drivers' names for one layout: a header, the height, the width, and events of x, y, ts,
+# polarity.
 _ARRAYS = tuple(
     f"{name}/msg/EventArray" for name in ("dvs_msgs", "prophesee_event_msgs", "dv_ros_msgs")
 )

@@ -33,7 +33,7 @@ def cut_by_time(
     start_us: int | None = None,
     end_us: int | None = None,
 ) -> Iterator[np.ndarray]:
-    """The events from a start and before an end, each in seconds from the first event or as a time."""
+    """The events from a start and before an end, each as a time or in seconds from the first."""
     if None not in (start_s, start_us) or None not in (end_s, end_us):
         raise TectumError("Give the start and the end once each: in seconds, or in microseconds.")
     chunks, count = recording.chunks(), 0

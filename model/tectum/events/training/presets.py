@@ -51,9 +51,9 @@ def train(
     """Train on a folder of class folders, on recordings and their `labels`, or on a tonic data set.
 
     A folder needs no labels, so the preset may stand in their place. `classes` names labels that
-    are numbers, and `boxes` has each recording's. `reading` is `sensor`, `columns`, `time_unit` and `rename`.
-    `parameters["notes"]` says what training picked, and `settings` pins any of that. A seed gives
-    the same model on any workers.
+    are numbers, and `boxes` has each recording's. `reading` is `sensor`, `columns`, `time_unit` and
+    `rename`. `parameters["notes"]` says what training picked, and `settings` pins any of that. A
+    seed gives the same model on any workers.
     """
     if isinstance(labels, str):
         preset, labels = labels, None

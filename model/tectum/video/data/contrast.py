@@ -1,4 +1,4 @@
-"""From 16 bits to 8. A thermal camera uses a few hundred of its counts, so the top byte says nothing."""
+"""From 16 bits to 8. A thermal camera uses a few hundred of its counts, all of one top byte."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple

@@ -170,7 +170,7 @@ def _lists(folder: Path, files: list[Path]) -> dict[Path, Part]:
 def _claims(
     top: Path, clips: Sequence[Clip], stated: _Splits
 ) -> list[dict[int, tuple[str, Part | None]]]:
-    """By clip and picture, its real path and its part. One that is missing from the set's lists is left out.
+    """By clip and picture, its real path and its part. One that the lists lack is left out.
 
     A list counts most, then `data.yaml`, then the name of a file of labels, and then the folders.
     """
@@ -191,7 +191,9 @@ def _claims(
     ways = {way_to(folder) for own in sources for folder, _ in own} | set(label_ways)
     by_folder = {way: part for way, (part, _) in splits.parts_by_folder(ways).items()}
     keys = [[f"{real(folder or '.')}/{name}" for folder, name in own] for own in sources]
-    listed = _listed(stated.lists, [key for own in keys for key in own])
+    # A list may name a clip by its folder.
+    homes = [real(clip.folder) for clip in clips if not clip.stills]
+    listed = _listed(stated.lists, [key for own in keys for key in own] + homes)
     claims, left_out = [], 0
     for clip, own, own_keys, label_way in zip(clips, sources, keys, label_ways, strict=True):
         of_labels = by_folder.get(label_way)
@@ -199,6 +201,7 @@ def _claims(
             stem = clip.labels.stem.lower()
             of_labels = None if "trainval" in stem else splits.part_of(stem) or of_labels
         said = [listed.get(key) or by_settings(key.rpartition("/")[0]) for key in own_keys]
+        said = said if clip.stills else [said[0] or listed.get(real(clip.folder))]
         is_stated = any(said)
         left_out += is_stated and said.count(None)
         claims.append(
@@ -227,6 +230,12 @@ def _listed(lists: Mapping[Path, Part], keys: Sequence[str]) -> dict[str, Part]:
         while "ImageSets" in folder.parts[-2:]:
             folder = folder.parent
         known, index = below(f"{folder}/")
-        for place in set(index.match(splits.read_list(path))) - {-1}:
+        names = splits.read_list(path)
+        if not (places := set(index.match(names)) - {-1}) and names:
+            say(
+                f"{path} names no labelled picture or clip, such as {names[0]!r:.80}. Passing "
+                "it over."
+            )
+        for place in places:
             listed[known[place]] = splits.first_claim(part, listed.get(known[place])) or part
     return listed

@@ -189,7 +189,8 @@ Pictures = str | Path | np.ndarray | Iterable[np.ndarray] | Frames
 def open_frames(source: Pictures, fps: float | None = None) -> Frames:
     """`source` is a path, a camera's number or device, a stream's URL, or BGR arrays.
 
-    `fps` replaces the rate that it states. Pictures state none, but in MOTChallenge's `seqinfo.ini`.
+    `fps` replaces the rate that it states. Pictures state none, but in MOTChallenge's
+    `seqinfo.ini`.
     """
     if fps is not None and not 0 < fps < math.inf:
         raise TectumError(f"--fps is {fps}. Give the frames a second, such as 25.")
@@ -285,7 +286,7 @@ def _contrast_of(frame: av.VideoFrame) -> Contrast:
 def _upright(
     frame: av.VideoFrame, reformatter: VideoReformatter, contrast: Callable[[], Contrast]
 ) -> np.ndarray:
-    if frame.format.name.startswith("gray1"):  # 10 to 16 bits, as thermal cameras give.
+    if frame.format.name.startswith(("gray14", "gray16")):  # As thermal cameras give.
         greys = eight_bits(reformatter.reformat(frame, format="gray16le").to_ndarray(), contrast)
         image = cv2.cvtColor(greys, cv2.COLOR_GRAY2BGR)
     else:

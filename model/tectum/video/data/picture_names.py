@@ -1,4 +1,4 @@
-"""Which picture a label means. A picture is known by its path, of which a label may give any end."""
+"""Which picture a label means. It is known by its path, of which a label may give any end."""
 
 import functools
 import os
@@ -63,14 +63,14 @@ def _unclear(name: str, one: str, other: str) -> TectumError:
 
 
 def _endings(name: str) -> list[tuple[str, ...]]:
-    """From the longest to the shortest. Each is followed by itself with no extension and no case."""
+    """The longest first. Each is followed by itself with no extension and no case."""
     *folders, last = _steps(name)
     loose = "/" + stem_of(last).casefold()
     return [(*folders[start:], end) for start in range(len(folders) + 1) for end in (last, loose)]
 
 
 def locate(names: Sequence[str], folders: Sequence[Path]) -> list[Path | None]:
-    """The file of each name: where its path leads from any of `folders`, or else where an end does."""
+    """The file of each name: where its path leads from one of `folders`, or else an end of it."""
     listing = functools.cache(_listing)
     bases = [str(folder) for folder in dict.fromkeys(folders) if folder.is_dir()]
 

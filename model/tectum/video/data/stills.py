@@ -29,7 +29,7 @@ def are_stills(frames: Frames, from_stills: bool) -> bool:
 
 
 def is_sequence(frames: Frames) -> bool:
-    """Whether pictures, in a format that has no frames, are a video's: numbered in a row, and alike."""
+    """Whether labelled pictures are a video's frames: numbered in a row, and alike."""
     if len(frames.files) < _SHORTEST_CLIP:
         return False
     names = [re.fullmatch(r"(.*?)(\d+)(\D*)", str(path)) for path in frames.files]

@@ -88,7 +88,8 @@ def _on_the_same_pictures(truth: Boxes, found: Boxes, is_listing: bool) -> tuple
     if is_listing and others:
         if len(others) == len(places):
             raise TectumError(
-                f"The truth has pictures such as {names[0]!r}, and the boxes only others, such as {found_names[0]!r}. Check that they belong together."
+                f"The truth has pictures such as {names[0]!r}, and the boxes only others, such "
+                f"as {found_names[0]!r}. Check that they belong together."
             )
         say(f"Leaving out {len(others)} pictures that the truth does not list.")
     for at in [] if is_listing else others:

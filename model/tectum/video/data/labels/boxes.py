@@ -135,7 +135,7 @@ class Boxes:
         return {frame: self[rows] for frame, rows in rows_by_value(self.frame).items()}
 
     def for_images(self, names: Sequence[str], places: Sequence[int] | np.ndarray) -> "Boxes":
-        """The boxes of image `i` as those of `names[places[i]]`. Where that is -1, they are left out."""
+        """The boxes of image `i` as those of `names[places[i]]`. -1 leaves them out."""
         frame = np.asarray(places, np.int64)[self.frame]
         return replace(self, frame=frame, images=tuple(names))[frame >= 0]
 

@@ -26,8 +26,8 @@ def read(path: Path, truth: Path | None = None) -> Boxes:
         listed = _load(truth) if truth and truth.suffix.lower() == ".json" else None
         if not isinstance(listed, dict):
             raise NoBoxes(
-                f"{path} is a bare list, as COCO's results are, and so only has the ids of pictures. "
-                "Score it against the COCO file that names them."
+                f"{path} is a bare list, as COCO's results are, and so only has the ids of "
+                "pictures. Score it against the COCO file that names them."
             )
         content = listed | {"annotations": content}
     place, rows = "the top level", []

@@ -42,8 +42,9 @@ def read(dialect: Dialect, *, is_found: bool = False, is_visdrone: bool = False)
     path, has_classes = dialect.path, dialect.width == len(_TRUTH_COLUMNS)
     if dialect.width == 8:
         raise TectumError(
-            f"{path} has 8 columns, and may be one picture's VisDrone labels or MOTChallenge's rows "
-            "with a class. For VisDrone name its folder, and for MOTChallenge add a visibility of 1."
+            f"{path} has 8 columns, and may be one picture's VisDrone labels or MOTChallenge's "
+            "rows with a class. For VisDrone name its folder, and for MOTChallenge add a "
+            "visibility of 1."
         )
     table = Table(dialect, _TRUTH_COLUMNS if has_classes else COLUMNS)
     frame, xywh, conf = table.integers("frame"), table.boxes(), table.numbers("conf")

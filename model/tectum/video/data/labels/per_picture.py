@@ -1,4 +1,4 @@
-"""Labels with a text file for each picture: YOLO, DOTA, VisDrone and KITTI. Their rows tell which."""
+"""Labels with a text file for each picture: YOLO, DOTA, VisDrone and KITTI. The rows tell."""
 
 import re
 from collections.abc import Callable, Sequence

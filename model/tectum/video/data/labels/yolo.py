@@ -54,7 +54,8 @@ def split_places(path: Path) -> Iterator[tuple[Path, Part]]:
                 yield found, part_of(key) or "train"
             elif part_of(key) == "train":
                 raise TectumError(
-                    f"{path} says that the training pictures are in {entry}, which is not there. Correct it."
+                    f"{path} says that the training pictures are in {entry}, which is not "
+                    "there. Correct it."
                 )
 
 
@@ -77,7 +78,8 @@ class Reader:
         self._names = read_class_names(near[0]) if near else None
         settings = next((read_yaml(path) for path in near if is_settings(path)), {})
         self._has_points, self._is_stated = "kpt_shape" in settings, "task" in settings
-        # Of the rows that were read as outlines: their lengths, and whether all could be key points.
+        # Of the rows that were read as outlines: their lengths, and whether all could be key
+        # points.
         self._lengths, self._may_be_points = set[int](), True
 
     def __call__(self, frame: int, cells: list[str], picture: Path) -> Row:
@@ -124,6 +126,7 @@ class Reader:
             and not self._is_stated
         ):
             raise TectumError(
-                f"The rows in {self._folder} may be outlines, or boxes followed by key points. Say which "
-                f"in data.yaml: `task: segment`, or `kpt_shape: [{max(self._lengths) // 2 - 2}, 2]`."
+                f"The rows in {self._folder} may be outlines, or boxes followed by key points. "
+                "Say which in data.yaml: `task: segment`, or `kpt_shape: "
+                f"[{max(self._lengths) // 2 - 2}, 2]`."
             )
