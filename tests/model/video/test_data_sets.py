@@ -274,3 +274,14 @@ def test_a_thermal_video_keeps_its_contrast(tmp_path):
         file.mux(stream.encode(av.VideoFrame.from_ndarray(counts, "gray16le")) + stream.encode())
     (frame,) = open_frames(tmp_path / "a.mkv")
     assert frame.image[0, 0, 0] > frame.image[20, 20, 0] + 60
+
+
+def test_a_data_yaml_is_only_what_it_names_wherever_that_lies(tmp_path):
+    settings = "path: ../sets/x\ntrain: images/a\nval: images/a\nnames: [car]"
+    files = {"sets__x__labels__a__1_txt": YOLO, "work__labels__2_txt": YOLO}
+    lay_out(
+        tmp_path, "sets/x/images/a/1.png", "work/images/2.png", work__cars_yaml=settings, **files
+    )
+    (clip,), validation = open_clips(tmp_path / "work/cars.yaml", "train")
+    assert (paths([clip], tmp_path), validation) == (["sets/x/images/a/1.png"], [])
+    assert clip.boxes.label.tolist() == ["car"]

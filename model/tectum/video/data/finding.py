@@ -45,6 +45,7 @@ class Labelled(NamedTuple):
     labels: Path
     media: Path | None = None
     files: list[Path] | None = None  # Those of a folder of labels.
+    settings: Path | None = None  # The `data.yaml` that led here from elsewhere.
 
 
 def labelled_in(folder: Path, files: list[Path]) -> Iterator[Labelled]:
@@ -108,8 +109,8 @@ def labelled_at(labels: Path) -> Labelled:
 
 
 def open_clip(found: Labelled, *, is_quiet: bool = False) -> Clip:
-    folder, labels, media, files = found
-    boxes = read_folder(labels, files) if files else read_boxes(labels)
+    folder, labels, media, files, settings = found
+    boxes = read_folder(labels, files, settings=settings) if files else read_boxes(labels)
     if stills := boxes.images is not None:
         frames, boxes = _pictures(found, boxes)
     else:

@@ -48,7 +48,9 @@ def read_boxes(path: str | Path, truth: str | Path | None = None) -> Boxes:
     )
 
 
-def read_folder(folder: Path, files: Sequence[Path], truth: Path | None = None) -> Boxes:
+def read_folder(
+    folder: Path, files: Sequence[Path], truth: Path | None = None, settings: Path | None = None
+) -> Boxes:
     """Pascal VOC's XML files, or text files for the pictures in the folder or beside it."""
     texts = {path.stem: path for path in files if path.suffix.lower() == ".txt"}
     pictures = pictures_beside(folder, texts) or (pictures_beside(truth, texts) if truth else [])
@@ -63,7 +65,9 @@ def read_folder(folder: Path, files: Sequence[Path], truth: Path | None = None) 
             f"{folder} has no labels with pictures of the same names, in it or in an images "
             "folder beside it. Name a file of boxes, or such a folder."
         )
-    return per_picture.read(folder, pictures, [texts.get(picture.stem) for picture in pictures])
+    return per_picture.read(
+        folder, pictures, [texts.get(picture.stem) for picture in pictures], settings
+    )
 
 
 def pictures_beside(folder: Path, stems: Collection[str]) -> list[Path]:

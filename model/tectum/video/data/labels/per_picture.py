@@ -20,8 +20,10 @@ VISDRONE_CLASSES = (
 _SKIPPED = re.compile(rf"{COMMENT}|imagesource:|gsd:|[\s,;]*$")
 
 
-def read(folder: Path, pictures: Sequence[Path], texts: Sequence[Path | None]) -> Boxes:
-    """`texts` has each picture's file, if it has one."""
+def read(
+    folder: Path, pictures: Sequence[Path], texts: Sequence[Path | None], settings: Path | None
+) -> Boxes:
+    """`texts` has each picture's file, if it has one. `settings` is a `data.yaml` that names them."""
     rows, reader = [], None
     for frame, (picture, path) in enumerate(zip(pictures, texts, strict=True)):
         for number, line in enumerate(_lines(path) if path else (), 1):
@@ -31,7 +33,7 @@ def read(folder: Path, pictures: Sequence[Path], texts: Sequence[Path | None]) -
             line = line.strip(" \t,;").replace('"', "")
             has_commas = "," in line and all("," in word[-1:] for word in line.split()[:-1])
             cells = line.replace("," if has_commas and ";" not in line else ";", " ").split()
-            reader = reader or _reader_for(cells, folder)
+            reader = reader or _reader_for(cells) or yolo.Reader(folder, settings)
             try:
                 rows.append(reader(frame, cells, picture))
             except (ValueError, IndexError, OverflowError) as error:
@@ -50,7 +52,7 @@ def _lines(path: Path) -> list[str]:
         raise TectumError(f"{path} is not UTF-8 text. Save it as that.") from error
 
 
-def _reader_for(cells: Sequence[str], folder: Path) -> Callable[[int, list[str], Path], Row]:
+def _reader_for(cells: Sequence[str]) -> Callable[[int, list[str], Path], Row] | None:
     are_numbers = list(map(is_number, cells))
     if len(cells) > 8 and all(are_numbers[:8]) and not are_numbers[8]:
         return _dota
@@ -59,7 +61,7 @@ def _reader_for(cells: Sequence[str], folder: Path) -> Callable[[int, list[str],
     # YOLO's rows of eight would be fractions.
     if len(cells) == 8 and all(are_numbers) and max(yolo.numbers(cells[1:4])) > yolo.MAX_FRACTION:
         return _visdrone
-    return yolo.Reader(folder)
+    return None
 
 
 def _dota(frame: int, cells: list[str], _: Path) -> Row:

@@ -62,7 +62,8 @@ def split_places(path: Path) -> Iterator[tuple[Path, Part]]:
 class Reader:
     """Reads the rows of one folder: boxes, turned boxes, outlines, and boxes with key points."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, stated: Path | None = None) -> None:
+        """The names come from the `stated` YAML file, or else from the nearest file that has any."""
         self._folder, self._size = folder, (0, 0)
         self._picture: Path | None = None
         places = folder, *folder.absolute().parents[:3]
@@ -75,6 +76,7 @@ class Reader:
             for path in near
             if path.name[0] != "." and (path.suffix not in (".yaml", ".yml") or is_settings(path))
         ]
+        near = [stated] if stated else near
         self._names = read_class_names(near[0]) if near else None
         settings = next((read_yaml(path) for path in near if is_settings(path)), {})
         self._has_points, self._is_stated = "kpt_shape" in settings, "task" in settings
