@@ -23,7 +23,7 @@ _SKIPPED = re.compile(rf"{COMMENT}|imagesource:|gsd:|[\s,;]*$")
 def read(
     folder: Path, pictures: Sequence[Path], texts: Sequence[Path | None], settings: Path | None
 ) -> Boxes:
-    """`texts` has each picture's file, if it has one. `settings` is a `data.yaml` that names them."""
+    """`texts` has each picture's file, if it has one. `settings` is their `data.yaml`."""
     rows, reader = [], None
     for frame, (picture, path) in enumerate(zip(pictures, texts, strict=True)):
         for number, line in enumerate(_lines(path) if path else (), 1):

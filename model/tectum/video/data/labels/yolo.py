@@ -63,7 +63,7 @@ class Reader:
     """Reads the rows of one folder: boxes, turned boxes, outlines, and boxes with key points."""
 
     def __init__(self, folder: Path, stated: Path | None = None) -> None:
-        """The names come from the `stated` YAML file, or else from the nearest file that has any."""
+        """The names come from the `stated` YAML file, or else from the nearest that has any."""
         self._folder, self._size = folder, (0, 0)
         self._picture: Path | None = None
         places = folder, *folder.absolute().parents[:3]
