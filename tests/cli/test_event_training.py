@@ -14,7 +14,8 @@ QUICK = ("--set", "variations=", "--set", "trees=1", "--set", "depth=7", "--set"
 def flights(tmp_path_factory):
     folder = tmp_path_factory.mktemp("flights")
     write_flights(folder, [0], 0.1)
-    (folder / "drone").rename(folder / "$\\drone ü")
+    for table in folder.glob("drone/*boxes.csv"):
+        table.write_text(table.read_text().replace("drone", "$\\drone ü"))
     return folder
 
 
