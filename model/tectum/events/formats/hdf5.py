@@ -43,14 +43,15 @@ def probe(path: Path, hints: Hints) -> Source:
 
 
 def _stated_sensor(item: Any, path: Path) -> Sensor | None:
-    """The size that is stated nearest to the events, in any of the ways that writers have."""
+    """The size that is stated nearest to the events.
+
+    `sensor_resolution` is not trusted: its writers put either side first, and some a pixel too few.
+    """
     attributes, group = item.attrs, item if isinstance(item, h5py.Group) else {}
     if "width" in attributes and "height" in attributes:
         sides = [np.ravel(attributes[side])[0] for side in ("width", "height")]
     elif "geometry" in attributes:  # Metavision
         sides = np.ravel(attributes["geometry"]).astype(str)[0].split("x")
-    elif "sensor_resolution" in attributes:  # ESIM's bags as event_utils converts them: rows first
-        sides = list(attributes["sensor_resolution"][1::-1])
     elif "calib/resolution" in group:  # M3ED
         sides = list(group["calib/resolution"][:2])
     else:

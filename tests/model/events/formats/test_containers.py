@@ -48,7 +48,7 @@ def test_an_npz_of_something_else_is_refused(tmp_path, arrays, message):
     [
         (
             {"events/xs": X, "events/ys": Y, "events/ts": T / 1e6, "events/ps": P > 0},
-            {"sensor_resolution": [6, 8]},
+            {"sensor_resolution": [5, 7], "width": 8, "height": 6},
         ),
         ({"CD/events": np.rec.fromarrays([X, Y, P, T], names="x,y,p,t")}, {"geometry": "8x6"}),
         (
