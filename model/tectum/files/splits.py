@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from tectum.errors import TectumError
+from tectum.files.text import read_text
 from tectum.progress import say
 
 Part = Literal["train", "val", "test"]
@@ -74,10 +75,7 @@ def read_list(path: Path) -> list[str]:
     """A name a line, as a spreadsheet or Windows may have saved it."""
     if path.stat().st_size > _MAX_LIST_BYTES:
         raise TectumError(f"{path} is over {_MAX_LIST_BYTES >> 20} MB, the limit for a list.")
-    try:
-        lines = path.read_text("utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        raise TectumError(f"{path} is not UTF-8 text. Save it as that.") from error
+    lines = read_text(path).splitlines()
     names = (line.strip(" \t,;").strip('"').replace("\\", "/") for line in lines)
     return [name for name in names if name and name[0] != "#"]
 

@@ -139,11 +139,9 @@ def _pictures(found: Labelled, boxes: Boxes) -> tuple[Frames, Boxes]:
     """The pictures that the labels list, wherever they lie. For a table, all beside it too."""
     folder, labels, names = found.folder, found.labels, boxes.images or ()
     located = locate(names, _places(folder, labels))
-    boxed = set(boxes.frame.tolist())
+    boxed, none_found = set(boxes.frame.tolist()), not any(located[:1000])
     if lost := [
-        name
-        for at, name in enumerate(names)
-        if not located[at] and (at in boxed or not any(located[:1000]))
+        name for at, name in enumerate(names) if not located[at] and (at in boxed or none_found)
     ]:
         raise TectumError(
             f"{labels}: there are labels for {lost[0]!r}, but no such picture in an images folder "

@@ -4,12 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from tectum.errors import TectumError
+from tectum.files.text import read_text
 
 
 def read_class_names(path: Path) -> list[str]:
     """A name a line, or the `names` of a YOLO data set's YAML file."""
     if path.suffix not in (".yaml", ".yml"):
-        return [line.strip() for line in _text(path).rstrip().splitlines()]
+        return [line.strip() for line in read_text(path).rstrip().splitlines()]
     try:
         names = read_yaml(path)["names"]
         if isinstance(names, dict):
@@ -26,13 +27,6 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
     try:
         # The base loader keeps a class called "no" or "007" as text.
-        return dict(yaml.load(_text(path), yaml.BaseLoader))
+        return dict(yaml.load(read_text(path), yaml.BaseLoader))
     except (yaml.YAMLError, TypeError, ValueError, RecursionError) as error:
         raise TectumError(f"{path} is not YAML with the `names` of classes. Correct it.") from error
-
-
-def _text(path: Path) -> str:
-    try:
-        return path.read_text("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise TectumError(f"{path} is not UTF-8 text. Save it as that.") from error

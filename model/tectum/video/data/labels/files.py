@@ -54,11 +54,8 @@ def read_folder(
     """Pascal VOC's XML files, or text files for the pictures in the folder or beside it."""
     texts = {path.stem: path for path in files if path.suffix.lower() == ".txt"}
     pictures = pictures_beside(folder, texts) or (pictures_beside(truth, texts) if truth else [])
-    if (
-        xml_files := [path for path in files if path.suffix.lower() == ".xml"]
-        if not pictures
-        else []
-    ):
+    xml_files = [path for path in files if path.suffix.lower() == ".xml"]
+    if xml_files and not pictures:
         return xml_labels.read_voc(xml_files)
     if not pictures:
         raise TectumError(

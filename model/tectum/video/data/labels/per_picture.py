@@ -9,6 +9,7 @@ from tectum.errors import TectumError
 from tectum.files.tables.cells import is_number
 from tectum.files.tables.dialect import COMMENT
 from tectum.files.tables.reading import check_size
+from tectum.files.text import read_text
 from tectum.video.data.labels import yolo
 from tectum.video.data.labels.boxes import Boxes, Row, around_points, between_corners
 
@@ -46,10 +47,7 @@ def read(
 
 def _lines(path: Path) -> list[str]:
     check_size(path)
-    try:
-        return path.read_bytes().decode("utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        raise TectumError(f"{path} is not UTF-8 text. Save it as that.") from error
+    return read_text(path).splitlines()
 
 
 def _reader_for(cells: Sequence[str]) -> Callable[[int, list[str], Path], Row] | None:
