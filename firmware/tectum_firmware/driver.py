@@ -89,20 +89,12 @@ class Driver(ABC):
     @abstractmethod
     def _stop_transfers(self) -> None: ...
 
+    @abstractmethod
+    def _loading(self, bundle: Bundle) -> list[Write]: ...
+
     def _restart(self) -> None:
         self.registers.write(reset=1)
         self.registers.wait_for("ready", "its reset")
-
-    def _loading(self, bundle: Bundle) -> list[Write]:
-        return self._through_load_port(bundle.writes)
-
-    def _through_load_port(self, writes: np.ndarray) -> list[Write]:
-        starts = np.flatnonzero(np.diff(writes[:, 0].astype(np.int64)) != 1) + 1
-        accesses = []
-        for run in np.split(writes, starts):
-            accesses.append(self.registers.writing("load_address", run[:1, 0]))
-            accesses.append(self.registers.writing("load_data", run[:, 1]))
-        return accesses
 
     @contextmanager
     def _working(self) -> Iterator[None]:

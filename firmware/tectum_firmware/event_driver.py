@@ -9,7 +9,7 @@ from tectum_firmware.bundle import Bundle
 from tectum_firmware.driver import Driver
 from tectum_firmware.errors import DeviceError, DeviceTimeout
 from tectum_firmware.fields import Layout, field, largest, pack
-from tectum_firmware.links.link import Link, WordStream
+from tectum_firmware.links.link import Link, WordStream, Write
 from tectum_firmware.rings import Rings
 from tectum_firmware.ticks import TICK, Silences, make_ticks
 
@@ -160,6 +160,14 @@ class EventDriver(Driver):
         words = self.exchange(inputs)
         # Where a report comes among the results depends on the stalls.
         return words[np.argsort(self._is_report(words), kind="stable")]
+
+    def _loading(self, bundle: Bundle) -> list[Write]:
+        starts = np.flatnonzero(np.diff(bundle.writes[:, 0].astype(np.int64)) != 1) + 1
+        accesses = []
+        for run in np.split(bundle.writes, starts):
+            accesses.append(self.registers.writing("load_address", run[:1, 0]))
+            accesses.append(self.registers.writing("load_data", run[:, 1]))
+        return accesses
 
     def _stop_transfers(self) -> None:
         self.sensor_t_us = None

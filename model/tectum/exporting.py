@@ -5,6 +5,7 @@ import json
 import tempfile
 import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -90,8 +91,13 @@ def make_bundle(
 ) -> Bundle:
     """What a driver loads: of a model, or of the ROM files in a folder as they now are."""
     if isinstance(source, str | Path) and Path(source).is_dir():
-        stored_test = Bundle.read(source).self_test if self_test else None
-        return Bundle(read_manifest(source), rom_writes(source), stored_test)
+        manifest, writes = read_manifest(source), rom_writes(source)
+        stored = (
+            Bundle.read(source)
+            if self_test or "interface" in manifest
+            else Bundle(manifest, writes)
+        )
+        return replace(stored, manifest=manifest, writes=writes)
     with tempfile.TemporaryDirectory(prefix="tectum-") as folder:
         export(source, folder, board, self_test=self_test)
         return Bundle.read(folder)

@@ -15,7 +15,7 @@ from onnxruntime import quantization
 from benchmarks.harness import Figure, best_seconds, work_folder
 from tectum.video.classify.network import PRESETS, build_network
 from tectum.video.convnet.from_torch import graph_from_torch
-from tectum.video.convnet.layers import CHIP_SHAPE
+from tectum.video.convnet.geometry import CHIP_SHAPE
 from tectum.video.convnet.quantiser import quantise
 from tectum_sim.cases.networks import extreme_chips
 

@@ -11,7 +11,7 @@ from tectum.events.fpga.authors import import_roms
 from tectum.events.recording import open_recording
 from tectum.exporting import make_bundle
 from tectum.hardware import protocol
-from tectum.video.convnet.layers import CHIP_SHAPE
+from tectum.video.convnet.geometry import CHIP_SHAPE
 from tectum_firmware.connect import connect
 from tectum_firmware.links.framed import pack_requests
 from tectum_firmware.links.link import Link, Read, Write

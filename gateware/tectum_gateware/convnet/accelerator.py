@@ -2,7 +2,6 @@
 
 from itertools import pairwise
 
-import numpy as np
 from amaranth import Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
@@ -18,22 +17,20 @@ from tectum_gateware.convnet.weight_buffer import WeightBuffer
 from tectum_gateware.convnet.write_dma import WriteDma
 from tectum_gateware.lib.axi import Axi
 from tectum_gateware.lib.delay import delay
-from tectum_gateware.lib.load_port import LoadPort
 
 
 class Accelerator(wiring.Component):
     """Runs a compiled network on `chips` chips in memory, and matches `Network.run` bit for bit.
 
-    `m_axi` reaches the chips at `input_address`, the weights and maps at `work_address`, and the
-    results at `output_address`. `load` fills the ROMs.
+    `m_axi` reaches the chips at `input_address`, the program, the weights and the maps at
+    `work_address`, and the results at `output_address`. Nothing of a network stays on chip.
 
     Pulse `start`, and hold the job's inputs until `busy` falls; `predict_cycles` says when. The
-    addresses are multiples of 128. `clear` abandons a job, and `fault` says that the bus answered
-    with an error during the last one. `writes` are the ROMs' initial contents.
+    addresses are multiples of 128. `clear` abandons a job. So does a read that the bus refuses,
+    since it may be of the program. `fault` tells of any error, until the next job.
     """
 
     m_axi: Out(Axi)
-    load: In(LoadPort)
     input_address: In(32)
     output_address: In(32)
     work_address: In(32)
@@ -43,42 +40,47 @@ class Accelerator(wiring.Component):
     busy: Out(1)
     fault: Out(1)
 
-    def __init__(self, params: ConvnetParams, writes: np.ndarray | None = None) -> None:
-        self.params, self.writes = params, writes
+    def __init__(self, params: ConvnetParams) -> None:
+        self.params = params
         super().__init__()
 
     def elaborate(self, platform: object) -> Module:
         m, params = Module(), self.params
-        program = params.program_region.contents(self.writes)
-        m.submodules.sequencer = sequencer = Sequencer(params, program)
+        m.submodules.sequencer = sequencer = Sequencer(params)
         m.submodules.reader = reader = ReadDma(params)
         m.submodules.weights = weights = WeightBuffer(params)
         m.submodules.dispatcher = dispatcher = Dispatcher(params)
-        m.submodules.collector = collector = Collector(params, self.writes)
+        m.submodules.collector = collector = Collector(params)
         m.submodules.writer = writer = WriteDma(params)
 
         for block in reader, dispatcher, collector, writer:
             m.d.comb += block.instruction.eq(sequencer.instruction)
             m.d.comb += block.running.eq(sequencer.running)
-        for block in sequencer, collector:
-            wiring.connect(m, wiring.flipped(self.load), block.load)
         more_chips = delay(m, self.chips - 1)
         for dma in reader, writer:
             self._share_bus(m, dma.axi)
             for name in "input_address", "output_address", "work_address":
                 m.d.comb += getattr(dma.job, name).eq(getattr(self, name))
             m.d.comb += dma.job.more_chips.eq(more_chips)
-        wiring.connect(m, collector.words, writer.words)
+        wiring.connect(m, sequencer.table, collector.table)
+        wiring.connect(m, sequencer.channels, collector.channels)
+        for made, kept in zip(collector.banks, writer.banks, strict=True):
+            wiring.connect(m, made, kept)
 
-        collected = delay(m, dispatcher.finished & (collector.rounds == dispatcher.rounds))
         m.d.comb += [
             sequencer.start.eq(self.start),
             sequencer.clear.eq(self.clear),
+            sequencer.refused.eq(reader.fault),
             sequencer.empty.eq(more_chips[-1]),
-            sequencer.done.eq(delay(m, collected & reader.all_arrived & writer.quiet)),
+            sequencer.done.eq(delay(m, dispatcher.finished & reader.all_arrived & writer.finished)),
             sequencer.quiet.eq(delay(m, reader.quiet & writer.quiet)),
+            sequencer.asked.eq(reader.asked_program),
+            sequencer.valid.eq(reader.program),
+            sequencer.word.eq(reader.fill.word),
             self.busy.eq(sequencer.busy),
-            reader.busy.eq(sequencer.busy),
+            reader.enabled.eq(sequencer.enabled),
+            reader.begin.eq(sequencer.begin),
+            reader.wants_program.eq(sequencer.wants),
             reader.needed_from.eq(dispatcher.needed_from),
             reader.skip_rest.eq(dispatcher.finished),
             weights.busy.eq(sequencer.busy),
@@ -88,7 +90,7 @@ class Accelerator(wiring.Component):
             dispatcher.more_chips.eq(more_chips),
             dispatcher.arrived.eq(reader.arrived),
             dispatcher.all_arrived.eq(reader.all_arrived),
-            dispatcher.has_weights.eq(reader.has_weights),
+            dispatcher.has_constants.eq(delay(m, reader.has_weights & sequencer.has_settings)),
             dispatcher.drained.eq(writer.drained),
             writer.committed.eq(collector.committed),
         ]
@@ -101,8 +103,8 @@ class Accelerator(wiring.Component):
         wiring.connect(m, reader.fill, first.i.fill)
         wiring.connect(m, first.ahead, collector.results)
         m.d.comb += [first.i.origin.eq(dispatcher.origin), first.i.step.eq(dispatcher.step)]
-        m.d.comb += first.i.frame.height.eq(delay(m, sequencer.instruction.height))
-        m.d.comb += first.i.frame.row_bytes.eq(delay(m, sequencer.instruction.row_bytes))
+        for name in first.i.frame.shape().members:
+            m.d.comb += first.i.frame[name].eq(delay(m, sequencer.instruction[name], name=name))
         for operands, given in zip(first.i.weights, weights.weights, strict=True):
             m.d.comb += payloads.assign(operands, given)
         return m

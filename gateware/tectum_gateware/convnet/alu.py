@@ -15,7 +15,8 @@ _LOW_BITS = 17
 class Alu(wiring.Component):
     """`total` and `level` of `tectum.video.convnet.arithmetic`, one a clock. Two multipliers.
 
-    Takes a `sum` and its `channel`'s bias and scale, and answers `latency` clocks later.
+    Takes a `sum` and its `channel`'s bias and scale, and answers `latency` clocks later. The
+    `total` is there after one.
     """
 
     latency = 12
@@ -28,13 +29,15 @@ class Alu(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         total = delay(m, (self.sum + self.channel.bias)[:TOTAL_BITS].as_signed())
-        m.d.comb += self.total.eq(delay(m, total, self.latency - 1))
+        m.d.comb += self.total.eq(total)
 
         # A DSP48E1 swallows two registers, and one must stay behind the adder.
         operand, multiplier = delay(m, total, 2), delay(m, self.channel.multiplier, 3)
         low = delay(m, operand[:_LOW_BITS] * multiplier, 2)
-        high = delay(m, operand[_LOW_BITS:].as_signed() * multiplier, 2)
-        product = delay(m, Cat(low[:_LOW_BITS], high + low[_LOW_BITS:]))
+        # The high part is a clock behind, and so takes the low one's through the cascade.
+        rest = delay(m, delay(m, operand[_LOW_BITS:].as_signed()) * delay(m, multiplier))
+        high = delay(m, rest + low[_LOW_BITS:])
+        product = Cat(delay(m, low[:_LOW_BITS]), high)
         product = product[: TOTAL_BITS + MULTIPLIER_BITS].as_signed()
 
         doubled, overflows = _shift(m, product, delay(m, self.channel.shift_less_one, 6))

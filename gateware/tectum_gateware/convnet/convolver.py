@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from amaranth import Cat, Const, Module, Signal, Value, signed
+from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -15,8 +15,8 @@ from tectum_gateware.lib.delay import delay
 # So many products add up in the low field of a DSP48E1 without reaching the high one.
 _CHAIN = (2 ** (PACK_SHIFT - 1) - 1) // MAX_PRODUCT
 _CHAINS = [range(LANES)[first : first + _CHAIN] for first in range(0, LANES, _CHAIN)]
-# A sum moves along its chain by a lane a clock, and all chains end together.
-_SKEW = [_CHAIN - len(chain) + place for chain in _CHAINS for place in range(len(chain))]
+# A sum moves along its chain by a lane a clock. The second chain is the shorter, and ends earlier.
+_SKEW = [place for chain in _CHAINS for place in range(len(chain))]
 
 SUM = signed((LANES * MAX_PRODUCT).bit_length() + 1)
 
@@ -35,9 +35,12 @@ def pack_weights(weights: Sequence[Value], packed: bool) -> Sequence[Value]:
 class Convolver(wiring.Component):
     """The dot products of a `window` with the weights of a group of channels, one every clock.
 
+    The lanes take the window's first seven bytes. If it is `diagonal`, each channel has a weight
+    for its own byte alone, and the first lane's last multiplier, being free, takes the eighth.
+
     Each lane's `weights` come `weight_delays[lane]` clocks after their window, and `sums` follow
-    it by `latency`. With `params.packed` it costs 28 DSP48E1, whose input, product and output
-    registers are all used; without, 56 multipliers of 8 by 8 bits on any FPGA.
+    it by `latency`. With `params.packed` it costs 28 DSP48E1, which use their input, product and
+    output registers and their cascade; without, 56 multipliers of 8 by 8 bits on any FPGA.
     """
 
     weight_delays = tuple(skew + 1 for skew in _SKEW)
@@ -47,7 +50,8 @@ class Convolver(wiring.Component):
         self.packed = params.packed
         super().__init__(
             {
-                "window": In(signed(8)).array(LANES),
+                "window": In(signed(8)).array(GROUP_CHANNELS),
+                "diagonal": In(1),
                 "weights": payloads.weights(params).flip(),
                 "sums": Out(SUM).array(GROUP_CHANNELS),
             }
@@ -56,34 +60,41 @@ class Convolver(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         products = []
-        for byte, weights, late in zip(self.window, self.weights, self.weight_delays, strict=True):
-            operand = delay(m, byte, late + 1)
-            products.append([delay(m, delay(m, weight) * operand) for weight in weights])
-        body = _packed_sums if self.packed else _portable_sums
-        chains = []
-        for chain in _CHAINS:
-            columns = zip(*(products[lane] for lane in chain), strict=True)
-            chains.append([part for column in columns for part in body(m, column)])
-        for total, (first, *rest) in zip(self.sums, zip(*chains, strict=True), strict=True):
-            m.d.comb += total.eq(delay(m, sum(rest, first)))
+        for lane, (weights, late) in enumerate(zip(self.weights, self.weight_delays, strict=True)):
+            operands = [delay(m, self.window[lane], late + 1)] * len(weights)
+            if lane == 0:
+                operands[-1] = delay(
+                    m, Mux(self.diagonal, self.window[-1], self.window[0]), late + 1
+                )
+            pairs = zip(weights, operands, strict=True)
+            products.append([delay(m, delay(m, weight) * operand) for weight, operand in pairs])
+        body, sums = _packed_sums if self.packed else _portable_sums, []
+        for column in zip(*products, strict=True):
+            sums += body(m, *(column[chain.start : chain.stop] for chain in _CHAINS))
+        m.d.comb += payloads.assign(self.sums, [delay(m, total) for total in sums])
         return m
 
 
-def _cascade(m: Module, products: Sequence[Value], width: int, start: int = 0) -> Value:
-    total = Const(start, signed(width))
-    for product in products:
-        register = Signal(signed(width), name="partial", reset_less=True)
-        m.d.sync += register.eq(product + total)
-        total = register
+def _cascade(m: Module, products: Sequence[Value], width: int) -> Value:
+    total: Value = Const(0)
+    for number, product in enumerate(products):
+        partial = Signal(signed(width), reset_less=True)
+        m.d.sync += partial.eq(product + total if number else product)
+        total = partial
     return total
 
 
-def _portable_sums(m: Module, products: Sequence[Value]) -> list[Value]:
-    return [_cascade(m, products, PACK_SHIFT)]
+def _portable_sums(m: Module, longer: Sequence[Value], shorter: Sequence[Value]) -> list[Value]:
+    return [_cascade(m, longer, PACK_SHIFT) + delay(m, _cascade(m, shorter, PACK_SHIFT))]
 
 
-def _packed_sums(m: Module, products: Sequence[Value]) -> list[Value]:
-    """Starting from half its range, the low field stays positive, and so never borrows."""
-    both = _cascade(m, products, 2 * PACK_SHIFT, start=2 ** (PACK_SHIFT - 1))
-    low = Cat(both[: PACK_SHIFT - 1], ~both[PACK_SHIFT - 1])
-    return [low.as_signed(), both[PACK_SHIFT:].as_signed()]
+def _packed_sums(m: Module, longer: Sequence[Value], shorter: Sequence[Value]) -> list[Value]:
+    """A negative low field has borrowed 1 from the high one, and that is paid back.
+
+    The shorter chain does it in its spare clock, and the longer one as the carry into the last sum.
+    """
+    late, early = (_cascade(m, chain, 2 * PACK_SHIFT) for chain in (longer, shorter))
+    low = delay(m, early[:PACK_SHIFT].as_signed())
+    high = delay(m, (early[PACK_SHIFT:] + early[PACK_SHIFT - 1])[:PACK_SHIFT])
+    odd = late[PACK_SHIFT - 1 :].as_signed() + Cat(late[PACK_SHIFT - 1], high).as_signed()
+    return [late[:PACK_SHIFT].as_signed() + low, odd.shift_right(1)]

@@ -12,6 +12,7 @@ from amaranth.lib.data import StructLayout
 from amaranth.lib.wiring import Out
 from amaranth.utils import exact_log2
 
+from tectum.hardware.layout import Layout
 from tectum.video.convnet import words
 from tectum.video.convnet.params import (
     ALUS,
@@ -21,22 +22,24 @@ from tectum.video.convnet.params import (
     WORD_BYTES,
     ConvnetParams,
 )
+from tectum_gateware.lib.load_port import RegionWrite
 
-_SIGNED = ("x_start", "y_start", "line_start", "bias", "base", "slope")
-INSTRUCTION, CHANNEL, SEGMENT = (
-    StructLayout(
-        {name: signed(width) if name in _SIGNED else width for name, width in word.widths.items()}
-    )
-    for word in (words.INSTRUCTION, words.CHANNEL, words.SEGMENT)
-)
+_SIGNED = ("x_start", "y_start", "line_start", "group_x_start", "jump_", "bias", "base", "slope")
+
+
+def _struct(word: Layout, **inner: StructLayout) -> StructLayout:
+    widths = word.widths.items()
+    return StructLayout({x: signed(n) if x.startswith(_SIGNED) else n for x, n in widths} | inner)
+
+
+PATTERN, CHANNEL, SEGMENT = map(_struct, (words.PATTERN, words.CHANNEL, words.SEGMENT))
+INSTRUCTION = _struct(words.INSTRUCTION, read=PATTERN, write=PATTERN)
 
 WORD_BITS = 8 * WORD_BYTES
 CHIPS_BITS = 16
 # A byte's place in the stream of a pass's input maps. Padding lies before its start.
-POSITION = signed(exact_log2(MAX_MEMORY_BYTES) + 2)
-# Counts rounds, of which only a few are ever between the dispatcher and the output buffer.
-ROUND_BITS = 6
-_Y = signed(words.INSTRUCTION.widths["height"] + 2)
+POSITION = signed(exact_log2(MAX_MEMORY_BYTES) + 3)
+_X, _Y = (signed(words.INSTRUCTION.widths[name] + 2) for name in ("row_bytes", "height"))
 
 # A DSP48E1 takes two weights as `(odd << PACK_SHIFT) + even`.
 PACK_SHIFT = 17
@@ -53,8 +56,7 @@ Job = wiring.Signature(
 
 def _place(params: ConvnetParams) -> dict[str, object]:
     """A place in the line buffer, and the same in the map, where it may lie in the padding."""
-    bits = exact_log2(params.line_bytes)
-    return {"address": bits, "x": signed(bits + 2), "y": _Y}
+    return {"address": exact_log2(params.line_bytes), "x": _X, "y": _Y}
 
 
 def origin(params: ConvnetParams) -> StructLayout:
@@ -68,11 +70,22 @@ def step(params: ConvnetParams) -> StructLayout:
 
 
 def frame(params: ConvnetParams) -> StructLayout:
-    return StructLayout({"height": _Y.width, "row_bytes": exact_log2(params.line_bytes)})
+    """What holds for a whole pass."""
+    sizes = {"height": _Y.width, "row_bytes": exact_log2(params.line_bytes)}
+    return StructLayout(sizes | {"pad": 8, "diagonal": 1})
 
 
 def word_write(words: int) -> wiring.Signature:
     return wiring.Signature({"valid": Out(1), "index": Out(range(words)), "word": Out(WORD_BITS)})
+
+
+def as_write(port: wiring.PureInterface, width: int = WORD_BITS) -> RegionWrite:
+    return RegionWrite(port.valid, port.index, port.word[:width])
+
+
+def output_banks(params: ConvnetParams) -> wiring.Member:
+    """The even and the odd words of the output buffer, so that two can be written at once."""
+    return Out(word_write(params.output_words // 2)).array(2)
 
 
 def output_count(params: ConvnetParams) -> int:

@@ -18,7 +18,7 @@ class PixelWalker(wiring.Component):
     It walks the `instruction`'s output pixels while `running`, over `more_chips` after the first,
     and gives each as an `origin`.
 
-    That round reads its inputs from `first_byte` up to `end_byte`, as `Walk.rounds` says. It is
+    That round reads its inputs from `first_byte` up to `end_byte`, as `Pass.rounds` says. It is
     the pass's last if `exhausted`.
     """
 

@@ -7,6 +7,7 @@ from amaranth.lib.wiring import In, Out
 from tectum.video.convnet.params import GROUP_CHANNELS, ConvnetParams
 from tectum_gateware.convnet.convolver import SUM
 from tectum_gateware.convnet.payloads import CONTROL
+from tectum_gateware.lib.arithmetic import is_below
 from tectum_gateware.lib.delay import delay
 
 
@@ -38,7 +39,7 @@ class Pooler(wiring.Component):
             total = Signal(self.shape, reset_less=True)
             best = Signal(self.shape, reset_less=True)
             m.d.sync += total.eq(Mux(self.control.clear, 0, total) + part)
-            candidate, wins = delay(m, total), delay(m, close & (opens | (total > best)))
+            candidate, wins = delay(m, total), delay(m, close & (opens | is_below(best, total)))
             with m.If(wins):
                 m.d.sync += best.eq(candidate)
             m.d.comb += pooled.eq(best)

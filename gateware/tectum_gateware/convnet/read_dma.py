@@ -1,4 +1,4 @@
-"""Fetches input maps and weights over the read channels of the AXI port."""
+"""Fetches the program, input maps and weights over the read channels of the AXI port."""
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import wiring
@@ -14,41 +14,37 @@ from tectum.video.convnet.params import (
     ConvnetParams,
 )
 from tectum_gateware.convnet import payloads
-from tectum_gateware.convnet.loop import Loop
+from tectum_gateware.convnet.burst_walker import BurstWalker
 from tectum_gateware.convnet.payloads import POSITION
+from tectum_gateware.lib.arithmetic import is_below
 from tectum_gateware.lib.axi import Axi
 from tectum_gateware.lib.delay import delay
+from tectum_gateware.lib.offer import offer
 
-_BURST_BITS, _BEAT_BITS = exact_log2(BURST_BYTES), exact_log2(BURST_WORDS)
-_WORDS = range(2 * MAX_MEMORY_BYTES // WORD_BYTES)
+_BURST_BITS, _BEAT_BITS, _WORD_BITS = map(exact_log2, (BURST_BYTES, BURST_WORDS, WORD_BYTES))
+_WORDS = range(4 * MAX_MEMORY_BYTES // WORD_BYTES)
 
 
-class _Stream:
-    """Counts of the bursts asked for and the words received, from `base`, until `restart`."""
-
-    def __init__(self, m: Module, base: Value, restart: Value) -> None:
-        self.asks = Signal()
-        self.receives = Signal()
-        self.words = Signal(_WORDS)
-        self.bursts = Signal(len(self.words) - _BEAT_BITS)
-        self.next_burst = delay(m, (base + self.bursts)[: 32 - _BURST_BITS])
-        for count, advance in (self.bursts, self.asks), (self.words, self.receives):
-            with m.If(restart):
-                m.d.sync += count.eq(0)
-            with m.Elif(advance):
-                m.d.sync += count.eq(count + 1)
+def _count(m: Module, shape: range, step: Value | int, advance: Value, restart: Value) -> Signal:
+    count = Signal(shape)
+    with m.If(restart):
+        m.d.sync += count.eq(0)
+    with m.Elif(advance):
+        m.d.sync += count.eq(count + step)
+    return count
 
 
 class ReadDma(wiring.Component):
-    """Reads whole bursts, and only those that have room on chip, so that it never stalls the bus.
+    """Reads only what has room on chip, so that it never stalls the bus `axi`.
 
-    While the `job` is `busy` it reads through `axi`. Words of the running `instruction`'s maps go
-    to `fill`, and others are marked as a `weight`. Maps have `arrived` up to a position, and may
-    overwrite those before `needed_from`. It is `quiet` with no read open, and `fault` tells of an
-    error.
+    It works for the `job` while `enabled`. The program's next burst goes first, whenever the
+    sequencer `wants_program`. Then come the maps of the `instruction` that was taken on at `begin`
+    and is `running`. The weights of the whole job are one stream, which takes the clocks that are
+    left and runs as far ahead as each instruction allows.
 
-    A pass's maps go first. The weights of the whole job are one stream, which takes the clocks
-    that are left and runs as far ahead as each instruction allows.
+    Every word comes out at `fill.word`, marked as a map's, as `program` or as a `weight`. Maps have
+    `arrived` up to a position, and may overwrite those before `needed_from`. It is `quiet` with no
+    read open, and `fault` tells of an error.
     """
 
     def __init__(self, params: ConvnetParams) -> None:
@@ -58,13 +54,16 @@ class ReadDma(wiring.Component):
                 "axi": Out(payloads.channels(Axi, "ar", "r")),
                 "job": In(payloads.Job),
                 "instruction": In(payloads.INSTRUCTION),
-                "busy": In(1),
+                "enabled": In(1),
+                "begin": In(1),
                 "running": In(1),
+                "wants_program": In(1),
+                "asked_program": Out(1),
                 "needed_from": In(POSITION),
                 # With `skip_rest`, the maps' remaining words need no room.
                 "skip_rest": In(1),
                 "fill": Out(payloads.word_write(params.line_bytes // WORD_BYTES)),
-                # `fill.word` is a word of weights.
+                "program": Out(1),
                 "weight": Out(1),
                 "arrived": Out(POSITION),
                 "all_arrived": Out(1),
@@ -76,72 +75,100 @@ class ReadDma(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        job, instruction = self.job, self.instruction
-        area = delay(m, Mux(instruction.from_chips, job.input_address, job.work_address))
-        maps = _Stream(m, delay(m, area[_BURST_BITS:] + instruction.source_burst), ~self.running)
-        weights = _Stream(m, job.work_address[_BURST_BITS:], ~self.busy)
+        m.submodules.walker = walker = BurstWalker()
+        asks_weights = Signal()
+        bursts = range(_WORDS.stop // BURST_WORDS)
+        program_bursts = _count(m, bursts, 1, self.asked_program, ~self.enabled)
+        weight_bursts = _count(m, bursts, 1, asks_weights, ~self.enabled)
+        weights_start, wants_weights = self._weights(m, weight_bursts)
+        wants_maps = self._maps(m, walker)
 
-        total, counted = self._count_words(m)
-        room = delay(m, (self.needed_from + self.line_bytes).shift_right(_BURST_BITS))
-        remain = delay(m, Cat(Const(0, _BEAT_BITS), maps.bursts) < total)
-        wants_maps = remain & (delay(m, maps.bursts < room) | self.skip_rest)
-        wants_weights = delay(m, weights.bursts < instruction.weight_bursts_allowed)
-        self._request(m, maps, weights, wants_maps, wants_weights)
-
-        whole = maps.words[_BEAT_BITS:]
-        m.d.comb += [
-            self.fill.valid.eq(maps.receives),
-            self.fill.index.eq(maps.words),
-            self.fill.word.eq(delay(m, self.axi.rdata, 2)),
-            self.weight.eq(weights.receives),
-            self.arrived.eq(whole << _BURST_BITS),
-        ]
+        work = self.job.work_address[_BURST_BITS:]
+        next_program = delay(m, (work + program_bursts)[: len(work)])
+        next_weights = delay(m, (weights_start + weight_bursts)[: len(work)])
+        whole = Mux(self.asked_program, next_program, next_weights) << _BEAT_BITS
+        asking = Signal()
+        free = self._bus(m, asking, walker.taken)
+        with m.If(asking):
+            m.d.sync += self.axi.araddr.eq(Mux(walker.taken, walker.address, whole) << _WORD_BITS)
+            m.d.sync += self.axi.arlen.eq(Mux(walker.taken, walker.more_beats, BURST_WORDS - 1))
         m.d.sync += [
-            self.all_arrived.eq(counted & (whole << _BEAT_BITS >= total)),
-            self.has_weights.eq(weights.words[_BEAT_BITS:] >= instruction.weight_bursts_needed),
-            self.fault.eq(self.axi.rvalid & self.axi.rresp[1]),
+            asking.eq(free & (self.wants_program | wants_maps | wants_weights)),
+            self.asked_program.eq(free & self.wants_program),
+            walker.taken.eq(free & ~self.wants_program & wants_maps),
+            asks_weights.eq(free & ~self.wants_program & ~wants_maps & wants_weights),
         ]
         return m
 
-    def _count_words(self, m: Module) -> tuple[Signal, Signal]:
-        """The words of all chips' maps, added up a chip a clock, and whether that is done."""
-        total = Signal(_WORDS)
-        counted = Signal()
-        chip = Loop(m, self.job.more_chips, ~counted, ~self.running)
-        with m.If(~self.running):
-            m.d.sync += [total.eq(0), counted.eq(0)]
-        with m.Elif(~counted):
-            m.d.sync += [total.eq(total + self.instruction.chip_words), counted.eq(chip.last)]
-        return total, counted
+    def _weights(self, m: Module, asked: Signal) -> tuple[Signal, Signal]:
+        """The stream's first burst, and whether it wants its next. Both outlast an instruction."""
+        instruction, work = self.instruction, self.job.work_address[_BURST_BITS:]
+        start = Signal(len(work), reset_less=True)
+        allowed = Signal.like(instruction.weight_bursts_allowed)
+        with m.If(self.begin):
+            m.d.sync += start.eq(work + instruction.weights_burst)
+        with m.If(~self.enabled):
+            m.d.sync += allowed.eq(0)
+        with m.Elif(self.begin):
+            m.d.sync += allowed.eq(instruction.weight_bursts_allowed)
+        words = _count(m, _WORDS, 1, self.weight, ~self.enabled)
+        m.d.sync += self.has_weights.eq(
+            ~is_below(words[_BEAT_BITS:], instruction.weight_bursts_needed)
+        )
+        return start, delay(m, is_below(asked, allowed))
 
-    def _request(
-        self, m: Module, maps: _Stream, weights: _Stream, wants_maps: Value, wants_weights: Value
-    ) -> None:
-        """Ask at most every third clock, by when the counts above have caught up."""
+    def _maps(self, m: Module, walker: BurstWalker) -> Signal:
+        """Whether the maps want their next burst, of which even the longest would have room."""
+        wiring.connect(m, wiring.flipped(self.job), walker.job)
+        received = _count(m, _WORDS, 1, self.fill.valid, walker.restart)
+        # Adding `more_beats` and a carry needs no adder in front.
+        asked = Signal(_WORDS)
+        with m.If(walker.restart):
+            m.d.sync += asked.eq(0)
+        with m.Elif(walker.taken):
+            m.d.sync += asked.eq((Cat(Const(1), asked) + Cat(Const(1), walker.more_beats))[1:])
+        # The line buffers are rings, and still hold all that did not wrap round.
+        has_wrapped = received[exact_log2(self.line_bytes // WORD_BYTES) :].any()
+        is_kept = delay(m, self.instruction.same_maps & ~has_wrapped)
+        m.d.sync += walker.restart.eq(self.begin & ~is_kept | ~self.enabled)
+        m.d.comb += [
+            walker.pattern.eq(self.instruction.read),
+            self.fill.index.eq(received),
+            self.arrived.eq(received << _WORD_BITS),
+        ]
+        m.d.sync += self.all_arrived.eq(walker.exhausted & ~is_below(received, asked))
+        room = delay(
+            m, (self.needed_from + (self.line_bytes - BURST_BYTES)).shift_right(_WORD_BITS)
+        )
+        has_room = ~delay(m, is_below(room, asked))
+        return delay(m, self.running & walker.valid) & (has_room | self.skip_rest)
+
+    def _bus(self, m: Module, asking: Signal, for_maps: Signal) -> Value:
+        """Whether a request may be made: at most every third clock, when all counts have caught up."""
         axi, counts = self.axi, range(2 * OPEN_READS)
         asked = Signal(counts)
         answered = Signal(counts)
         is_map = Signal(OPEN_READS)
-        full = delay(m, (asked - answered)[len(asked) - 1])
-        asking = maps.asks | weights.asks
-        free = self.running & ~axi.arvalid & ~asking & ~full
-        m.d.sync += [
-            maps.asks.eq(free & wants_maps),
-            weights.asks.eq(free & ~wants_maps & wants_weights),
-            axi.arvalid.eq(asking | axi.arvalid & ~axi.arready),
-        ]
+        is_program = Signal(OPEN_READS)
+        offer(m, axi.arvalid, axi.arready, asking)
         with m.If(asking):
-            m.d.sync += axi.araddr.eq(
-                Mux(maps.asks, maps.next_burst, weights.next_burst) << _BURST_BITS
-            )
-            m.d.sync += [asked.eq(asked + 1), is_map.bit_select(asked[:-1], 1).eq(maps.asks)]
-        m.d.comb += [axi.arlen.eq(BURST_WORDS - 1), axi.rready.eq(1)]
+            m.d.sync += asked.eq(asked + 1)
+            m.d.sync += is_map.bit_select(asked[:-1], 1).eq(for_maps)
+            m.d.sync += is_program.bit_select(asked[:-1], 1).eq(self.asked_program)
 
         valid = Signal()
-        last = delay(m, axi.rlast)
-        m.d.sync += valid.eq(axi.rvalid)
-        for_maps = is_map.bit_select(answered[:-1], 1)
-        m.d.sync += [maps.receives.eq(valid & for_maps), weights.receives.eq(valid & ~for_maps)]
+        last, refused = delay(m, axi.rlast), delay(m, axi.rresp[1])
+        of_maps, of_program = (x.bit_select(answered[:-1], 1) for x in (is_map, is_program))
+        m.d.comb += [axi.rready.eq(1), self.fill.word.eq(delay(m, axi.rdata, 2))]
+        m.d.sync += [
+            valid.eq(axi.rvalid),
+            self.fill.valid.eq(valid & of_maps),
+            self.program.eq(valid & of_program),
+            self.weight.eq(valid & ~of_maps & ~of_program),
+            self.fault.eq(valid & refused),
+            self.quiet.eq((asked == answered) & ~asking),
+        ]
         with m.If(valid & last):
             m.d.sync += answered.eq(answered + 1)
-        m.d.sync += self.quiet.eq((asked == answered) & ~asking)
+        full = delay(m, (asked - answered)[len(asked) - 1])
+        return self.enabled & ~axi.arvalid & ~asking & ~full

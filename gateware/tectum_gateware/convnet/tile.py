@@ -45,6 +45,7 @@ class Tile(wiring.Component):
         m.d.comb += [lines.frame.eq(self.i.frame), lines.step.eq(self.i.step)]
         m.d.comb += lines.origin.eq(origin)
         m.d.comb += payloads.assign(convolver.window, lines.window)
+        m.d.comb += convolver.diagonal.eq(self.i.frame.diagonal)
         for operands, weights in zip(convolver.weights, self.i.weights, strict=True):
             m.d.comb += payloads.assign(operands, weights)
         m.d.comb += payloads.assign(pooler.sums, convolver.sums)

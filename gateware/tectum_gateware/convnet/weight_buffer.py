@@ -39,16 +39,21 @@ class WeightBuffer(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         turn = Signal(LANES, init=1)
-        filled = Signal.like(self.step)
         with m.If(~self.busy):
-            m.d.sync += [turn.eq(1), filled.eq(0)]
+            m.d.sync += turn.eq(1)
         with m.Elif(self.valid):
-            m.d.sync += [turn.eq(turn.rotate_left(1)), filled.eq(filled + turn[-1])]
-        index, word = delay(m, filled), delay(m, self.word)
+            m.d.sync += turn.eq(turn.rotate_left(1))
+        word = delay(m, self.word)
 
         steps = taps(m, self.step, max(Tile.weight_delays) - _READ_LATENCY)
         for lane, (operands, late) in enumerate(zip(self.weights, Tile.weight_delays, strict=True)):
-            write = RegionWrite(delay(m, self.valid & turn[lane]), index, word)
+            # Each lane counts for itself, so that no address has to reach all the memories.
+            filled = Signal.like(self.step)
+            write = RegionWrite(delay(m, self.valid & turn[lane]), filled, word)
+            with m.If(~self.busy):
+                m.d.sync += filled.eq(0)
+            with m.Elif(write.en):
+                m.d.sync += filled.eq(filled + 1)
             row = delay(
                 m, read_word(m, self.params.weight_steps, write, steps[late - _READ_LATENCY])
             )

@@ -9,6 +9,9 @@ from tectum_gateware.convnet import payloads
 from tectum_gateware.convnet.loop import Loop
 from tectum_gateware.lib.delay import delay
 
+# From the loops to a step: their offsets are added up in three rounds.
+_LATENCY = 3
+
 
 class WindowWalker(wiring.Component):
     """After `start`, walks each group's pool of windows, row by row, and is then `idle` again.
@@ -34,29 +37,37 @@ class WindowWalker(wiring.Component):
         instruction, out, restart = self.instruction, self.step, ~self.running
         stepping = Signal()
         step = Loop(m, instruction.more_steps, stepping, restart)
-        row = Loop(m, instruction.more_kernel_rows, step.wraps, restart)
+        tap = Loop(m, instruction.more_taps, step.wraps, restart)
+        row = Loop(m, instruction.more_kernel_rows, tap.wraps, restart)
         pool_column = Loop(m, instruction.more_pool_columns, row.wraps, restart)
         pool_row = Loop(m, instruction.more_pool_rows, pool_column.wraps, restart)
         group = Loop(m, instruction.more_groups, pool_row.wraps, restart)
         self._pace(m, stepping, pool_row, group)
 
         address, x, y = out.address.shape(), out.x.shape(), out.y.shape()
-        across = step.offset(x, LANES) + pool_column.offset(x, instruction.pool_x_step)
-        line = row.offset(address, instruction.row_bytes)
-        line += pool_row.offset(address, instruction.pool_line_step)
-        down = row.offset(y, 1) + pool_row.offset(y, instruction.pool_y_step)
-        across = delay(m, across)
-        m.d.sync += [out.address.eq(delay(m, line) + across), out.x.eq(across)]
-        m.d.sync += [out.y.eq(delay(m, down)), out.start.eq(delay(m, self.start | restart))]
+        in_window = delay(m, step.offset(x, LANES) + tap.offset(x, instruction.tap_x_step))
+        of_group = group.offset(x, instruction.group_x_step, instruction.group_x_start)
+        of_window = delay(m, of_group + pool_column.offset(x, instruction.pool_x_step))
+        across = delay(m, (in_window + of_window)[: x.width])
+        line = row.offset(address, instruction.row_line_step)
+        line += pool_row.offset(address, instruction.pool_line_step, instruction.pool_line_start)
+        down = row.offset(y, instruction.row_y_step) + pool_row.offset(y, instruction.pool_y_step)
+        m.d.sync += [out.address.eq(delay(m, line, _LATENCY - 1) + across), out.x.eq(across)]
+        m.d.sync += out.y.eq(delay(m, down, _LATENCY - 1))
+        # It has to be ahead of the origins that the same `start` sends for the round after.
+        m.d.sync += out.start.eq(delay(m, self.start | restart))
 
-        opens_window, opens_pool = step.first & row.first, pool_column.first & pool_row.first
+        opens_window = step.first & tap.first & row.first
+        opens_pool = pool_column.first & pool_row.first
         control = {
             "clear": opens_window & (opens_pool | ~instruction.average),
             "close": row.wraps,
             "opens": opens_pool | instruction.average,
             "emit": pool_row.wraps,
         }
-        m.d.sync += [out.control[name].eq(delay(m, value)) for name, value in control.items()]
+        m.d.sync += [
+            out.control[name].eq(delay(m, value, _LATENCY - 1)) for name, value in control.items()
+        ]
         self._follow_weights(m, stepping)
         return m
 
@@ -64,7 +75,7 @@ class WindowWalker(wiring.Component):
         """Every window of a pool reads the group's weights anew; the next group's follow them."""
         first = Signal.like(self.weight_step)
         place = self.weight_step
-        stepped = delay(m, stepping, 2)
+        stepped = delay(m, stepping, _LATENCY)
         with m.If(self.step.start):
             m.d.sync += [signal.eq(self.instruction.weight_step) for signal in (first, place)]
         with m.Elif(self.step.control.emit):

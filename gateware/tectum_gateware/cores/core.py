@@ -10,6 +10,7 @@ from amaranth.lib.wiring import In, Out
 
 from tectum.exporting import hardware_params
 from tectum.hardware import registers
+from tectum_gateware.lib.arithmetic import wide_count
 from tectum_gateware.lib.axi import Axi, AxiLite, AxiStream
 from tectum_gateware.lib.delay import delay
 from tectum_gateware.lib.register_file import RegisterFile
@@ -20,18 +21,12 @@ _REACTION_CYCLES = 8
 
 
 class Core(wiring.Component):
-    """What both cores share: identity, sizes, soft reset and model load."""
+    """What both cores share: identity, sizes and soft reset."""
 
     engine: str
 
-    def __init__(
-        self,
-        params: Any,
-        writes: np.ndarray | None,
-        clock_hz: int,
-        ports: Mapping[str, wiring.Member],
-    ) -> None:
-        self.params, self.writes, self.clock_hz = params, writes, int(clock_hz)
+    def __init__(self, params: Any, clock_hz: int, ports: Mapping[str, wiring.Member]) -> None:
+        self.params, self.clock_hz = params, int(clock_hz)
         super().__init__({"s_axi": In(AxiLite), **ports})
 
     def _add_registers(self, m: Module, engine: wiring.Component) -> RegisterFile:
@@ -45,16 +40,18 @@ class Core(wiring.Component):
         declared = registers.core_registers(self.engine, shape, capacity)
         m.submodules.registers = file = RegisterFile(declared, constants)
         wiring.connect(m, wiring.flipped(self.s_axi), file.s_axi)
-        m.d.sync += [file.clocks.eq(file.clocks + 1), engine.clear.eq(file.reset.valid)]
-
-        load = engine.load
-        m.d.sync += load.valid.eq(file.load_data.valid)
-        m.d.comb += load.data.eq(delay(m, file.load_data.payload))
-        with m.If(file.load_address.valid):
-            m.d.sync += load.address.eq(file.load_address.payload)
-        with m.Elif(load.valid):
-            m.d.sync += load.address.eq(load.address + 1)
+        m.d.sync += engine.clear.eq(file.reset.valid)
+        m.d.comb += file.clocks.eq(wide_count(m, len(file.clocks)))
         return file
+
+
+def _load(m: Module, file: RegisterFile, load: wiring.PureInterface) -> None:
+    m.d.sync += load.valid.eq(file.load_data.valid)
+    m.d.comb += load.data.eq(delay(m, file.load_data.payload))
+    with m.If(file.load_address.valid):
+        m.d.sync += load.address.eq(file.load_address.payload)
+    with m.Elif(load.valid):
+        m.d.sync += load.address.eq(load.address + 1)
 
 
 def _show_ready(m: Module, file: RegisterFile, ready: Value, order: Value) -> None:
@@ -80,7 +77,8 @@ class EventCore(Core):
         clock_hz: int = DEFAULT_CLOCK_HZ,
     ) -> None:
         ports = {"s_axis": In(AxiStream), "m_axis": Out(AxiStream), "overrun": In(1)}
-        super().__init__(params, writes, clock_hz, ports)
+        self.writes = writes
+        super().__init__(params, clock_hz, ports)
 
     def elaborate(self, platform: object) -> Module:
         from tectum_gateware.events.engine import EventEngine
@@ -88,6 +86,7 @@ class EventCore(Core):
         m = Module()
         m.submodules.engine = engine = EventEngine(self.params, self.writes)
         file = self._add_registers(m, engine)
+        _load(m, file, engine.load)
         _show_ready(m, file, engine.ready, file.load_data.valid)
         m.d.comb += [
             engine.i.valid.eq(self.s_axis.tvalid),
@@ -111,20 +110,18 @@ class EventCore(Core):
 
 
 class ConvnetCore(Core):
-    """The ConvNet accelerator. It fetches weights and chips, and stores results, by `m_axi`."""
+    """The ConvNet accelerator. It fetches all it needs, and stores results, by `m_axi`."""
 
     engine = "video"
 
-    def __init__(
-        self, params: Any, writes: np.ndarray | None = None, *, clock_hz: int = DEFAULT_CLOCK_HZ
-    ) -> None:
-        super().__init__(params, writes, clock_hz, {"m_axi": Out(Axi)})
+    def __init__(self, params: Any, *, clock_hz: int = DEFAULT_CLOCK_HZ) -> None:
+        super().__init__(params, clock_hz, {"m_axi": Out(Axi)})
 
     def elaborate(self, platform: object) -> Module:
         from tectum_gateware.convnet.accelerator import Accelerator
 
         m = Module()
-        m.submodules.engine = engine = Accelerator(self.params, self.writes)
+        m.submodules.engine = engine = Accelerator(self.params)
         file = self._add_registers(m, engine)
         _show_ready(m, file, ~engine.busy, file.start.valid)
         wiring.connect(m, engine.m_axi, wiring.flipped(self.m_axi))
@@ -143,8 +140,8 @@ def make_core(
     *,
     clock_hz: int = DEFAULT_CLOCK_HZ,
 ) -> Core:
-    """The core for an exported model. Without `writes`, its memories start blank."""
+    """The core for an exported model. Without `writes`, the event engine's memories start blank."""
     params = hardware_params(manifest)
     if manifest["engine"] == EventCore.engine:
         return EventCore(params, writes, clock_hz=clock_hz)
-    return ConvnetCore(params, writes, clock_hz=clock_hz)
+    return ConvnetCore(params, clock_hz=clock_hz)

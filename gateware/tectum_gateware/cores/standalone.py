@@ -17,10 +17,11 @@ _ABOUT = {
     "events": """event engine (PCA-RECT), with a model's ROMs as its initial contents.
 Each word on s_axis gives a result on m_axis, in order, and now and then a report follows one.
 An input with `tick` set only tells the time. A fate is 0 kept, 1 filtered, 2 dropped or 3 tick.""",
-    "video": """ConvNet accelerator, with a network's program as its initial contents.
-It fetches weights and chips, and stores results, through m_axi. A word of memory is eight
-bytes, the first in bits 7:0. `memory` in manifest.json says where each lies. Set the addresses
-and `chips`, write `start`, and wait for `ready`.""",
+    "video": """ConvNet accelerator, which runs any network that was exported for its board.
+It fetches the program, weights and chips, and stores results, through m_axi. A word of memory is
+eight bytes, the first in bits 7:0. Put program.mem at `work_address`, and weights.mem straight
+after it. `memory` in manifest.json says where the rest lies. Set the addresses and `chips`, write
+`start`, and wait for `ready`.""",
 }
 _LAYOUTS: dict[str, dict[str, Layout]] = {
     "events": {"An input, on s_axis:": INPUT, "A result, on m_axis:": RESULT}

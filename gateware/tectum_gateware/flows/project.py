@@ -64,4 +64,4 @@ def write_engine(model: ModelFile, board: Board, folder: Path) -> None:
     else:
         from tectum_gateware.convnet.accelerator import Accelerator
 
-        write_top(Accelerator(params, writes), folder)
+        write_top(Accelerator(params), folder)

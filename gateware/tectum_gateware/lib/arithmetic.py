@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import reduce
 from operator import or_
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 
 from tectum.events.params import EventParams
 from tectum.integers import index_bits
@@ -14,6 +14,11 @@ from tectum_gateware.lib.delay import delay
 def any_of(words: Sequence[Value]) -> Value:
     """The bitwise or: a multiplexer, where all words but one are 0."""
     return reduce(or_, words)
+
+
+def is_below(a: Value, b: Value) -> Value:
+    """`a < b` as the sign of a difference. Yosys builds a comparison with more LUTs in a row."""
+    return (a - b)[-1]
 
 
 def times(value: Value, constant: int) -> Value:
@@ -37,6 +42,15 @@ def pipelined_sum(m: Module, terms: Sequence[Value]) -> Value:
     while len(terms) > 1:
         terms = [delay(m, sum(terms[k + 1 : k + 2], terms[k])) for k in range(0, len(terms), 2)]
     return terms[0]
+
+
+def wide_count(m: Module, bits: int) -> Value:
+    """The clocks since the reset, in two halves, so that no carry runs far in one clock."""
+    low = Signal(bits // 2)
+    high = Signal(bits - len(low))
+    wraps = Signal()
+    m.d.sync += [low.eq(low + 1), wraps.eq(low == 2 ** len(low) - 2), high.eq(high + wraps)]
+    return Cat(low, high)
 
 
 def ends_window(m: Module, counted: Value, window: int) -> Value:

@@ -5,12 +5,15 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from tectum_gateware.lib.axi import AxiLite, ZynqGp
+from tectum_gateware.lib.delay import delay, flags
+from tectum_gateware.lib.offer import offer
 
 
 class GpBridge(wiring.Component):
     """Passes on one word at a time, through registers.
 
-    `gp` is the Zynq's AXI3 port, and `lite` the AXI4-Lite bus to the registers.
+    `gp` is the Zynq's AXI3 port, and `lite` the AXI4-Lite bus to the registers. What the Zynq
+    offers goes straight into registers, and is taken with a pulse of `ready` once it is seen there.
 
     The driver sends no bursts, but `memcpy` may, and an unanswered one hangs the processor.
     """
@@ -27,34 +30,44 @@ class GpBridge(wiring.Component):
     def _write(self, m: Module) -> None:
         gp, lite = self.gp, self.lite
         idle = Signal(init=1)
+        wants_data = Signal()
         last = Signal()
-        m.d.comb += [gp.awready.eq(idle), lite.bready.eq(1)]
-        with m.If(gp.awvalid & gp.awready):
-            m.d.sync += [idle.eq(0), gp.bid.eq(gp.awid), lite.awaddr.eq(gp.awaddr), gp.wready.eq(1)]
-        with m.If(lite.awready):
-            m.d.sync += lite.awvalid.eq(0)
-        with m.If(lite.wready):
-            m.d.sync += lite.wvalid.eq(0)
-        with m.If(gp.wvalid & gp.wready):
-            m.d.sync += [gp.wready.eq(0), last.eq(gp.wlast), lite.wdata.eq(gp.wdata)]
-            m.d.sync += [lite.awvalid.eq(1), lite.wvalid.eq(1)]
+        m.d.comb += lite.bready.eq(1)
+        m.d.sync += gp.awready.eq(idle & _seen(m, gp.awvalid) & ~gp.awready)
+        m.d.sync += gp.wready.eq(wants_data & _seen(m, gp.wvalid) & ~gp.wready)
+        number, address, data, is_last = (
+            delay(m, x) for x in (gp.awid, gp.awaddr, gp.wdata, gp.wlast)
+        )
+        with m.If(gp.awready):
+            m.d.sync += [idle.eq(0), gp.bid.eq(number), lite.awaddr.eq(address), wants_data.eq(1)]
+        offer(m, lite.awvalid, lite.awready, gp.wready)
+        offer(m, lite.wvalid, lite.wready, gp.wready)
+        with m.If(gp.wready):
+            m.d.sync += [wants_data.eq(0), last.eq(is_last), lite.wdata.eq(data)]
         with m.If(lite.bvalid):
-            m.d.sync += [lite.awaddr.eq(lite.awaddr + 4), gp.bvalid.eq(last), gp.wready.eq(~last)]
-        with m.If(gp.bvalid & gp.bready):
-            m.d.sync += [gp.bvalid.eq(0), idle.eq(1)]
+            m.d.sync += [lite.awaddr.eq(lite.awaddr + 4), wants_data.eq(~last)]
+        offer(m, gp.bvalid, gp.bready, lite.bvalid & last)
+        with m.If(_seen(m, gp.bvalid) & ~gp.bvalid):
+            m.d.sync += idle.eq(1)
 
     def _read(self, m: Module) -> None:
         gp, lite = self.gp, self.lite
         idle = Signal(init=1)
         left = Signal.like(gp.arlen)
-        m.d.comb += [gp.arready.eq(idle), lite.rready.eq(1)]
-        with m.If(lite.arready):
-            m.d.sync += lite.arvalid.eq(0)
-        with m.If(gp.arvalid & gp.arready):
-            m.d.sync += [idle.eq(0), gp.rid.eq(gp.arid), left.eq(gp.arlen)]
-            m.d.sync += [lite.araddr.eq(gp.araddr), lite.arvalid.eq(1)]
+        m.d.comb += lite.rready.eq(1)
+        m.d.sync += gp.arready.eq(idle & _seen(m, gp.arvalid) & ~gp.arready)
+        number, address, more = (delay(m, x) for x in (gp.arid, gp.araddr, gp.arlen))
+        with m.If(gp.arready):
+            m.d.sync += [idle.eq(0), gp.rid.eq(number), left.eq(more), lite.araddr.eq(address)]
         with m.If(lite.rvalid):
-            m.d.sync += [gp.rvalid.eq(1), gp.rdata.eq(lite.rdata), gp.rlast.eq(left == 0)]
+            m.d.sync += [gp.rdata.eq(lite.rdata), gp.rlast.eq(left == 0)]
             m.d.sync += [left.eq(left - 1), lite.araddr.eq(lite.araddr + 4)]
-        with m.If(gp.rvalid & gp.rready):
-            m.d.sync += [gp.rvalid.eq(0), idle.eq(gp.rlast), lite.arvalid.eq(~gp.rlast)]
+        offer(m, gp.rvalid, gp.rready, lite.rvalid)
+        has_left = _seen(m, gp.rvalid) & ~gp.rvalid
+        offer(m, lite.arvalid, lite.arready, gp.arready | has_left & ~gp.rlast)
+        with m.If(has_left):
+            m.d.sync += idle.eq(gp.rlast)
+
+
+def _seen(m: Module, valid: Signal) -> Signal:
+    return flags(m, valid, 1)[-1]

@@ -14,7 +14,7 @@ import safetensors.numpy
 from tectum.errors import TectumError
 from tectum.files.output import atomic_file, refuse_overwrite
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = "tectum"
 # The name of the class that means "nothing here".
 BACKGROUND = "background"
@@ -28,6 +28,16 @@ class ModelFile:
     classes: tuple[str, ...]
     parameters: Mapping[str, Any]
     tensors: Mapping[str, np.ndarray]
+
+    @property
+    def is_net(self) -> bool:
+        """Whether it is a network alone, from `net import`. Those run on the video engine."""
+        return "interface" in self.parameters
+
+    @property
+    def kind(self) -> str:
+        """The command that takes it."""
+        return "net" if self.is_net else self.engine
 
     def save(self, path: str | Path) -> None:
         tensors = {name: np.asarray(array, order="C") for name, array in self.tensors.items()}
@@ -43,13 +53,11 @@ class ModelFile:
             temporary.write_bytes(content)
 
     @classmethod
-    def of(cls, model: "str | Path | ModelFile", engine: str | None = None) -> "ModelFile":
-        """`model` itself, or the one that is stored there. It must be for `engine`, if given."""
+    def of(cls, model: "str | Path | ModelFile", kind: str | None = None) -> "ModelFile":
+        """`model` itself, or the one that is stored there. It must be of `kind`, if given."""
         file = model if isinstance(model, ModelFile) else ModelFile.load(model)
-        if engine not in (None, file.engine):
-            raise TectumError(
-                f"{model} is a model for {file.engine}. Use `tectum {file.engine} ...`."
-            )
+        if kind not in (None, file.kind):
+            raise TectumError(f"{model} is a model for {file.kind}. Use `tectum {file.kind} ...`.")
         return file
 
     @classmethod

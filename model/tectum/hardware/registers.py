@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from tectum.integers import divide_up
+from tectum.integers import divide_up, index_bits
 
 IDENTITY = int.from_bytes(b"TECT")
 ENGINES = {"events": 1, "video": 2}
 # Goes up when an engine answers otherwise, so that the driver refuses an older bitstream.
-_REVISIONS = {"events": 1, "video": 0}
+_REVISIONS = {"events": 1, "video": 1}
 COUNTER_BITS = 48
 RING_COUNT_BITS = 24
 SENSOR_PHASE_BITS = 24
@@ -21,6 +21,13 @@ ZYNQ_REGISTERS = (0x43C0_0000, 0x1000)
 ZYNQ_MEMORY = (0x1F00_0000, 0x100_0000)
 # Block RAM for both rings of the event engine, behind the UDP or the serial link.
 RING_MEMORY_BYTES = 16_384
+
+
+def zynq_memory(needed_bytes: int) -> tuple[int, int]:
+    """The DMA memory for a model that needs so much. It grows downwards, by doubling."""
+    address, least = ZYNQ_MEMORY
+    size = max(least, 1 << index_bits(needed_bytes))
+    return address + least - size, size
 
 
 class Access(StrEnum):
@@ -62,7 +69,10 @@ CORE = _block(
     ("clocks", _R, COUNTER_BITS, "Clocks since power-on"),
     ("ready", _R, 1, "No reset or job is under way"),
     ("reset", _P, 1, "Soft reset: forgets the stream or the job, and keeps the model"),
-    ("load_address", _P, 32, "Where the next `load_data` goes"),
+)
+LOADING = _block(
+    0x020,
+    ("load_address", _P, 32, "For events: where the next `load_data` goes"),
     ("load_data", _P, 32, "A word of the model. Advances `load_address`"),
 )
 EVENTS = _block(
@@ -75,7 +85,7 @@ EVENTS = _block(
 )
 VIDEO = _block(
     0x080,
-    ("work_address", _W, 32, "The weights and the scratch space"),
+    ("work_address", _W, 32, "The program, the weights and the scratch space"),
     ("input_address", _W, 32, "The chips"),
     ("output_address", _W, 32, "The results"),
     ("chips", _W, 16, "Chips in the job"),
@@ -108,7 +118,7 @@ SENSOR = _block(
     ("reports_only", _W, 1, "Leaves each event's own result out of the output ring"),
 )
 
-_ENGINE_BLOCKS = {"events": EVENTS, "video": VIDEO}
+_ENGINE_BLOCKS = {"events": LOADING + EVENTS, "video": VIDEO}
 _LINK_BLOCKS = {"events": BLOCK_RAM + RINGS + SENSOR, "video": BLOCK_RAM}
 
 
@@ -141,7 +151,7 @@ def markdown_table() -> str:
         Register("capacity_*", _CAPACITY_BASE, _R, 32, each.format("capacity", "A model must fit")),
     )
     lines = ["| Address | Register | Bits | Access | Meaning |", "|---|---|---|---|---|"]
-    for r in CORE + EVENTS + VIDEO + sizes + BLOCK_RAM + RINGS + SENSOR:
+    for r in CORE + LOADING + EVENTS + VIDEO + sizes + BLOCK_RAM + RINGS + SENSOR:
         lines.append(f"| {r.address:#05x} | `{r.name}` | {r.bits} | {r.access} | {r.about} |")
     return "\n".join(lines)
 

@@ -22,6 +22,10 @@ def _unsigned(words: Words, width: int) -> np.ndarray:
 
 def write_rom(path: Path, words: Words, width: int) -> None:
     """Write a hex word a line, as `$readmemh` reads it. Negatives are in two's complement."""
+    if isinstance(words, np.ndarray) and words.dtype == np.uint64 and width == 64:
+        # A network has millions.
+        path.write_text(words.astype(">u8").tobytes().hex("\n", 8) + "\n")
+        return
     line = f"%0{divide_up(width, 4)}x\n"
     path.write_text(line * len(words) % tuple(_unsigned(words, width).tolist()))
 

@@ -1,32 +1,25 @@
 """Networks with seeded weights, to exercise and to time the accelerator. They recognise nothing."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Any
 
 import numpy as np
+import onnx
 
 from tectum.boards import BOARDS, Board
 from tectum.errors import TectumError
 from tectum.files.model_file import ModelFile
-from tectum.video.convnet.activations import Activation
 from tectum.video.convnet.arithmetic import MAX_BIAS, MAX_SHIFT, MULTIPLIER_BITS, SEGMENTS
-from tectum.video.convnet.compiler import compile_network
 from tectum.video.convnet.exact import IntegerStage
+from tectum.video.convnet.geometry import Shape
 from tectum.video.convnet.graph import Graph
-from tectum.video.convnet.layers import (
-    Convolution,
-    Layer,
-    Linear,
-    Pointwise,
-    Pooling,
-    Shape,
-)
-from tectum.video.convnet.lowering import MAX_KERNEL, lower, output_shape
+from tectum.video.convnet.importing.onnx_file import declared_shape
+from tectum.video.convnet.importing.whole import import_model
 from tectum.video.convnet.network import Network
 from tectum.video.convnet.params import ConvnetParams
+from tectum.video.convnet.plan import plan_graph
 from tectum.video.convnet.quantiser import quantise
 from tectum.video.convnet.words import SEGMENT
+from tectum_sim.cases.graphs import GraphWriter, random_graph
 
 # A grid so small that every buffer wraps and fills, and stages split into passes.
 TINY = ConvnetParams(
@@ -35,49 +28,14 @@ TINY = ConvnetParams(
     line_bytes=1024,
     weight_steps=64,
     output_words=32,
-    instructions=32,
-    channels=256,
-    tables=4,
-    memory_bytes=2**16,
+    channels=32,
+    memory_bytes=2**17,
     memory_latency_cycles=32,
 )
 
 
-class _Builder:
-    def __init__(self, input_shape: Shape, seed: int) -> None:
-        self.input_shape, self.random = input_shape, np.random.default_rng(seed)
-        self.layers: list[Layer] = []
-
-    @property
-    def shape(self) -> Shape:
-        return output_shape(self.layers, self.input_shape)
-
-    @property
-    def name(self) -> str:
-        return str(len(self.layers))
-
-    def _weights(self, *shape: int) -> tuple[np.ndarray, np.ndarray]:
-        spread = np.prod(shape[1:]) ** -0.5
-        return self.random.normal(0, spread, shape), self.random.normal(0, 0.1, shape[0])
-
-    def convolve(self, outputs: int, kernel: Sequence[int], **options: Any) -> None:
-        weights = self._weights(outputs, self.shape[2], *kernel)
-        self.layers.append(Convolution(self.name, *weights, **options))
-
-    def connect(self, outputs: int) -> None:
-        self.layers.append(Linear(self.name, *self._weights(outputs, int(np.prod(self.shape)))))
-
-    def activate(self, function: str) -> None:
-        self.layers.append(Pointwise(self.name, Activation(function)))
-
-    def pool(self, size: int, average: bool = False) -> None:
-        self.layers.append(Pooling(self.name, average, (size, size), (size, size)))
-
-    def pick(self, least: int, most: int, count: int = 2) -> tuple:
-        return tuple(self.random.integers(least, np.add(most, 1), count).tolist())
-
-    def graph(self) -> Graph:
-        return lower(self.layers, self.input_shape)
+def graph_of(model: onnx.ModelProto) -> Graph:
+    return import_model(model, tuple(declared_shape(model)[1:]), prepares=False).graph
 
 
 def _neovus() -> Graph:
@@ -92,29 +50,25 @@ def _neovus() -> Graph:
 
 def _lenet() -> Graph:
     """LeNet-5, with all of its second layer's connections."""
-    net = _Builder((32, 32, 1), 2)
+    net = GraphWriter((1, 32, 32), 2)
+    x = net.input
     for maps in 6, 16:
-        net.convolve(maps, (5, 5))
-        net.activate("tanh")
-        net.pool(2, average=True)
+        x = net.pool(
+            net.node("Tanh", net.convolve(x, maps, (5, 5))), "Average", (2, 2), strides=(2, 2)
+        )
     for outputs in 120, 84:
-        net.connect(outputs)
-        net.activate("tanh")
-    net.connect(10)
-    return net.graph()
+        x = net.node("Tanh", net.connect(x, outputs))
+    return graph_of(net.model(net.connect(x, 10)))
 
 
 def _vgg() -> Graph:
-    net = _Builder((32, 32, 3), 3)
+    net = GraphWriter((3, 32, 32), 3)
+    x = net.input
     for maps in 16, 32, 64:
         for _ in range(2):
-            net.convolve(maps, (3, 3), padding=(1, 1, 1, 1))
-            net.activate("relu")
-        net.pool(2)
-    net.connect(64)
-    net.activate("relu")
-    net.connect(10)
-    return net.graph()
+            x = net.node("Relu", net.convolve(x, maps, (3, 3), pads=(1, 1, 1, 1)))
+        x = net.pool(x, "Max", (2, 2), strides=(2, 2))
+    return graph_of(net.model(net.connect(net.node("Relu", net.connect(x, 64)), 10)))
 
 
 EXAMPLES = {"neovus": _neovus, "lenet": _lenet, "vgg": _vgg}
@@ -131,8 +85,7 @@ def example_network(name: str) -> Network:
 
 def as_model(network: Network) -> ModelFile:
     """A model with only the classifier, which is all that `export` and the driver need."""
-    classes = tuple(map(str, range(network.outputs)))
-    return ModelFile("video", classes, {"network": network.parameters()}, network.tensors())
+    return ModelFile("video", (), {"network": network.parameters()}, network.tensors())
 
 
 def extreme_chips(shape: Shape, count: int, seed: int) -> np.ndarray:
@@ -145,33 +98,17 @@ def extreme_chips(shape: Shape, count: int, seed: int) -> np.ndarray:
 def random_network(params: ConvnetParams, seed: int, size: int = 14) -> Network:
     """A network that fits `params`, with inputs up to `size` square, and some extreme channels."""
     for attempt in range(1000):
-        net = _Builder((1, 1, 1), 1000 * seed + attempt)
-        net.input_shape = (*net.pick(1, size), *net.pick(1, 5, 1))
+        graph = graph_of(random_graph(1000 * seed + attempt, size))
         try:
-            for _ in range(net.random.integers(1, 4)):
-                _add_random_layers(net)
-            net.connect(*net.pick(1, 11, 1))
-            network = quantise(net.graph(), extreme_chips(net.input_shape, 8, seed))
-            stages = tuple(_with_extremes(stage, net.random) for stage in network.stages)
-            network = replace(network, stages=stages)
-            compile_network(network, params)
+            plan_graph(graph, params)
         except TectumError:
             continue
-        return network
+        network, random = (
+            quantise(graph, extreme_chips(graph.input_shape, 8, seed)),
+            np.random.default_rng(seed),
+        )
+        return replace(network, stages=tuple(_with_extremes(x, random) for x in network.stages))
     raise ValueError(f"no random network fits {params}")
-
-
-def _add_random_layers(net: _Builder) -> None:
-    kernel = net.pick(1, MAX_KERNEL)
-    padding = net.pick(0, np.tile(kernel, 2) - 1, 4) if net.random.random() < 0.6 else (0,) * 4
-    stride = net.pick(1, 3) if net.random.random() < 0.4 else (1, 1)
-    net.convolve(net.pick(1, 34, 1)[0], kernel, stride=stride, padding=padding)
-    net.activate(str(net.random.choice(["identity", "relu", "tanh", "sigmoid", "silu"])))
-    if net.random.random() < 0.6:
-        size = net.pick(1, 4)
-        padding = net.pick(0, np.tile(size, 2) - 1, 4) if net.random.random() < 0.2 else (0,) * 4
-        average = net.random.random() < 0.4
-        net.layers.append(Pooling(net.name, average, size, net.pick(1, 3), padding))
 
 
 def _with_extremes(stage: IntegerStage, random: np.random.Generator) -> IntegerStage:
@@ -185,6 +122,8 @@ def _with_extremes(stage: IntegerStage, random: np.random.Generator) -> IntegerS
         return values
 
     limits = 2 ** (np.array(list(SEGMENT.widths.values())) - 2)
+    if random.random() < 0.3:
+        return stage
     return replace(
         stage,
         weights=mixed(stage.weights, 127, -127, np.where(stage.weights < 0, -127, 127)),

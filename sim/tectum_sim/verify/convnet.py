@@ -1,5 +1,6 @@
 """Checks the accelerator's Verilog, loaded from the ROM files, against the integer network."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -58,8 +59,12 @@ def verify_chips(
     differences, first = np.argwhere(got != wanted), None
     if len(differences):
         chip, output = differences[0]
+        ends = np.cumsum([math.prod(network.graph.shapes[made]) for made in network.graph.results])
+        stage = network.graph.stages[
+            network.graph.results[np.searchsorted(ends, output, "right")] - 1
+        ]
         first = (
-            f"chip {chip}, output {output} of layer {network.graph.stages[-1].name!r}: "
+            f"chip {chip}, output {output} of layer {stage.name!r}: "
             f"the RTL gives {got[chip, output]}, the model {wanted[chip, output]}"
         )
     elif rom:

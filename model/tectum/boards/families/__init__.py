@@ -46,5 +46,5 @@ class Family:
     convnet_logic: tuple[Resources, Resources]  # Of its shared blocks, and of each tile.
     synthesis: str  # Yosys's command.
     toolchains: tuple[str, ...]  # In order of preference.
-    # Whether Yosys leaves the output registers of RAMs and multipliers for Tectum to turn on.
-    needs_output_registers: bool = False
+    # Whether a router takes Yosys's netlist, which Tectum then tunes, and not only the Verilog.
+    routes_netlist: bool = True

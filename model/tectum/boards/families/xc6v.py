@@ -23,4 +23,5 @@ XC6V = replace(
     convnet={**XC7.convnet, **_CONVNET},
     synthesis="synth_xilinx -flatten -family xc6v",
     toolchains=("ISE",),
+    routes_netlist=False,
 )

@@ -5,7 +5,7 @@ from tectum.hardware.resources import Resources
 
 XC7 = Family(
     "xc7",
-    clock_mhz={"events": 125, "video": 150},
+    clock_mhz={"events": 125, "video": 200},
     link=Link(
         "zynq", {"events": Resources(1240, 2030, 2, 0, 140), "video": Resources(250, 520, 0, 0, 0)}
     ),
@@ -27,14 +27,13 @@ XC7 = Family(
         "line_bytes": 2**15,
         "weight_steps": 4096,
         "output_words": 1024,
-        "instructions": 128,
-        "channels": 4096,
-        "tables": 16,
-        "memory_bytes": 8 * 2**20,
+        "channels": 512,
+        "memory_bytes": 128 * 2**20,
         "memory_latency_cycles": 32,
     },
     convnet_logic=(Resources(2750, 3600, 0, 0, 200), Resources(970, 2150, 0, 0, 30)),
-    synthesis="synth_xilinx -flatten -abc9 -family xc7",
+    # Routing is most of a path, so the mapper is told of long wires, and puts fewer LUTs in a row.
+    synthesis="scratchpad -set synth_xilinx.abc9.W 2000\nsynth_xilinx -flatten -abc9 -family xc7",
     toolchains=("Vivado", "openXC7"),
 )
 XC7Z020 = Resources(luts=53_200, ffs=106_400, brams=140, dsps=220, memory_luts=17_400)

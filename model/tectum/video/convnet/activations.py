@@ -1,69 +1,65 @@
-"""The point-wise functions that the mapper can take on."""
+"""The point-wise functions that the mapper takes on: any formula of one variable."""
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from tectum_firmware.tail.operators import evaluate
 
-class _Function(NamedTuple):
-    apply: Callable[..., np.ndarray]
-    # Only a function that never falls can change places with a max-pool.
-    rising: bool = True
-    # The magnitude of input beyond which the output no longer moves.
-    reach: float = math.inf
-
-
-def _sigmoid(x: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(0.5 * x)
-
-
-def _gelu(x: np.ndarray) -> np.ndarray:
-    """The tanh form, which is within 0.0005 of the exact one."""
-    return x * _sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x * x * x))
-
-
-_FUNCTIONS = {
-    "identity": _Function(lambda x: x),
-    "relu": _Function(lambda x: np.maximum(x, 0)),
-    "clip": _Function(np.clip),
-    "leaky_relu": _Function(lambda x, slope: np.where(x < 0, slope * x, x)),
-    "elu": _Function(lambda x, alpha: np.maximum(x, 0) + alpha * np.expm1(np.minimum(x, 0))),
-    "softplus": _Function(lambda x: np.logaddexp(x, 0)),
-    "tanh": _Function(np.tanh, reach=4),
-    "sigmoid": _Function(_sigmoid, reach=8),
-    "hard_sigmoid": _Function(lambda x, slope, offset: np.clip(slope * x + offset, 0, 1)),
-    "hard_swish": _Function(lambda x: x * np.clip(x / 6 + 0.5, 0, 1), rising=False),
-    "silu": _Function(lambda x: x * _sigmoid(x), rising=False),
-    "gelu": _Function(_gelu, rising=False),
-    "abs": _Function(np.abs, rising=False),
-}
+# Where a function is looked at, to learn what kind it is.
+_REACH = np.geomspace(1e-3, 1e4, 400)
+_SAMPLES = np.concatenate([-_REACH[::-1], [0], _REACH])
+_TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True)
 class Activation:
-    function: str = "identity"
-    arguments: tuple[float, ...] = ()
+    """`formula` is as `evaluate` takes it. With no steps it is the identity."""
+
+    formula: tuple[tuple[Any, ...], ...] = ()
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        return _FUNCTIONS[self.function].apply(x, *self.arguments)
+        return evaluate(self.formula, x)
+
+    def then(self, later: "Activation") -> "Activation":
+        steps = len(self.formula)
+        moved = (tuple(x + steps if type(x) is int else x for x in step) for step in later.formula)
+        return Activation((*self.formula, *moved))
+
+    @cached_property
+    def _values(self) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            return self(_SAMPLES)
+
+    @property
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self._values).all())
 
     @property
     def rising(self) -> bool:
-        negative_slope = self.function != "clip" and min(self.arguments[:1], default=0) < 0
-        return _FUNCTIONS[self.function].rising and not negative_slope
+        """Only a function that never falls can change places with a max-pool."""
+        return bool((np.diff(self._values) >= -_TOLERANCE).all())
 
     @property
-    def reach(self) -> float:
-        return _FUNCTIONS[self.function].reach
+    def limits(self) -> tuple[float, float]:
+        """The least and the greatest output."""
+        low, high = float(self._values.min()), float(self._values.max())
+        still = np.abs(self._values[[0, -1]] - self._values[[1, -2]]) < _TOLERANCE
+        ends = self._values[[0, -1]][~still]
+        return -np.inf if low in ends else low, np.inf if high in ends else high
 
     @property
     def only_clips(self) -> bool:
-        """Whether an input beyond the range of the outputs is as good as one at its end."""
-        return self.function in ("identity", "relu", "clip", "abs")
+        """Whether it passes on a range that holds 0, and stays at its ends outside it."""
+        low, high = self.limits
+        is_clip = np.allclose(self._values, _SAMPLES.clip(low, high), atol=_TOLERANCE)
+        return is_clip and low <= 0 < high
 
     @property
-    def never_negative(self) -> bool:
-        return bool(self(-np.logspace(-2, 3, 20)).min() >= 0)
+    def line(self) -> tuple[float, float] | None:
+        """The gain and the offset, if it is a straight line."""
+        offset, one = self(np.array([0.0, 1.0])).tolist()
+        is_line = np.allclose(self._values, (one - offset) * _SAMPLES + offset, atol=_TOLERANCE)
+        return (one - offset, offset) if is_line else None

@@ -1,10 +1,11 @@
 """The integer network beside the float one that it came from: running it, and storing it."""
 
-import os
+import json
+import math
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, fields
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,17 +13,23 @@ from tectum.errors import TectumError
 from tectum.files.model_file import ModelFile, with_tuples
 from tectum.video.convnet.activations import Activation
 from tectum.video.convnet.exact import IntegerStage
-from tectum.video.convnet.graph import Geometry, Graph, Stage
-from tectum.video.convnet.layers import Shape
+from tectum.video.convnet.geometry import Geometry, Shape
+from tectum.video.convnet.graph import Graph, Part, Stage, View
+from tectum.video.convnet.migration import migrated
+from tectum_firmware.tail.interface import Interface, as_floats, cut_results
 
-# So many chips and their feature maps stay in a core's cache.
-_CHUNK = 16
-# The integer kernels are so quick that threads would queue for Python between smaller chunks.
-_INTEGER_CHUNK = 64
-_INTEGER_TENSORS = [field.name for field in fields(IntegerStage) if field.name != "geometry"]
+if TYPE_CHECKING:
+    from tectum.video.convnet.cpu.runner import Runner
+
+# So many input values, with their float feature maps, stay near a core's cache.
+_CHUNK_VALUES = 2**18
+_TAIL = "tail."
+_INTEGER_NUMBERS = ("pad", "zero")
+_INTEGER_TENSORS = [each.name for each in fields(IntegerStage) if each.name not in _INTEGER_NUMBERS]
 
 
-def chunks(chips: np.ndarray, size: int = _CHUNK) -> Iterator[np.ndarray]:
+def chunks(chips: np.ndarray) -> Iterator[np.ndarray]:
+    size = max(_CHUNK_VALUES // math.prod(chips.shape[1:]), 1)
     return (chips[start : start + size] for start in range(0, len(chips), size))
 
 
@@ -36,11 +43,12 @@ def check_chips(chips: np.ndarray, shape: Shape) -> None:
 
 @dataclass(frozen=True)
 class Network:
-    """Chips are int8 (count, height, width, channels), and stand for `chips * input_scale`."""
+    """Chips are int8 (count, height, width, channels): `(chips - input_zero) * input_scale`."""
 
     graph: Graph
     stages: tuple[IntegerStage, ...]
     input_scale: float
+    input_zero: int = 0
 
     @property
     def input_shape(self) -> Shape:
@@ -54,45 +62,58 @@ class Network:
     def macs(self) -> int:
         return self.graph.macs
 
-    def trace(self, chips: np.ndarray) -> list[np.ndarray]:
-        """Each stage's int8 outputs, and the last one's int32 totals."""
-        traced = [chips]
-        for stage in self.stages[:-1]:
-            traced.append(stage.activate(stage.totals(traced[-1])))
-        return [*traced[1:], self.stages[-1].totals(traced[-1])]
-
     def run(self, chips: np.ndarray, threads: int | None = None) -> np.ndarray:
         """int32 (count, outputs): what the accelerator answers, bit for bit."""
         check_chips(chips, self.input_shape)
-        threads = min(threads or os.cpu_count() or 1, 2 * len(chips) // _INTEGER_CHUNK)
-        if threads < 2:
-            return self._run(chips)
-        own, *others = np.array_split(chips, threads)
-        with ThreadPoolExecutor(len(others)) as pool:
-            answers = pool.map(self._run, others)
-            return np.concatenate([self._run(own), *answers])
+        return self._runner.run(chips, threads)
 
-    def _run(self, chips: np.ndarray) -> np.ndarray:
-        totals = [self.trace(chunk)[-1] for chunk in chunks(chips, _INTEGER_CHUNK)]
-        return self._rows(totals, np.int32)
+    def trace(self, chips: np.ndarray) -> list[np.ndarray]:
+        """Each stage's outputs, or its totals if it gives those."""
+        return cut_results(self._tracer.run(chips), self.graph.shapes[1:])
 
-    def _rows(self, parts: list[np.ndarray], dtype: type) -> np.ndarray:
-        empty: np.ndarray = np.empty((0, 1, 1, self.outputs), dtype)
-        return np.concatenate([empty, *parts]).reshape(-1, self.outputs)
+    @cached_property
+    def _runner(self) -> "Runner":
+        return self._running(self.graph.results)
 
-    def scores(self, totals: np.ndarray) -> np.ndarray:
+    @cached_property
+    def _tracer(self) -> "Runner":
+        return self._running(tuple(made for made, _ in self.graph.numbered()))
+
+    def _running(self, results: tuple[int, ...]) -> "Runner":
+        # It brings Numba, which exporting and building can do without.
+        from tectum.video.convnet.cpu.runner import Runner
+
+        return Runner(self.graph, self.stages, results)
+
+    def coding(self, made: int) -> dict[str, Any]:
+        """How the integers of a map stand for floats, as `as_floats` takes it."""
+        integer, totals = self.stages[made - 1], self.graph.gives_totals(made)
+        return {
+            "shape": self.graph.shapes[made],
+            "scale": (integer.total_scale if totals else integer.output_scale).tolist(),
+            "zero": 0 if totals else integer.zero,
+            "formula": self.graph.stages[made - 1].activation.formula if totals else (),
+        }
+
+    @cached_property
+    def codings(self) -> dict[str, Any]:
+        """Of the input and the results, as `Interface.run` takes them."""
+        results = list(map(self.coding, self.graph.results))
+        return {"input": {"scale": self.input_scale, "zero": self.input_zero}, "results": results}
+
+    def scores(self, rows: np.ndarray) -> np.ndarray:
         """The float outputs for what `run` or the accelerator gave."""
-        values = self.graph.stages[-1].activation(totals * self.stages[-1].total_scale)
-        return values.astype(np.float32)
+        codings = self.codings["results"]
+        maps = cut_results(rows, [coding["shape"] for coding in codings])
+        return _in_rows(list(map(as_floats, maps, codings)))
 
-    def trace_float(self, chips: np.ndarray) -> list[np.ndarray]:
-        """Each stage's outputs in the float network."""
-        traced = self.graph.trace(chips * np.float32(self.input_scale))
-        return [stage.activation(x) for stage, x in zip(self.graph.stages, traced, strict=True)]
+    def input_floats(self, chips: np.ndarray) -> np.ndarray:
+        return (chips - np.float32(self.input_zero)) * np.float32(self.input_scale)
 
     def run_float(self, chips: np.ndarray) -> np.ndarray:
         check_chips(chips, self.input_shape)
-        return self._rows([self.trace_float(chunk)[-1] for chunk in chunks(chips)], np.float32)
+        rows = [_in_rows(self.graph.run(self.input_floats(chunk))) for chunk in chunks(chips)]
+        return np.concatenate([np.empty((0, self.outputs), np.float32), *rows])
 
     def parameters(self) -> dict[str, Any]:
         """What a model file holds under `parameters["network"]`."""
@@ -100,12 +121,21 @@ class Network:
             {
                 "name": stage.name,
                 "geometry": asdict(stage.geometry),
-                "activation": asdict(stage.activation),
+                "sources": stage.sources,
+                "gate": stage.gate,
+                "activation": stage.activation.formula,
                 "macs": stage.macs,
+                **{name: getattr(integer, name) for name in _INTEGER_NUMBERS},
             }
-            for stage in self.graph.stages
+            for stage, integer in zip(self.graph.stages, self.stages, strict=True)
         ]
-        return {"input_scale": self.input_scale, "stages": stages}
+        return {
+            "input_shape": self.input_shape,
+            "input_scale": self.input_scale,
+            "input_zero": self.input_zero,
+            "results": self.graph.results,
+            "stages": stages,
+        }
 
     def tensors(self) -> dict[str, np.ndarray]:
         tensors: dict[str, np.ndarray] = {}
@@ -117,15 +147,41 @@ class Network:
 
     @classmethod
     def from_file(cls, model_file: ModelFile) -> "Network":
-        stored = model_file.parameters["network"]
+        stored = with_tuples(migrated(model_file.parameters["network"]))
         stages, integers = [], []
         for index, entry in enumerate(stored["stages"]):
             weights, bias, *arrays = (
                 model_file.tensors[f"network.{index}.{name}"]
                 for name in ("float_weights", "float_bias", *_INTEGER_TENSORS)
             )
-            geometry = Geometry(**with_tuples(entry["geometry"]))
-            activation = Activation(**with_tuples(entry["activation"]))
-            stages.append(Stage(entry["name"], geometry, weights, bias, entry["macs"], activation))
-            integers.append(IntegerStage(geometry, *arrays))
-        return cls(Graph(tuple(stages)), tuple(integers), stored["input_scale"])
+            geometry, sources = Geometry(**entry["geometry"]), tuple(map(_view, entry["sources"]))
+            rest = entry["macs"], Activation(entry["activation"]), _view(entry["gate"])
+            stages.append(Stage(entry["name"], geometry, sources, weights, bias, *rest))
+            integers.append(IntegerStage(*arrays, *(entry[name] for name in _INTEGER_NUMBERS)))
+        graph = Graph(stored["input_shape"], tuple(stages), stored["results"])
+        return cls(graph, tuple(integers), stored["input_scale"], stored["input_zero"])
+
+
+def net_file(network: Network, interface: Interface, classes: tuple[str, ...]) -> ModelFile:
+    """The model of a network alone. It runs on the video engine, and has no detector."""
+    parameters = {"network": network.parameters(), "interface": interface.description}
+    constants = {_TAIL + name: value for name, value in interface.constants.items()}
+    return ModelFile("video", classes, parameters, network.tensors() | constants)
+
+
+def stored_interface(file: ModelFile) -> Interface | None:
+    if not file.is_net:
+        return None
+    constants = {
+        x.removeprefix(_TAIL): value for x, value in file.tensors.items() if x.startswith(_TAIL)
+    }
+    return Interface(json.loads(json.dumps(file.parameters["interface"])), constants)
+
+
+def _view(stored: Any) -> View:
+    return tuple(Part(*part) for part in stored)
+
+
+def _in_rows(maps: Any) -> np.ndarray:
+    rows = [each.reshape(len(each), math.prod(each.shape[1:])) for each in maps]
+    return np.concatenate(rows, axis=1, dtype=np.float32)

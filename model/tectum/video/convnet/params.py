@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 from tectum.boards import Board
 from tectum.errors import TectumError
-from tectum.hardware.rom import LOAD_WORD_BITS, Region
 from tectum.integers import divide_up
-from tectum.video.convnet.arithmetic import MAX_PRODUCT, SEGMENTS
-from tectum.video.convnet.words import CHANNEL, INSTRUCTION, SEGMENT
+from tectum.video.convnet.arithmetic import MAX_PRODUCT, SEGMENTS, TOTAL_BITS
+from tectum.video.convnet.words import INSTRUCTION, WORD_OFFSET_BITS
 
 # Each clock, a tile multiplies LANES neighbouring bytes by the weights of GROUP_CHANNELS outputs.
 # Seven lanes fit the rows of NEOVUS's 7x7 kernels with nothing left over.
@@ -20,18 +19,20 @@ WORD_BYTES = GROUP_CHANNELS
 BURST_WORDS = 16
 BURST_BYTES = BURST_WORDS * WORD_BYTES
 OPEN_READS = 8
+# A group's totals take so many words.
+TOTAL_WORDS = TOTAL_BITS // 8
+# An instruction is the last words of a burst, which stay in the register that it shifts through.
+INSTRUCTION_WORDS = divide_up(INSTRUCTION.width, 8 * WORD_BYTES)
+TABLE_BURSTS = SEGMENTS // BURST_WORDS
 
 MAX_TILES = 2 ** INSTRUCTION.widths["more_tiles"]
-MAX_MEMORY_BYTES = 2**24
-INSTRUCTION_WORDS = divide_up(INSTRUCTION.width, LOAD_WORD_BITS)
+MAX_MEMORY_BYTES = WORD_BYTES << WORD_OFFSET_BITS
 
 _POWERS_OF_TWO = {
     "line_bytes": (256, 2**15),
-    "weight_steps": (16, 2**12),
+    "weight_steps": (32, 2**12),
     "output_words": (32, 2**10),
-    "instructions": (2, 2**8),
-    "channels": (32, 2**12),
-    "tables": (2, 2 ** INSTRUCTION.widths["table"]),
+    "channels": (16, 2**10),
 }
 
 
@@ -47,11 +48,9 @@ class ConvnetParams:
     # Weights on chip, in clocks' worth: LANES * GROUP_CHANNELS bytes each.
     weight_steps: int
     output_words: int
-    instructions: int
-    # Output channels of all stages together, and different mapper tables.
+    # Output channels of one pass.
     channels: int
-    tables: int
-    # The AXI memory: its size, and the clocks from a request to its answer.
+    # The AXI memory: the most that it can have, and the clocks from a request to its answer.
     memory_bytes: int
     memory_latency_cycles: int
 
@@ -72,18 +71,6 @@ class ConvnetParams:
     def accumulator_bits(self) -> int:
         """Enough for the longest dot product whose weights fit on chip, at its extreme."""
         return (self.weight_steps * LANES * MAX_PRODUCT).bit_length() + 1
-
-    @property
-    def program_region(self) -> Region:
-        return Region(0x0_0000, self.instructions * INSTRUCTION_WORDS, LOAD_WORD_BITS)
-
-    @property
-    def channel_region(self) -> Region:
-        return Region(0x1_0000, self.channels, CHANNEL.width)
-
-    @property
-    def mapper_region(self) -> Region:
-        return Region(0x2_0000, self.tables * SEGMENTS, SEGMENT.width)
 
     def shape(self) -> dict[str, int]:
         return {"lanes": LANES, "instruction_bits": INSTRUCTION.width}

@@ -1,10 +1,11 @@
 """The compiler's passes that need only the network's shapes, and so can run before training."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 from tectum.errors import TectumError
 from tectum.integers import divide_up
@@ -14,57 +15,98 @@ from tectum.video.convnet.params import (
     BURST_WORDS,
     GROUP_CHANNELS,
     LANES,
+    TABLE_BURSTS,
     ConvnetParams,
 )
+from tectum.video.convnet.placement.buffers import Buffers
 from tectum.video.convnet.placement.memory_map import MemoryMap, map_memory
-from tectum.video.convnet.placement.tiling import Pass, check_buffers, tile
-from tectum.video.convnet.placement.walk import Walk, lay_out
+from tectum.video.convnet.placement.pattern import Pattern
+from tectum.video.convnet.placement.reach import Reach
+from tectum.video.convnet.placement.tiling import Tiler
+from tectum.video.convnet.placement.walk import Pass
 from tectum.video.convnet.words import INSTRUCTION
+
+_MOST_CHIPS = 256
+# Passes are tuned for a batch of small inputs, such as a frame's candidates, or else for one input.
+_SMALL_INPUT_BYTES, _USUAL_CHIPS = 2**15, 32
+
+
+class Order(NamedTuple):
+    """A pass in its place: all that its instruction says, but for the padding's byte."""
+
+    one: Pass
+    read: Pattern
+    write: Pattern
+    fields: dict[str, int]
 
 
 @dataclass(frozen=True)
 class Plan:
+    """`first_steps` says where the weights of each set of groups start in their stream."""
+
     params: ConvnetParams
-    walks: list[Walk]
-    passes: list[Pass]
+    buffers: Buffers
+    orders: list[Order]
+    first_steps: dict[Reach, int]
     memory: MemoryMap
-
-    @cached_property
-    def first_steps(self) -> list[int]:
-        """Where each pass's weights start, and where the last one's end."""
-        return list(accumulate((one.weight_steps for one in self.passes), initial=0))
-
-    def weight_bursts(self, index: int) -> tuple[int, int]:
-        """How many bursts of weights a pass needs, and how many leave its own weights intact."""
-        needed = divide_up(self.first_steps[index + 1] * LANES, BURST_WORDS)
-        room = (self.first_steps[index] + self.params.weight_steps) * LANES // BURST_WORDS
-        return needed, min(room, self.memory.weight_bytes // BURST_BYTES)
 
 
 def plan_graph(graph: Graph, params: ConvnetParams) -> Plan:
     """Lay `graph` out on the accelerator, or refuse it, naming the layer or the memory."""
-    walks = lay_out(graph)
-    for stage, walk in zip(graph.stages, walks, strict=True):
-        with _blame(stage.name):
-            check_buffers(walk, params)
-            INSTRUCTION.pack(**walk.pixel_fields(), **walk.window_fields())
-    check_count("channels", sum(walk.groups for walk in walks) * GROUP_CHANNELS, params.channels)
-    memory = map_memory(walks, params)
-    passes = [
-        one
-        for stage, walk in enumerate(walks)
-        for one in tile(stage, walk, params, memory.max_chips)
-    ]
-    check_count("instructions", len(passes), params.instructions)
-    return Plan(params, walks, passes, memory)
+    buffers = Buffers(graph, params)
+    # A gate is one chip's, and takes the place of weights that all the chips of a job would share.
+    most = 1 if any(stage.gate for stage in graph.stages) else _MOST_CHIPS
+    usual = min(_USUAL_CHIPS if math.prod(graph.input_shape) <= _SMALL_INPUT_BYTES else 1, most)
+    tiler, passes = Tiler(params, usual, most), []
+    for task in buffers.tasks:
+        with _blame(task.stage.name):
+            passes += tiler.passes(task)
+
+    first_steps, gates, steps = {}, {}, 0
+    for reach in dict.fromkeys(one.reach for one in passes):
+        if reach.task.gate and not reach.groups.start:
+            # It starts a burst, so that no earlier pass has to fetch any of it before it is written.
+            steps += -steps % BURST_WORDS
+            gates[reach.task.gate] = steps * LANES
+        first_steps[reach], steps = steps, steps + reach.weight_steps
+    settings = [_setting_bursts(*pair) for pair in pairwise([None, *passes])]
+    weight_bursts = divide_up(steps * LANES, BURST_WORDS)
+    sizes = (len(passes) + sum(settings)) * BURST_BYTES, weight_bursts * BURST_BYTES
+    memory = map_memory(buffers, gates, *sizes, params, most)
+
+    # No weights are fetched ahead past a gate that has yet to be written.
+    stops = [gates.get(one.task.target.buffer, weight_bursts * BURST_WORDS) for one in passes]
+    orders: list[Order] = []
+    for one, bursts, stop in zip(
+        passes, settings, [*accumulate(stops[::-1], min)][::-1], strict=True
+    ):
+        read, write, first = memory.reading(one), memory.writing(one), first_steps[one.reach]
+        with _blame(one.task.stage.name):
+            fields = one.fields() | {
+                "final": int(one is passes[-1]),
+                "setting_bursts": bursts,
+                "read": read.packed(),
+                "write": write.packed(),
+                "same_maps": int(
+                    bool(orders) and (orders[-1].one.task, orders[-1].read) == (one.task, read)
+                ),
+                "weights_burst": memory.weights_offset // BURST_BYTES,
+                "weight_step": first % params.weight_steps,
+                "weight_bursts_needed": divide_up(
+                    (first + one.reach.weight_steps) * LANES, BURST_WORDS
+                ),
+                "weight_bursts_allowed": min((first + params.weight_steps) * LANES, stop)
+                // BURST_WORDS,
+            }
+            INSTRUCTION.pack(**fields)
+        orders.append(Order(one, read, write, fields))
+    return Plan(params, buffers, orders, first_steps, memory)
 
 
-def check_count(what: str, needed: int, held: int) -> None:
-    if needed > held:
-        raise TectumError(
-            f"The network needs {needed} {what}, and the accelerator holds {held}. "
-            "Use a smaller network, or a larger board."
-        )
+def _setting_bursts(before: Pass | None, one: Pass | None) -> int:
+    if not one or (before and (before.reach, before.counted) == (one.reach, one.counted)):
+        return 0
+    return TABLE_BURSTS + divide_up(len(one.reach.groups) * GROUP_CHANNELS, BURST_WORDS)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from tectum.video.convnet.network import Network, check_chips, chunks
+from tectum_firmware.tail.interface import as_floats
 
 
 def compare_layers(network: Network, chips: np.ndarray) -> list[dict[str, Any]]:
@@ -12,13 +13,12 @@ def compare_layers(network: Network, chips: np.ndarray) -> list[dict[str, Any]]:
     check_chips(chips, network.input_shape)
     powers = np.zeros((len(network.stages), 3))
     for chunk in chunks(chips):
-        *hidden, totals = network.trace(chunk)
-        integers = [
-            x * stage.output_scale for x, stage in zip(hidden, network.stages, strict=False)
-        ]
-        integers.append(network.scores(totals))
-        for power, wanted, got in zip(powers, network.trace_float(chunk), integers, strict=True):
-            power += [len(chunk) * np.square(x).mean() for x in (wanted, got, got - wanted)]
+        pairs = zip(
+            network.graph.trace(network.input_floats(chunk)), network.trace(chunk), strict=True
+        )
+        for index, (wanted, integers) in enumerate(pairs):
+            got = as_floats(integers, network.coding(index + 1))
+            powers[index] += [len(chunk) * np.square(x).mean() for x in (wanted, got, got - wanted)]
     levels = np.sqrt(powers / max(len(chips), 1)).tolist()
     return [
         {

@@ -1,6 +1,6 @@
-"""A video model's ROM files, and the writes that load them."""
+"""A network's ROM files, and the writes that load them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,23 +10,16 @@ import numpy as np
 from tectum.boards import Board
 from tectum.errors import TectumError
 from tectum.files.model_file import ModelFile
-from tectum.hardware.rom import Region, read_exported, write_rom
+from tectum.hardware.rom import read_exported, write_rom
 from tectum.video.convnet.compiler import compile_network
-from tectum.video.convnet.network import Network
+from tectum.video.convnet.network import Network, stored_interface
 from tectum.video.convnet.params import BURST_BYTES, WORD_BYTES, ConvnetParams, preset
+from tectum.video.convnet.plan import Plan
 from tectum.video.convnet.schedule import predict_cycles
+from tectum_firmware.bundle import TAIL_FILE
 
-# Writes from this address on are 32-bit words of the work area, not for the load port.
-MEMORY_WRITE_BASE = 0x8000_0000
-
-
-def _regions(params: ConvnetParams) -> dict[str, Region]:
-    return {
-        "program": params.program_region,
-        "channels": params.channel_region,
-        "mapper": params.mapper_region,
-        "weights": Region(MEMORY_WRITE_BASE, params.memory_bytes // WORD_BYTES, 8 * WORD_BYTES),
-    }
+# In the order in which they lie at the start of the work area.
+_ROMS = ("program", "weights")
 
 
 def write_roms(model_file: ModelFile, folder: str | Path, board: Board) -> dict[str, Any]:
@@ -36,30 +29,52 @@ def write_roms(model_file: ModelFile, folder: str | Path, board: Board) -> dict[
         program = compile_network(network, params)
     except TectumError as error:
         raise TectumError(f"For {board.name}: {error}") from error
-    for name, region in _regions(params).items():
-        write_rom(Path(folder, f"{name}.mem"), program.roms[name], region.width)
-    memory = program.plan.memory
-    return {
+    for name in _ROMS:
+        write_rom(Path(folder, f"{name}.mem"), program.roms[name], 8 * WORD_BYTES)
+    chips = program.plan.memory.max_chips
+    manifest = {
         "shape": params.shape(),
         "capacity": params.capacity(),
         "params": asdict(params),
         "layouts": {},
         "rom_words": {name: len(words) for name, words in program.roms.items()},
         "macs": network.macs,
-        "cycles_per_chip": predict_cycles(program.plan, memory.max_chips) / memory.max_chips,
-        "memory": {
-            "write_base": MEMORY_WRITE_BASE,
-            "alignment": BURST_BYTES,
-            "work_bytes": memory.work_bytes,
-            "max_chips": memory.max_chips,
-            "input_shape": list(network.input_shape),
-            "chip_bytes": memory.chip_bytes,
-            "outputs": network.outputs,
-            "result_bytes": memory.result_bytes,
-            "input_offset": memory.input_offset,
-            "output_offset": memory.output_offset,
-            "total_bytes": memory.total_bytes,
-        },
+        "cycles_per_chip": predict_cycles(program.plan, chips) / chips,
+        "memory": describe_memory(network, program.plan),
+        "codings": network.codings,
+    }
+    if interface := stored_interface(model_file):
+        names, constants = [*interface.constants], interface.constants.values()
+        np.savez(Path(folder, TAIL_FILE), np.array(names, str), *constants)
+        manifest["interface"] = interface.description
+    return manifest
+
+
+def describe_memory(network: Network, plan: Plan) -> dict[str, Any]:
+    """Where the driver puts chips, and finds results."""
+    memory, graph = plan.memory, network.graph
+    results = [
+        {
+            "offset": memory.buffers[buffer] * WORD_BYTES,
+            "shape": list(graph.shapes[made]),
+            "pixel_bytes": buffer.pitch,
+            "type": "<i4" if graph.gives_totals(made) else "i1",
+        }
+        for made, buffer in ((made, plan.buffers.results[made]) for made in graph.results)
+    ]
+    return {
+        "alignment": BURST_BYTES,
+        "work_bytes": memory.input_offset,
+        "max_chips": memory.max_chips,
+        "input_shape": list(network.input_shape),
+        "pixel_bytes": plan.buffers.input.pitch,
+        "chip_bytes": memory.chip_bytes,
+        "outputs": network.outputs,
+        "results": results,
+        "result_bytes": memory.result_bytes,
+        "input_offset": memory.input_offset,
+        "output_offset": memory.output_offset,
+        "total_bytes": memory.total_bytes,
     }
 
 
@@ -68,16 +83,13 @@ def hardware_params(manifest: Mapping[str, Any]) -> ConvnetParams:
 
 
 def load_writes(folder: Path, manifest: Mapping[str, Any], params: ConvnetParams) -> np.ndarray:
-    """uint32 rows of (address, word), from the ROM files."""
-    roms = {
-        name: read_exported(Path(folder, f"{name}.mem"), region.width, manifest["rom_words"][name])
-        for name, region in _regions(params).items()
-    }
-    return rom_writes(roms, params)
-
-
-def rom_writes(roms: Mapping[str, Sequence[int]], params: ConvnetParams) -> np.ndarray:
-    return np.concatenate([region.writes(roms[name]) for name, region in _regions(params).items()])
+    """uint32 rows of (address, word), from the ROM files. An address counts words of the work area."""
+    counts = manifest["rom_words"]
+    roms = (
+        read_exported(Path(folder, f"{name}.mem"), 8 * WORD_BYTES, counts[name]) for name in _ROMS
+    )
+    words = np.concatenate([np.array(rom, "<u8") for rom in roms]).view("<u4")
+    return np.column_stack([np.arange(len(words), dtype="<u4"), words])
 
 
 def self_test(model_file: ModelFile, manifest: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:

@@ -3,31 +3,33 @@
 The fixed delays are those of `tectum_gateware.convnet`, and a test holds the two together.
 """
 
+from bisect import bisect_left
 from collections import deque
+from itertools import accumulate
 
-from tectum.integers import divide_up
-from tectum.video.convnet.params import BURST_BYTES, BURST_WORDS, OPEN_READS
-from tectum.video.convnet.placement.tiling import Pass
-from tectum.video.convnet.plan import Plan
+from tectum.video.convnet.params import BURST_BYTES, BURST_WORDS, OPEN_READS, WORD_BYTES
+from tectum.video.convnet.plan import Order, Plan
 
-# From the end of one pass to the start of the next.
-_FETCH_CYCLES = 20
+# From the end of a pass to the request for the next instruction, and from its last word to the pass.
+_FETCH_CYCLES, _SETTLE_CYCLES = 10, 11
 # From the start of a round to that of the next, beyond a clock for each pixel placed.
 _PLACING_CYCLES = 4
-# From one read request to the next.
-_REQUEST_CYCLES = 3
+# From one read request to the next, and the same of writes.
+_REQUEST_CYCLES, _ANNOUNCE_CYCLES = 3, 4
 # From data, room or an answer to whatever waited for it.
-_NOTICE_CYCLES = 4
-# From a round's last step to its last word in the output buffer, beyond two clocks a pixel.
-_PIPELINE_CYCLES = 42
-# What a write burst takes beyond its words.
-_WRITE_CYCLES = 4
+_NOTICE_CYCLES = 5
+# From a round's last step to its words in the output buffer, beyond two clocks a pixel. Totals
+# come sooner.
+_PIPELINE_CYCLES, _TOTALS_CYCLES = 46, 28
+# From a burst's announcement to its first word on the bus. The next is announced once so few wait.
+_SENDING_CYCLES, _LOW_WORDS = 7, 8
 
 
 class _Stream:
-    """When each of a stream's bursts may be asked for, and when those asked for have arrived."""
+    """Bursts of known `lengths`: when each may be asked for, and when those asked for have come."""
 
-    def __init__(self) -> None:
+    def __init__(self, lengths: list[int] | None = None) -> None:
+        self.lengths = lengths
         self.allowed: deque[int] = deque()
         self.arrived: list[int] = []
 
@@ -36,90 +38,100 @@ class _Stream:
 
 
 class _Reader:
-    """Maps go before weights, and the memory answers in order, a word a clock."""
+    """The program goes before maps, and maps before weights. The memory answers in order."""
 
     def __init__(self, latency_cycles: int) -> None:
         self.latency_cycles = latency_cycles
-        self.maps, self.weights = _Stream(), _Stream()
+        self.program, self.maps, self.weights = _Stream(), _Stream(), _Stream()
         self.ends = deque([0] * OPEN_READS, OPEN_READS)
         self.free = 0
 
     def arrival(self, stream: _Stream, bursts: int) -> int:
         while len(stream.arrived) < bursts:
             earliest = max(self.free, self.ends[0] + _NOTICE_CYCLES)
-            waiting = [other for other in (self.maps, self.weights) if other.allowed]
-            chosen = min(waiting, key=lambda other: max(other.allowed[0], earliest))
+            chosen, asked = stream, None
+            for other in self.program, self.maps, self.weights:
+                if other.allowed and (asked is None or max(other.allowed[0], earliest) < asked):
+                    chosen, asked = other, max(other.allowed[0], earliest)
             asked = max(chosen.allowed.popleft(), earliest)
             self.free = asked + _REQUEST_CYCLES
-            self.ends.append(max(self.ends[-1], asked + self.latency_cycles) + BURST_WORDS)
+            length = chosen.lengths[len(chosen.arrived)] if chosen.lengths else BURST_WORDS
+            self.ends.append(max(self.ends[-1], asked + self.latency_cycles) + length)
             chosen.arrived.append(self.ends[-1])
-        return stream.arrived[bursts - 1] + _NOTICE_CYCLES
+        return stream.arrived[bursts - 1] + _NOTICE_CYCLES if bursts else 0
 
 
 class _Writer:
-    """Bursts end at multiples of their greatest length, and where other passes' words begin."""
+    """A burst waits for its last word, and for the bus, which takes a word every second clock."""
 
-    def __init__(self, one: Pass) -> None:
-        self.groups, self.stride = one.groups, one.walk.groups
+    def __init__(self, lengths: list[int]) -> None:
+        self.lengths = iter(lengths)
         # The clock on which each round reaches the buffer, and the count of words that it makes.
         self.commits: deque[tuple[int, int]] = deque()
-        self.committed = self.written = self.free = 0
+        self.written = self.free = self.drained = self.sent = 0
 
     def departure(self, words: int) -> int:
         """The clock by which so many words have left the buffer."""
         while self.written < words:
-            if self.written == self.committed:
-                self.free = max(self.free, self.commits[0][0])
-            while self.commits and self.commits[0][0] <= self.free:
-                _, self.committed = self.commits.popleft()
-            pixel, group = divmod(self.written, len(self.groups))
-            address = pixel * self.stride + self.groups[group]
-            skips = len(self.groups) < self.stride
-            left = len(self.groups) - group if skips else self.committed - self.written
-            length = min(left, BURST_WORDS - address % BURST_WORDS)
+            length = next(self.lengths)
             self.written += length
-            self.free += length + _WRITE_CYCLES
-        return self.free - (self.written - words)
+            while self.commits[0][1] < self.written:
+                self.commits.popleft()
+            announced = max(self.free, self.commits[0][0], self.sent - 2 * _LOW_WORDS)
+            self.free, self.drained = (
+                announced + max(length + 2, _ANNOUNCE_CYCLES),
+                announced + length,
+            )
+            self.sent = max(self.sent, announced + _SENDING_CYCLES) + 2 * length
+        return self.drained - (self.written - words) + _NOTICE_CYCLES
 
 
 def predict_cycles(plan: Plan, chips: int, latency_cycles: int | None = None) -> int:
     """The clocks for which the accelerator is busy with `chips`, in as few jobs as fit."""
-    if latency_cycles is None:
-        latency_cycles = plan.params.memory_latency_cycles
     jobs, rest = divmod(chips, plan.memory.max_chips)
     sizes = [(jobs, plan.memory.max_chips), (1, rest)]
-    return sum(n * _job_cycles(plan, size, latency_cycles) for n, size in sizes if n and size)
+    return sum(n * pass_ends(plan, size, latency_cycles)[-1] for n, size in sizes if n and size)
 
 
-def _job_cycles(plan: Plan, chips: int, latency_cycles: int) -> int:
-    reader, cycle = _Reader(latency_cycles), 0
-    for index in range(len(plan.passes)):
-        cycle = _end_of_pass(plan, index, chips, reader, cycle + _FETCH_CYCLES)
-    return cycle
+def pass_ends(plan: Plan, chips: int, latency_cycles: int | None = None) -> list[int]:
+    """The clock on which each pass of one job ends."""
+    reader, ends = _Reader(latency_cycles or plan.params.memory_latency_cycles), [0]
+    for order in plan.orders:
+        fetched = len(reader.program.arrived) + 1
+        reader.program.allow(fetched, ends[-1] + _FETCH_CYCLES)
+        begun = reader.arrival(reader.program, fetched) + _SETTLE_CYCLES - _NOTICE_CYCLES
+        ends.append(_end_of_pass(plan, order, chips, reader, begun))
+    return ends[1:]
 
 
-def _end_of_pass(plan: Plan, index: int, chips: int, reader: _Reader, cycle: int) -> int:
-    one, params = plan.passes[index], plan.params
-    bursts = divide_up(chips * one.walk.chip_words, BURST_WORDS)
-    needed, allowed = plan.weight_bursts(index)
-    writer, reader.maps = _Writer(one), _Stream()
-    reader.weights.allow(allowed, cycle + 2)
-    idle, started, done = cycle - 1, cycle, 0
-    starts, ends = one.walk.rounds(one.tiles, chips)
-    for first, end in zip(starts.tolist(), ends.tolist(), strict=True):
-        room = min((first + params.line_bytes) // BURST_BYTES, bursts)
-        reader.maps.allow(room, idle + 1 + _NOTICE_CYCLES)
-        pixels = min(one.tiles, chips * one.walk.pixels - done)
+def _end_of_pass(plan: Plan, order: Order, chips: int, reader: _Reader, cycle: int) -> int:
+    one, fields, params = order.one, order.fields, plan.params
+    lengths = order.read.bursts(chips).tolist()
+    # The first byte of each burst, and the one past the last.
+    edges = list(accumulate((WORD_BYTES * length for length in lengths), initial=0))
+    if not (fields["same_maps"] and edges[-1] < params.line_bytes):
+        reader.maps = _Stream(lengths)
+    settings = len(reader.program.arrived) + fields["setting_bursts"]
+    reader.program.allow(settings, cycle)
+    reader.weights.allow(fields["weight_bursts_allowed"], cycle)
+    writer, bursts = _Writer(order.write.bursts(chips).tolist()), len(lengths)
+    idle, started, done = cycle, cycle + 2, 0
+    pipeline = (_TOTALS_CYCLES if fields["totals"] else _PIPELINE_CYCLES) - one.pause_cycles
+    round_cycles, pixel_words, all_pixels = one.round_cycles, one.pixel_words, chips * one.pixels
+    for first, end in zip(*(each.tolist() for each in one.rounds(chips)), strict=True):
+        room = bisect_left(edges, first + params.line_bytes - BURST_BYTES + 1, hi=bursts)
+        reader.maps.allow(room, idle + _NOTICE_CYCLES)
+        pixels = min(one.tiles, all_pixels - done)
         started = max(
             idle,
             started + pixels + _PLACING_CYCLES,
-            reader.arrival(reader.maps, min(divide_up(end, BURST_BYTES), bursts)),
-            reader.arrival(reader.weights, needed),
-            writer.departure((done + one.tiles) * len(one.groups) - params.output_words) + 1,
+            reader.arrival(reader.program, settings),
+            reader.arrival(reader.maps, bisect_left(edges, end, hi=bursts)),
+            reader.arrival(reader.weights, fields["weight_bursts_needed"]),
+            writer.departure((done + one.tiles) * pixel_words - params.output_words),
         )
-        idle, done = started + one.round_cycles + 1, done + pixels
-        collected = idle - one.walk.pause_cycles(one.tiles) + 2 * pixels + _PIPELINE_CYCLES
-        writer.commits.append((collected, done * len(one.groups)))
+        idle, done = started + round_cycles + 1, done + pixels
+        writer.commits.append((idle + 2 * pixels + pipeline, done * pixel_words))
     reader.maps.allow(bursts, idle + _NOTICE_CYCLES)
-    answered = writer.departure(done * len(one.groups)) + reader.latency_cycles + _NOTICE_CYCLES
-    return max(answered, reader.arrival(reader.maps, bursts))
+    writer.departure(done * pixel_words)
+    return max(writer.sent + reader.latency_cycles, reader.arrival(reader.maps, bursts), idle)

@@ -1,56 +1,89 @@
-"""The words of the accelerator's ROMs."""
+"""The words of the accelerator's program."""
+
+from enum import IntEnum
 
 from tectum.hardware.layout import Layout
 from tectum.integers import index_bits
 from tectum.video.convnet.arithmetic import MAX_SHIFT, MULTIPLIER_BITS, TOTAL_BITS
 
-# One instruction runs some of a stage's output channels over every chip of the job.
-# A field `more_X` holds the number of X less one. An `x` counts bytes along a row of the input,
-# a `y` counts rows, and a `line` counts those rows' bytes.
+# Of an offset in an area of the memory, in words and in bursts.
+WORD_OFFSET_BITS = 24
+_BURST_OFFSET_BITS = WORD_OFFSET_BITS - 4
+LOOPS = 3
+
+
+class Area(IntEnum):
+    """Each starts at the address in a register of its own."""
+
+    WORK, INPUT, OUTPUT = range(3)
+
+
+# A field `more_X` holds the number of X less one.
+# What a DMA reads or writes: a run of words in a nest of loops, the innermost first, for each chip.
+# A jump leads from the start of a run to that of the next, when its loop moves on.
+PATTERN = Layout(
+    area=2,
+    first_word=WORD_OFFSET_BITS,
+    more_words=WORD_OFFSET_BITS,
+    **{f"more_turns_{loop}": 12 for loop in range(LOOPS)},
+    **{f"jump_{loop}": WORD_OFFSET_BITS + 1 for loop in range(LOOPS + 1)},
+)
+
+# One instruction is one pass: some channels of a rectangle of a stage's outputs, for every chip.
+# An `x` counts bytes along a row of the input as the line buffers hold it, a `y` counts rows, and
+# a `line` counts those rows' bytes.
 INSTRUCTION = Layout(
     final=1,
-    # Where the input maps lie: the job's chips, or so many bursts into the work area.
-    from_chips=1,
-    source_burst=17,
-    chip_words=18,
-    height=10,
+    # So many bursts follow it, with a mapper table and its channels. With none, the last ones stay.
+    setting_bursts=7,
+    read=PATTERN.width,
+    write=PATTERN.width,
+    # The last pass read the same. If all of that fitted the line buffers, it is not read again.
+    same_maps=1,
+    # The input, and the byte that lies all round it.
+    chip_words=WORD_OFFSET_BITS,
+    height=12,
     row_bytes=16,
+    pad=8,
     # The walk over output pixels. The starts are negative by the padding.
-    more_columns=10,
-    more_rows=10,
-    x_start=16,
-    y_start=10,
-    line_start=17,
-    x_step=16,
-    y_step=10,
-    line_step=18,
+    more_columns=12,
+    more_rows=12,
+    x_start=18,
+    y_start=13,
+    line_start=22,
+    x_step=17,
+    y_step=12,
+    line_step=22,
     span_bytes=16,
     more_tiles=5,
-    # The walk over one pixel's pool of windows, and over each window.
-    more_steps=12,
-    more_kernel_rows=3,
-    more_pool_columns=8,
-    more_pool_rows=8,
-    pool_x_step=16,
-    pool_y_step=10,
+    # The walk under one pixel: groups, their pools, and the rows, taps and steps of each window.
+    more_groups=7,
+    group_x_start=17,
+    group_x_step=16,
+    more_pool_rows=11,
+    pool_line_start=16,
+    pool_y_step=12,
     pool_line_step=16,
+    more_pool_columns=11,
+    pool_x_step=16,
+    more_kernel_rows=11,
+    row_y_step=12,
+    row_line_step=16,
+    more_taps=11,
+    tap_x_step=16,
+    more_steps=12,
+    # Each of a group's channels takes its own byte of a window of eight.
+    diagonal=1,
     average=1,
-    more_groups=9,
     pause_cycles=6,
-    # The first step's place in the weights, the bursts of them that it needs, and how many of
-    # them may be fetched before the next instruction.
+    # Where the job's weights start, and this pass's first step among them. It needs so many
+    # bursts of them, and so many may be fetched before the next instruction.
+    weights_burst=_BURST_OFFSET_BITS,
     weight_step=12,
-    weight_bursts_needed=17,
-    weight_bursts_allowed=17,
-    # The ALUs and mappers. With `totals`, each half of a group gives its first channel's total.
-    first_group=9,
-    table=4,
+    weight_bursts_needed=_BURST_OFFSET_BITS,
+    weight_bursts_allowed=_BURST_OFFSET_BITS,
+    # With `totals`, a group gives four words of those, and not one of activations.
     totals=1,
-    # Where the output goes: the job's results, or the work area. After each pixel's groups,
-    # the words of other instructions' groups are skipped.
-    to_results=1,
-    target_word=21,
-    skip_words=9,
     round_words=10,
 )
 

@@ -1,55 +1,128 @@
-"""Where weights, feature maps, chips and results lie in the AXI memory."""
+"""Where the program, the weights, the feature maps, the chips and the results lie in the memory."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 
 from tectum.errors import TectumError
+from tectum.hardware.registers import zynq_memory
 from tectum.integers import divide_up
-from tectum.video.convnet.params import BURST_BYTES, LANES, WORD_BYTES, ConvnetParams
-from tectum.video.convnet.placement.walk import Walk
-
-_MAX_CHIPS = 256
+from tectum.video.convnet.allocation import Need, allocate
+from tectum.video.convnet.params import BURST_BYTES, BURST_WORDS, WORD_BYTES, ConvnetParams
+from tectum.video.convnet.placement.buffers import Buffer, Buffers, Place
+from tectum.video.convnet.placement.pattern import Pattern
+from tectum.video.convnet.placement.walk import Pass
+from tectum.video.convnet.words import Area
 
 
 @dataclass(frozen=True)
 class MemoryMap:
-    """Offsets in bytes. The work area is the weights, then two areas that stages take turns on."""
+    """The work area is the program, the weights, and each chip's maps. Then come chips and results.
+
+    Offsets are in bytes, but those of `buffers`, which are in words from the start of their area.
+    """
 
     max_chips: int
-    chip_bytes: int
-    result_bytes: int
-    map_offsets: tuple[int, int]
+    weights_offset: int
+    maps_offset: int
     input_offset: int
     output_offset: int
     total_bytes: int
+    chip_words: Mapping[Area, int]
+    buffers: Mapping[Buffer, int]
 
     @property
-    def weight_bytes(self) -> int:
-        return self.map_offsets[0]
+    def chip_bytes(self) -> int:
+        return self.chip_words[Area.INPUT] * WORD_BYTES
 
     @property
-    def work_bytes(self) -> int:
-        return self.input_offset
+    def result_bytes(self) -> int:
+        return self.chip_words[Area.OUTPUT] * WORD_BYTES
+
+    def reading(self, one: Pass) -> Pattern:
+        source, *others = one.task.sources
+        if one.task.is_packed:
+            return Pattern(Area.INPUT, 0, one.chip_words, (), one.chip_words)
+        words, width = one.reach.words, one.task.stage.geometry.input_shape[1]
+        apart = [(2, self._start(other) - self._start(source)) for other in others]
+        return self._pattern(source, words, apart, width, *(axis.reads for axis in one.axes))
+
+    def writing(self, one: Pass) -> Pattern:
+        task, geometry = one.task, one.task.stage.geometry
+        first = int(task.target.slots[0]) // WORD_BYTES + one.reach.groups.start * task.group_words
+        rows, columns = (
+            range(outputs.start * times + phase, outputs.stop * times, times)
+            for outputs, times, phase in zip(
+                (one.rows, one.columns), geometry.repeat, one.phase, strict=True
+            )
+        )
+        words = range(first, first + one.pixel_words)
+        return self._pattern(task.target, words, [], geometry.output_shape[1], rows, columns)
+
+    def _start(self, place: Place) -> int:
+        return self.buffers[place.buffer] + int(place.slots[0]) // WORD_BYTES
+
+    def _pattern(
+        self,
+        place: Place,
+        words: range,
+        inner: list[tuple[int, int]],
+        width: int,
+        rows: range,
+        columns: range,
+    ) -> Pattern:
+        pitch, area = place.pitch // WORD_BYTES, place.buffer.area
+        first = (
+            self.buffers[place.buffer] + (rows.start * width + columns.start) * pitch + words.start
+        )
+        loops = [
+            *inner,
+            (len(columns), columns.step * pitch),
+            (len(rows), rows.step * width * pitch),
+        ]
+        return Pattern.simplest(area, first, len(words), loops, self.chip_words[area])
 
 
-def map_memory(walks: Sequence[Walk], params: ConvnetParams) -> MemoryMap:
-    """Make room for as many chips a job as the memory holds."""
-    weights = sum(walk.groups * walk.window_steps for walk in walks) * LANES * WORD_BYTES
-    *maps, result = (walk.pixels * walk.groups * WORD_BYTES for walk in walks)
-    chip = walks[0].chip_words * WORD_BYTES
-    areas = [max(maps[0::2], default=0), max(maps[1::2], default=0), chip, result]
-    for chips in range(_MAX_CHIPS, 0, -1):
-        ends = [_whole_bursts(weights)]
-        for size in areas:
-            ends.append(ends[-1] + _whole_bursts(chips * size))
-        if ends[-1] <= params.memory_bytes:
-            return MemoryMap(chips, chip, result, (ends[0], ends[1]), *ends[2:])
-    raise TectumError(
-        f"The network needs {weights} bytes for its weights and {sum(areas)} for one chip and its "
-        f"feature maps, and the accelerator's memory has {params.memory_bytes}. "
-        "Use a smaller network, or a board with more memory."
+def map_memory(
+    buffers: Buffers,
+    gates: Mapping[Buffer, int],
+    program_bytes: int,
+    weight_bytes: int,
+    params: ConvnetParams,
+    most_chips: int,
+) -> MemoryMap:
+    """Make room for as many chips a job as fit. `gates` lie so many words into the weights."""
+    lives: dict[Buffer, Need] = {}
+    for step, task in enumerate(buffers.tasks):
+        for buffer in (place.buffer for place in (*task.sources, task.target)):
+            if buffer.area == Area.WORK and buffer not in gates:
+                size = divide_up(buffer.words, BURST_WORDS) * BURST_WORDS
+                lives[buffer] = lives.get(buffer, Need(size, step, step))._replace(last=step)
+    in_maps, maps_words = allocate(lives)
+    *starts, result_words = accumulate((x.words for x in buffers.results.values()), initial=0)
+    chip_words = {Area.WORK: maps_words, Area.INPUT: buffers.input.words, Area.OUTPUT: result_words}
+    maps_offset = program_bytes + weight_bytes
+
+    def ends(chips: int) -> list[int]:
+        sizes = (
+            divide_up(chips * words, BURST_WORDS) * BURST_BYTES for words in chip_words.values()
+        )
+        return list(accumulate(sizes, initial=maps_offset))
+
+    least = ends(1)[-1]
+    if least > params.memory_bytes:
+        raise TectumError(
+            f"The network needs {maps_offset} bytes for its weights and {least - maps_offset} for "
+            f"one input and its feature maps, and the accelerator's memory has "
+            f"{params.memory_bytes}. Use a smaller network, or a board with more memory."
+        )
+    # More chips are no reason to take more memory from a Zynq's Linux.
+    room = min(params.memory_bytes, zynq_memory(least)[1])
+    chips = next(count for count in range(most_chips, 0, -1) if ends(count)[-1] <= room)
+    offsets = {buffer: maps_offset // WORD_BYTES + words for buffer, words in in_maps.items()}
+    offsets |= {buffer: program_bytes // WORD_BYTES + words for buffer, words in gates.items()}
+    offsets |= {buffers.input: 0, **dict(zip(buffers.results.values(), starts, strict=True))}
+    _, chips_offset, results_offset, end = ends(chips)
+    return MemoryMap(
+        chips, program_bytes, maps_offset, chips_offset, results_offset, end, chip_words, offsets
     )
-
-
-def _whole_bursts(size: int) -> int:
-    return divide_up(size, BURST_BYTES) * BURST_BYTES

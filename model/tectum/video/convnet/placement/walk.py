@@ -1,132 +1,182 @@
-"""A stage's geometry in the accelerator's terms: bytes of a stream of maps, and clocks."""
+"""A pass's geometry in the accelerator's terms: bytes of a stream of maps, and clocks."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from tectum.integers import divide_up
-from tectum.video.convnet.graph import Geometry, Graph
-from tectum.video.convnet.params import GROUP_CHANNELS, LANES, WORD_BYTES
-
-# The last stage's totals take four bytes each.
-TOTALS_PER_GROUP = WORD_BYTES // 4
-# A pooler compares on one clock, and keeps the greater on the next.
-_LEAST_WINDOW_STEPS = 2
+from tectum.video.convnet.geometry import Pair
+from tectum.video.convnet.params import WORD_BYTES
+from tectum.video.convnet.placement.buffers import Task
+from tectum.video.convnet.placement.reach import Reach
 
 
-@dataclass(frozen=True)
-class Walk:
-    """`geometry` has the input's channels as the memory holds them, unused ones included."""
+class Axis(NamedTuple):
+    """Rows or columns. The DMA `reads` those of the source, and the rest counts among them."""
 
-    geometry: Geometry
-    totals: bool
+    reads: range
+    outputs: int
+    start: int
+    step: int
+    field: int
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    """Some groups of a rectangle of a task's pooled outputs, `tiles` pixels a round, for every chip.
+
+    An average there counts `counted` values. A repeated pixel takes a pass for each `phase`.
+    """
+
+    reach: Reach
+    rows: range
+    columns: range
+    counted: int
+    tiles: int
+    phase: Pair = (0, 0)
 
     @property
-    def groups(self) -> int:
-        return divide_up(
-            self.geometry.channels, TOTALS_PER_GROUP if self.totals else GROUP_CHANNELS
-        )
+    def task(self) -> Task:
+        return self.reach.task
+
+    @cached_property
+    def axes(self) -> tuple[Axis, Axis]:
+        return self._axis(0, self.rows), self._axis(1, self.columns)
+
+    def _axis(self, axis: int, outputs: range) -> Axis:
+        geometry = self.task.stage.geometry
+        size, step, field = geometry.input_shape[axis], geometry.step[axis], geometry.field[axis]
+        first = outputs[0] * step - geometry.padding[axis]
+        end = first + (len(outputs) - 1) * step + field
+        is_all = len(outputs) == geometry.pooled_size[axis]
+        if not self.task.is_packed and field == 1 < step and first >= 0 and end <= size:
+            # The pixels that a stride passes over are not even read.
+            return Axis(range(first, end, step), len(outputs), 0, 1, 1)
+        low = min(max(first, 0), size - 1)
+        reads = range(size) if is_all else range(low, min(max(end, low + 1), size))
+        return Axis(reads, len(outputs), first - reads.start, step * (len(outputs) > 1), field)
 
     @property
-    def row_bytes(self) -> int:
-        return math.prod(self.geometry.input_shape[1:])
+    def _down(self) -> Axis:
+        return Axis(range(1), 1, 0, 0, 1) if self.reach.is_flat else self.axes[0]
+
+    @cached_property
+    def _chip_bytes(self) -> int:
+        return math.prod(len(axis.reads) for axis in self.axes) * self.reach.pixel_bytes
 
     @property
     def chip_words(self) -> int:
-        return divide_up(math.prod(self.geometry.input_shape), WORD_BYTES)
+        return divide_up(self._chip_bytes, WORD_BYTES)
+
+    @property
+    def row_bytes(self) -> int:
+        return self._chip_bytes // len(self._down.reads)
+
+    @property
+    def line_step(self) -> int:
+        return self._down.step * self.row_bytes
 
     @property
     def pixels(self) -> int:
-        return math.prod(self.geometry.output_shape[:2])
+        return len(self.rows) * len(self.columns)
 
     @property
-    def row_steps(self) -> int:
-        """The clocks that one row of the kernel takes."""
-        rows, columns = self.geometry.kernel
-        steps = divide_up(columns * self.geometry.input_shape[2], LANES)
-        return max(steps, divide_up(_LEAST_WINDOW_STEPS, rows))
+    def pixel_words(self) -> int:
+        """Of its outputs."""
+        return len(self.reach.groups) * self.task.group_words
 
     @property
-    def window_steps(self) -> int:
-        return self.geometry.kernel[0] * self.row_steps
+    def _early_rows(self) -> int:
+        """A window wholly below its map must not give up the next chip's rows. So all start early."""
+        down = self._down
+        return max(down.start + (down.outputs - 1) * down.step - len(down.reads), 0)
 
-    @property
-    def group_cycles(self) -> int:
-        return math.prod(self.geometry.pool) * self.window_steps
-
-    @property
+    @cached_property
     def span_bytes(self) -> int:
-        """The whole rows under one output pixel."""
-        geometry = self.geometry
-        return ((geometry.pool[0] - 1) * geometry.stride[0] + geometry.kernel[0]) * self.row_bytes
+        """The whole rows under one output pixel. One wholly above its map waits for the last chip."""
+        return (self._early_rows + max(self._down.field, -self._down.start)) * self.row_bytes
 
-    def pause_cycles(self, tiles: int) -> int:
+    @property
+    def _group_cycles(self) -> int:
+        return math.prod(self.task.stage.geometry.pool) * self.reach.window_steps
+
+    @property
+    def pause_cycles(self) -> int:
         """The wait after each group, if the tiles finish it faster than its results can leave."""
-        return max(2 * tiles - self.group_cycles, 0)
+        return max(2 * self.tiles - self._group_cycles, 0)
 
-    def rounds(self, tiles: int, chips: int) -> tuple[np.ndarray, np.ndarray]:
-        """For each round of `tiles` pixels, the first byte of its rows and the one past them."""
-        first = np.arange(0, chips * self.pixels, tiles)
-        last = np.minimum(first + tiles, chips * self.pixels) - 1
-        return self._line(first), self._line(last) + self.span_bytes
+    @property
+    def round_cycles(self) -> int:
+        return len(self.reach.groups) * (self._group_cycles + self.pause_cycles)
 
-    def _line(self, pixel: np.ndarray) -> np.ndarray:
-        geometry = self.geometry
-        chip, row = np.divmod(pixel // geometry.output_shape[1], geometry.output_shape[0])
-        y = row * geometry.stride[0] * geometry.pool_stride[0] - geometry.padding[0]
-        return chip * self.chip_words * WORD_BYTES + y * self.row_bytes
+    def lines(self, rows: np.ndarray) -> np.ndarray:
+        """Where the span of each row of outputs starts. They are counted on from chip to chip."""
+        chip, row = np.divmod(rows, len(self.rows))
+        start = (self._down.start - self._early_rows) * self.row_bytes
+        return chip * self.chip_words * WORD_BYTES + start + row * self.line_step
 
-    def pixel_fields(self) -> dict[str, int]:
-        """The instruction's fields for the walk over output pixels."""
-        geometry = self.geometry
-        height, _, channels = geometry.input_shape
-        rows, columns, _ = geometry.output_shape
-        y_step, x_step = np.multiply(geometry.stride, geometry.pool_stride).tolist()
-        y_step, x_step = y_step * (rows > 1), x_step * (columns > 1)
+    def rounds(self, chips: int) -> tuple[np.ndarray, np.ndarray]:
+        """For each round, the first byte of its rows and the one past them."""
+        first = np.arange(0, chips * self.pixels, self.tiles)
+        last = np.minimum(first + self.tiles, chips * self.pixels) - 1
+        columns = len(self.columns)
+        return self.lines(first // columns), self.lines(last // columns) + self.span_bytes
+
+    def footprint(self, chips: int) -> int:
+        """The most bytes that a round reads from, in a job of up to `chips`."""
+        columns = len(self.columns)
+        crossed = (columns - math.gcd(self.tiles, columns) + self.tiles - 1) // columns
+        rows = np.arange(len(self.rows))
+        ahead = [np.minimum(rows + more, chips * len(self.rows) - 1) for more in range(crossed + 1)]
+        return int((self.lines(np.array(ahead)) - self.lines(rows)).max()) + self.span_bytes
+
+    def fields(self) -> dict[str, int]:
+        """The instruction's fields for the walks over the output pixels, and under each."""
+        reach, geometry, down, across = (
+            self.reach,
+            self.task.stage.geometry,
+            self._down,
+            self.axes[1],
+        )
+        pool_y, pool_x = (
+            n * (size > 1) for n, size in zip(geometry.stride, geometry.pool, strict=True)
+        )
+        row_y = geometry.dilation[0] * (reach.kernel[0] > 1)
         return {
             "chip_words": self.chip_words,
-            "height": height,
+            "height": len(down.reads),
             "row_bytes": self.row_bytes,
-            "more_columns": columns - 1,
-            "more_rows": rows - 1,
-            "x_start": -geometry.padding[1] * channels,
-            "y_start": -geometry.padding[0],
-            "line_start": -geometry.padding[0] * self.row_bytes,
-            "x_step": x_step * channels,
-            "y_step": y_step,
-            "line_step": y_step * self.row_bytes,
+            "more_columns": across.outputs - 1,
+            "more_rows": down.outputs - 1,
+            "x_start": across.start * reach.pixel_bytes,
+            "y_start": down.start,
+            "line_start": (down.start - self._early_rows) * self.row_bytes,
+            "x_step": across.step * reach.pixel_bytes,
+            "y_step": down.step,
+            "line_step": self.line_step,
             "span_bytes": self.span_bytes,
-        }
-
-    def window_fields(self) -> dict[str, int]:
-        """The instruction's fields for the walk under one output pixel."""
-        geometry = self.geometry
-        y_step = geometry.stride[0] * (geometry.pool[0] > 1)
-        x_step = geometry.stride[1] * (geometry.pool[1] > 1)
-        return {
-            "more_steps": self.row_steps - 1,
-            "more_kernel_rows": geometry.kernel[0] - 1,
-            "more_pool_columns": geometry.pool[1] - 1,
+            "more_tiles": self.tiles - 1,
+            "more_groups": len(reach.groups) - 1,
+            "group_x_start": reach.start,
+            "group_x_step": reach.group_step,
             "more_pool_rows": geometry.pool[0] - 1,
-            "pool_x_step": x_step * geometry.input_shape[2],
-            "pool_y_step": y_step,
-            "pool_line_step": y_step * self.row_bytes,
+            "pool_line_start": self._early_rows * self.row_bytes,
+            "pool_y_step": pool_y,
+            "pool_line_step": pool_y * self.row_bytes,
+            "more_pool_columns": geometry.pool[1] - 1,
+            "pool_x_step": pool_x * reach.pixel_bytes,
+            "more_kernel_rows": reach.kernel[0] - 1,
+            "row_y_step": row_y,
+            "row_line_step": row_y * self.row_bytes,
+            "more_taps": reach.taps - 1,
+            "tap_x_step": reach.column_bytes * (reach.taps > 1),
+            "more_steps": reach.steps - 1,
+            "diagonal": int(reach.diagonal),
             "average": int(geometry.average),
+            "pause_cycles": self.pause_cycles,
+            "totals": int(self.task.totals),
+            "round_words": self.tiles * self.pixel_words,
         }
-
-
-def lay_out(graph: Graph) -> list[Walk]:
-    walks: list[Walk] = []
-    for stage in graph.stages:
-        geometry = stage.geometry
-        height, width, channels = geometry.input_shape
-        if walks:
-            channels = walks[-1].groups * GROUP_CHANNELS
-        if geometry.kernel == (height, width) and not any(geometry.padding):
-            # A kernel that covers its input is one long row, which wastes no lanes at row ends.
-            height, width = 1, height * width
-            geometry = replace(geometry, kernel=(height, width))
-        geometry = replace(geometry, input_shape=(height, width, channels))
-        walks.append(Walk(geometry, totals=stage is graph.stages[-1]))
-    return walks

@@ -1,0 +1,1 @@
+"""The integer network on the CPU, which gives the accelerator's bits."""
