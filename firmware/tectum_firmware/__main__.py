@@ -95,7 +95,9 @@ def _run(options: argparse.Namespace) -> None:
     bundle = Bundle.read(options.model)
     manifest = bundle.manifest
     if manifest["engine"] != "events" and not options.check:
-        raise DeviceError("For a video model, use --check, or `tectum video run --on board`.")
+        raise DeviceError(
+            "For this model, use --check, the driver from Python, or `run --on board`."
+        )
     with ExitStack() as stack:
         if options.mavlink:
             aim = options.target, math.radians(options.fov), options.autopilot, options.system_id

@@ -1,4 +1,4 @@
-"""Tectum's front door: `load`, `export`, `verify`, `build`, and the engines `events` and `video`.
+"""Tectum's front door: `load`, `export`, `verify`, `build`, `events`, `video` and `net`.
 
 docs/python.md is its reference. The names load on first use, so that importing this is quick. That
 is also why it alone may reach up to the gateware and the simulator.
@@ -9,7 +9,7 @@ Beside it lie the few modules that both engines share, and the rooms `boards`, `
 
 from typing import TYPE_CHECKING
 
-from tectum import events, video
+from tectum import events, net, video
 from tectum.errors import TectumError
 from tectum.files.cache import redirect_library_caches
 from tectum.lazy import on_first_use
@@ -29,6 +29,7 @@ __all__ = [
     "events",
     "export",
     "load",
+    "net",
     "open_board",
     "verify",
     "video",

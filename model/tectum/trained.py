@@ -1,4 +1,4 @@
-"""A model as a user holds it: what `train` and `load` return, for either engine."""
+"""A model as a user holds it: what `train` and `load` return, of any kind."""
 
 import pkgutil
 from abc import ABC, abstractmethod
@@ -14,6 +14,7 @@ from tectum.files.model_file import ModelFile
 # By name, so that one engine's model loads none of the other's libraries.
 _KINDS = {
     "events": "tectum.events.trained:TrainedEventModel",
+    "net": "tectum.net.trained:TrainedNet",
     "video": "tectum.video.trained:TrainedVideoModel",
 }
 
@@ -53,6 +54,6 @@ class TrainedModel(ModelFile, ABC):
 def load(path: str | Path) -> TrainedModel:
     """Open a model file of any kind."""
     file = ModelFile.load(path)
-    if file.engine not in _KINDS:
+    if file.kind not in _KINDS:
         raise TectumError(f"There is no engine {file.engine!r} in this Tectum. Upgrade Tectum.")
-    return pkgutil.resolve_name(_KINDS[file.engine]).from_file(file)
+    return pkgutil.resolve_name(_KINDS[file.kind]).from_file(file)

@@ -14,6 +14,7 @@ from tectum_cli import (
     event_run,
     event_training,
     export,
+    net,
     verify,
     video_run,
     video_scores,
@@ -48,6 +49,7 @@ app.add_typer(
     _group("Frame cameras (NEOVUS).", video_training.app, video_run.app, video_scores.app),
     name="video",
 )
+app.add_typer(_group("Your own network on the ConvNet accelerator.", net.app), name="net")
 
 
 def _print_version(asked: bool) -> None:

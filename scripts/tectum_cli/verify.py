@@ -16,15 +16,21 @@ app = typer.Typer()
 
 @app.command()
 def verify(
-    model: Annotated[Path, typer.Argument(help="A model of either engine.")],
+    model: Annotated[Path, typer.Argument(help="A model of any kind.")],
     source: Annotated[
-        Path, typer.Argument(metavar="INPUT", help="A recording, a video, or a folder of data.")
+        Path,
+        typer.Argument(
+            metavar="INPUT", help="A recording, a video, a folder of data, or a .npy batch."
+        ),
     ],
     rom: Annotated[
         Path | None, typer.Option(help="Load the RTL from this folder of `tectum export`.")
     ] = None,
     board: Annotated[str, typer.Option(help=f"One of {', '.join(BOARDS)}.")] = DEFAULT_BOARD,
-    chips: Annotated[int, typer.Option(min=1, help="For video: how many chips to run.")] = 32,
+    chips: Annotated[
+        int | None,
+        typer.Option(min=1, help="How many chips of a video (32), or inputs of a network (1)."),
+    ] = None,
     wave: Annotated[
         Path | None, typer.Option(metavar="OUT.fst", help="A waveform round the first mismatch.")
     ] = None,

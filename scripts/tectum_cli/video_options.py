@@ -1,9 +1,13 @@
 """What several video commands share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
+
+from tectum.errors import TectumError
 
 ModelArgument = Annotated[Path, Argument(metavar="MODEL", help="From `video train` or `import`.")]
 Camera = Annotated[Literal["auto", "fixed", "moving"], Option(help="Whether the camera moves.")]
@@ -34,3 +38,13 @@ def split_names(text: str) -> tuple[str, ...]:
 Fps = Annotated[
     float | None, Option(help="The frames a second of a folder of frames. [default: 30]")
 ]
+
+
+@contextmanager
+def video_extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise TectumError(
+            f"This command needs {error.name}. Install Tectum with its extra: tectum[video]."
+        ) from error

@@ -1,8 +1,6 @@
 """`tectum video train` and `tectum video import`."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -10,11 +8,10 @@ import typer
 from typer import Argument, Option
 
 import tectum
-from tectum.errors import TectumError
 from tectum.files.output import atomic_file
 from tectum_cli.printing import JsonFlag, show
 from tectum_cli.renaming import RenameOption, renames
-from tectum_cli.video_options import Fps, split_names
+from tectum_cli.video_options import Fps, split_names, video_extra
 
 app = typer.Typer()
 
@@ -42,7 +39,7 @@ def train(
 
     clips = open_clips(data, "train", renames(rename), fps)
     check_model_output(output, *data, *(file for clip in clips.main for file in clip.files))
-    with _video_extra():
+    with video_extra():
         train_model = tectum.video.train
     with atomic_file(output) as temporary:
         model = train_model(clips, preset, steps, seed)
@@ -75,20 +72,10 @@ def import_(
     from tectum.files.model_file import check_model_output
     from tectum.video.model import VideoModel
 
-    with _video_extra():
+    with video_extra():
         from tectum.video.importing import import_network
     check_model_output(output, network, calibrate, detector)
     settings = VideoModel.load(detector).settings if detector else None
     model = import_network(network, split_names(classes) if classes else None, calibrate, settings)
     model.save(output)
     show({"classes": model.classes, "macs": model.network.macs}, as_json)
-
-
-@contextmanager
-def _video_extra() -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise TectumError(
-            f"This command needs {error.name}. Install Tectum with its extra: tectum[video]."
-        ) from error

@@ -62,10 +62,10 @@ def _events(model: ModelFile, board: Board, mhz: int, core_only: bool) -> _Engin
 
 
 def _video(model: ModelFile, board: Board, mhz: int, core_only: bool) -> _Engine:
-    from tectum.video.convnet.compiler import compile_network
     from tectum.video.convnet.cost import cost
     from tectum.video.convnet.network import Network
     from tectum.video.convnet.params import preset
+    from tectum.video.convnet.plan import plan_graph
     from tectum.video.convnet.schedule import predict_cycles
 
     params = preset(board)
@@ -74,10 +74,10 @@ def _video(model: ModelFile, board: Board, mhz: int, core_only: bool) -> _Engine
     chip_bytes = math.prod(network.input_shape)
     engine = _Engine(needs, {}, None, params.memory_bytes, "chips", chip_bytes)
     try:
-        plan = compile_network(network, params).plan
+        plan = plan_graph(network.graph, params)
     except TectumError as error:
         return engine._replace(shortfall=f"For {board.name}: {error}")
     batch, latency = plan.memory.max_chips, predict_cycles(plan, 1)
-    rate = round(mhz * 1e6 * batch / predict_cycles(plan, batch))
+    rate = round(mhz * 1e6 * batch / predict_cycles(plan, batch), 1)
     speed = {"chips_per_s": rate, "latency_cycles": latency, "latency_us": latency / mhz}
     return engine._replace(speed=speed)

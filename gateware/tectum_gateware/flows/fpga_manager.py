@@ -10,7 +10,7 @@ import numpy as np
 
 from tectum.errors import TectumError
 from tectum.files.output import atomic_file
-from tectum.hardware.registers import ZYNQ_MEMORY, ZYNQ_REGISTERS
+from tectum.hardware.registers import ZYNQ_REGISTERS, zynq_memory
 from tectum_gateware.flows.constraints import xdc
 from tectum_gateware.flows.toolchain import BITSTREAM, Toolchain
 
@@ -56,7 +56,7 @@ class ZynqToolchain(Toolchain):
     """What both flows for a Zynq share."""
 
     def files(self) -> dict[str, str]:
-        places = {"registers": ZYNQ_REGISTERS, "memory": ZYNQ_MEMORY}
+        places = {"registers": ZYNQ_REGISTERS, "memory": zynq_memory(self.memory_bytes)}
         overlay = _OVERLAY.format(bin_file=BIN_FILE, hz=self.mhz * 10**6, **places)
         return {"top.xdc": xdc(self.pinout, self.mhz), OVERLAY_FILE: overlay}
 

@@ -47,7 +47,10 @@ def write_system(model: ModelFile, board: Board, folder: Path, ip: str) -> list[
     (folder / f"{standalone.MODULE}.v").write_text(standalone.standalone_verilog(for_users))
     top = assemble(board, for_board, ip)
     write_top(top, folder)
-    toolchains = [kind(board, model.engine, top.pinout, mhz) for kind in choose_toolchains(board)]
+    needed = manifest.get("memory", {}).get("total_bytes", 0)
+    toolchains = [
+        kind(board, model.engine, top.pinout, mhz, needed) for kind in choose_toolchains(board)
+    ]
     for toolchain in toolchains:
         toolchain.write(folder)
     return toolchains

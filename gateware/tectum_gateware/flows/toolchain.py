@@ -28,6 +28,8 @@ class Toolchain:
     engine: str
     pinout: Pinout
     mhz: int
+    # What the model needs of the memory that its engine reaches.
+    memory_bytes: int = 0
 
     name: ClassVar[str]
     programs: ClassVar[tuple[str, ...]] = ()

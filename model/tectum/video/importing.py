@@ -10,6 +10,7 @@ from tectum.video.classify.chips import CHIP_SCALE, Framing
 from tectum.video.classify.head import Head
 from tectum.video.classify.samples import candidate_chips, source_chips
 from tectum.video.convnet.from_onnx import graph_from_onnx
+from tectum.video.convnet.plan import plans_by_board
 from tectum.video.convnet.quantiser import quantise
 from tectum.video.model import VideoModel
 from tectum.video.settings import DetectorSettings
@@ -31,6 +32,13 @@ def import_network(
     """
     graph = graph_from_onnx(path)
     height, width, channels = graph.input_shape
+    for rows, columns, _ in (graph.shapes[made] for made in graph.results):
+        if rows * columns > 1:
+            raise TectumError(
+                f"{path} ends in a {rows}x{columns} map. End a classifier with a linear layer or a "
+                "global pooling. `tectum net import` takes any other network."
+            )
+    plans_by_board(graph)
     if height != width or channels not in (1, 3):
         raise TectumError(
             f"{path} takes {channels} channels of {width}x{height}. Chips are square, "

@@ -16,14 +16,14 @@ def verify(
     rom: str | Path | None = None,
     board: str = DEFAULT_BOARD,
     wave: str | Path | None = None,
-    chips: int = 32,
+    chips: int | None = None,
     **reading: Any,
 ) -> dict[str, Any]:
-    """Simulate the RTL on a recording, a video or a folder of them, and compare all its answers.
+    """Simulate the RTL on a recording, a video, a folder or a batch, and compare all its answers.
 
     `first_difference` is None if all is well. `rom` is a folder of `export` to load. `wave` gets
     the clocks round the first mismatch, or else the first ones. A video model runs `chips`
-    candidates, and `reading` is `sensor`, `columns` and `time_unit` for events.
+    candidates (32), and a network so many inputs (1). `reading` is `sensor`, `columns` and `time_unit` for events.
     """
     if wave and Path(wave).suffix.lower() != ".fst":
         raise TectumError(f"A waveform is an FST file. Name it like {Path(wave).stem}.fst.")

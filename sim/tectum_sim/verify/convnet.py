@@ -9,6 +9,7 @@ import numpy as np
 from tectum.boards import DEFAULT_BOARD
 from tectum.errors import TectumError
 from tectum.files.model_file import ModelFile
+from tectum.net.trained import TrainedNet
 from tectum.video.convnet.network import Network
 from tectum.video.convnet.plan import plan_graph
 from tectum.video.convnet.roms import hardware_params
@@ -18,18 +19,21 @@ from tectum_sim.verify.rom_check import foreign_roms
 
 # A waveform shows the end of one chip's job.
 _WAVE_CYCLES = 30_000
+_CANDIDATES = 32
 
 
-def chips_in(file: ModelFile, source: str | Path, chips: int) -> np.ndarray:
-    """So many of the candidates that the model's detector finds in `source`."""
+def chips_in(file: ModelFile, source: Any, chips: int | None) -> np.ndarray:
+    """So many of a network's inputs, or of the candidates that a model's detector finds."""
+    if chips is not None and chips < 1:
+        raise TectumError(f"{chips} chips would verify nothing. Use --chips 1 or more.")
+    if file.is_net:
+        return TrainedNet.from_file(file).chips(source, chips or 1)
     # These bring OpenCV and PyAV.
     from tectum.video.classify.samples import source_chips
     from tectum.video.model import VideoModel
 
-    if chips < 1:
-        raise TectumError(f"{chips} chips would verify nothing. Use --chips 1 or more.")
     model = VideoModel.load(file)
-    return source_chips(source, model.settings, model.framing, chips)
+    return source_chips(source, model.settings, model.framing, chips or _CANDIDATES)
 
 
 def verify_chips(

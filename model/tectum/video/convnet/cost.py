@@ -12,14 +12,10 @@ _ALU_MULTIPLIERS = 3
 def cost(params: ConvnetParams, family: Family) -> Cost:
     """Without the AXI memory, which on some boards is block RAM too."""
     word_bits = 8 * WORD_BYTES
-    program, channels, tables = params.program_region, params.channel_region, params.mapper_region
     blocks = {
         "line buffers": 2 * params.tiles * _blocks(params.line_bytes // WORD_BYTES // 2, word_bits),
         "weight buffer": LANES * _blocks(params.weight_steps, word_bits),
         "output buffer": _blocks(params.output_words, word_bits),
-        "program": _blocks(program.depth, program.width),
-        "channels": ALUS * _blocks(channels.depth // ALUS, channels.width),
-        "mapper tables": ALUS * _blocks(tables.depth, tables.width),
     }
     scale, (shared, tile) = 18 / family.fabric.block_ram_kbits, family.convnet_logic
     luts, ffs, _, _, memory_luts = (

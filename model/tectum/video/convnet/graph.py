@@ -102,14 +102,24 @@ class Stage:
         group = np.arange(outputs) // (outputs // self.geometry.groups)
         return group[:, None] * inputs + np.arange(inputs)
 
-    def pooled_sums(self, maps: Maps) -> np.ndarray:
-        """What the activation is given, for float32 `maps` (chips, height, width, channels)."""
+    def windows(self, maps: Maps) -> np.ndarray:
+        """(chips, rows, columns, kernel rows, kernel columns, channels) of float32 `maps`."""
         geometry, inputs = self.geometry, gather(self.joined, maps)
         if any(geometry.padding):
             top, left, bottom, right = geometry.padding
             sides = (0, 0), (top, bottom), (left, right), (0, 0)
             inputs = np.pad(inputs, sides, constant_values=-np.inf if geometry.pads_lowest else 0)
-        sums = inputs * gather(self.gate, maps) if self.gate else self._convolve(inputs)
+        down, across = geometry.dilation
+        return _windows(inputs, geometry.window, geometry.stride)[:, :, :, ::down, ::across]
+
+    def pooled_sums(self, maps: Maps) -> np.ndarray:
+        """What the activation is given. `maps` are (chips, height, width, channels)."""
+        geometry, windows = self.geometry, self.windows(maps)
+        sums = (
+            windows[:, :, :, 0, 0] * gather(self.gate, maps)
+            if self.gate
+            else self._convolve(windows)
+        )
         if geometry.pooled:
             pools = _windows(sums, geometry.pool, geometry.pool_stride)
             sums = (pools.sum if geometry.average else pools.max)(axis=(3, 4))
@@ -120,10 +130,8 @@ class Stage:
             sums = sums.repeat(times, axis) if times > 1 else sums
         return sums
 
-    def _convolve(self, inputs: np.ndarray) -> np.ndarray:
+    def _convolve(self, windows: np.ndarray) -> np.ndarray:
         geometry, weights = self.geometry, self.weights.transpose(1, 2, 3, 0)
-        down, across = geometry.dilation
-        windows = _windows(inputs, geometry.window, geometry.stride)[:, :, :, ::down, ::across]
         if geometry.is_channelwise:
             by_source = windows.reshape(*windows.shape[:5], *weights.shape[2:])
             return np.einsum("nyxijsc,ijsc->nyxc", by_source, np.ascontiguousarray(weights))

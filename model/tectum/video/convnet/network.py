@@ -169,9 +169,7 @@ def net_file(network: Network, interface: Interface, classes: tuple[str, ...]) -
     return ModelFile("video", classes, parameters, network.tensors() | constants)
 
 
-def stored_interface(file: ModelFile) -> Interface | None:
-    if not file.is_net:
-        return None
+def stored_interface(file: ModelFile) -> Interface:
     constants = {
         x.removeprefix(_TAIL): value for x, value in file.tensors.items() if x.startswith(_TAIL)
     }

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from tectum.boards import BOARDS, DEFAULT_BOARD
 from tectum.errors import TectumError
 from tectum.integers import divide_up
 from tectum.video.convnet.graph import Graph
@@ -17,9 +18,10 @@ from tectum.video.convnet.params import (
     LANES,
     TABLE_BURSTS,
     ConvnetParams,
+    preset,
 )
 from tectum.video.convnet.placement.buffers import Buffers
-from tectum.video.convnet.placement.memory_map import MemoryMap, map_memory
+from tectum.video.convnet.placement.memory_map import MemoryMap, check_memory, map_memory
 from tectum.video.convnet.placement.pattern import Pattern
 from tectum.video.convnet.placement.reach import Reach
 from tectum.video.convnet.placement.tiling import Tiler
@@ -53,6 +55,9 @@ class Plan:
 
 def plan_graph(graph: Graph, params: ConvnetParams) -> Plan:
     """Lay `graph` out on the accelerator, or refuse it, naming the layer or the memory."""
+    # A network far too large is refused at once, and not cut into a million passes first.
+    weights = sum(stage.weights.size for stage in graph.stages)
+    check_memory(weights, max(map(math.prod, graph.shapes)), params)
     buffers = Buffers(graph, params)
     # A gate is one chip's, and takes the place of weights that all the chips of a job would share.
     most = 1 if any(stage.gate for stage in graph.stages) else _MOST_CHIPS
@@ -101,6 +106,22 @@ def plan_graph(graph: Graph, params: ConvnetParams) -> Plan:
             INSTRUCTION.pack(**fields)
         orders.append(Order(one, read, write, fields))
     return Plan(params, buffers, orders, first_steps, memory)
+
+
+def plans_by_board(graph: Graph) -> dict[str, Plan | str]:
+    """Each board's plan, or the reason why it has none. A graph that fits no board is refused."""
+    plans: dict[ConvnetParams, Plan | str] = {}
+    for params in dict.fromkeys(map(preset, BOARDS.values())):
+        try:
+            plans[params] = plan_graph(graph, params)
+        except TectumError as error:
+            plans[params] = str(error)
+    by_board = {name: plans[preset(board)] for name, board in BOARDS.items()}
+    if all(isinstance(plan, str) for plan in plans.values()):
+        raise TectumError(
+            f"The network fits no board. For {DEFAULT_BOARD}: {by_board[DEFAULT_BOARD]}"
+        )
+    return by_board
 
 
 def _setting_bursts(before: Pass | None, one: Pass | None) -> int:

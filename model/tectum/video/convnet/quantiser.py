@@ -15,7 +15,6 @@ from tectum.video.convnet.arithmetic import (
     MAX_BIAS,
     MAX_LEVEL,
     MAX_PRODUCT,
-    MAX_WEIGHT,
     SEGMENT_LEVELS,
     SEGMENTS,
     STRAIGHT_LEVELS,
@@ -28,12 +27,12 @@ from tectum.video.convnet.exact import IntegerStage
 from tectum.video.convnet.graph import Graph, Maps, Stage, gather, unsupported
 from tectum.video.convnet.network import Network, check_chips
 from tectum.video.convnet.ranges import HEADROOM, Coding, choose_coding, fixed_zeros
+from tectum.video.convnet.rounding import round_weights
 
 _MOST_CHIPS = 512
 # Of the largest map, over all the chips that are calibrated on, and over those worked on at once.
 _MOST_VALUES, _CHUNK_VALUES = 40_000_000, 1_000_000
-# So few weights of an output are worth a search for the step that rounds them best.
-_FEW_WEIGHTS = 32
+_SAMPLE_WINDOWS = 4096
 # The mapper's range ends where its output has less than so many steps left to move.
 _STILL_STEPS = 0.25
 
@@ -95,6 +94,13 @@ def _sums(stage: Stage, maps: Maps) -> np.ndarray:
     for some in (slice(start, start + size) for start in range(0, count, size)):
         sums[some] = stage.pooled_sums({number: maps[number][some] for number in stage.reads})
     return sums
+
+
+def _sample_inputs(stage: Stage, maps: Maps, scale: np.ndarray) -> np.ndarray:
+    """Some of the windows that the stage multiplies its weights by, in steps of their `scale`."""
+    windows = stage.windows(maps)
+    places = np.random.default_rng(0).permutation(math.prod(windows.shape[:3]))[:_SAMPLE_WINDOWS]
+    return windows[np.unravel_index(places, windows.shape[:3])] / scale.astype(np.float32)
 
 
 def _mapped(sums: np.ndarray, mapping: _Mapping) -> np.ndarray:
@@ -174,7 +180,8 @@ def _integer_stage(
     else:
         # A channel whose weights have died away must still be able to hold its bias.
         least = 4 * np.abs(stage.bias - mapping.centre) * geometry.summed / MAX_BIAS
-        weights, step = _rounded_weights(stage.weights * input_scale, least)
+        inputs = _sample_inputs(stage, rounded, input_scale[0]) if geometry.groups == 1 else None
+        weights, step = round_weights(stage.weights * input_scale, least, inputs)
     as_floats = (weights * step[:, None, None, None] / input_scale).astype(np.float32)
     sums, bias = _sums(replace(stage, weights=as_floats), rounded), stage.bias.astype(float)
     if not (stage.only_picks or geometry.is_uneven):
@@ -196,15 +203,3 @@ def _integer_stage(
         zero=mapping.coding.zero,
     )
     return integer, sums
-
-
-def _rounded_weights(weights: np.ndarray, least_step: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """int8 weights, and each output's step."""
-    rows = weights.reshape(len(weights), -1)
-    peaks = np.abs(rows).max(axis=1)
-    tops = np.arange(MAX_WEIGHT, 63 if 1 < rows.shape[1] <= _FEW_WEIGHTS else MAX_WEIGHT - 1, -1)
-    steps = np.maximum(peaks / tops[:, None], least_step)
-    steps[steps == 0] = 1
-    errors = [np.square(np.rint(rows / x[:, None]) * x[:, None] - rows).sum(axis=1) for x in steps]
-    step = steps[np.argmin(errors, axis=0), np.arange(len(rows))]
-    return np.rint(rows / step[:, None]).astype(np.int8).reshape(weights.shape), step

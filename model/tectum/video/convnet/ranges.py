@@ -8,10 +8,10 @@ from tectum.video.convnet.graph import Graph
 
 _SAMPLES = 100_000
 # Inputs to come will pass the samples' range now and then.
-HEADROOM = 1.1
+HEADROOM = 1.2
 # A channel's step follows its own range only to this power, and only so far: one that the samples
 # have hardly woken may be loud on other inputs.
-_OWN_POWER, _LEAST_SHARE = 0.5, 1 / 32
+_OWN_POWER, _LEAST_SHARE = 0.25, 1 / 256
 # With fewer values of each channel, their ranges are chance.
 _ENOUGH_VALUES = 200
 

@@ -43,7 +43,8 @@ def write_roms(model_file: ModelFile, folder: str | Path, board: Board) -> dict[
         "memory": describe_memory(network, program.plan),
         "codings": network.codings,
     }
-    if interface := stored_interface(model_file):
+    if model_file.is_net:
+        interface = stored_interface(model_file)
         names, constants = [*interface.constants], interface.constants.values()
         np.savez(Path(folder, TAIL_FILE), np.array(names, str), *constants)
         manifest["interface"] = interface.description

@@ -41,6 +41,13 @@ class Runner:
         self._macs = graph.macs
         # Arenas that no call is using. Fresh memory would cost a fault for each page.
         self._arenas: list[np.ndarray] = []
+        # Load the compiled kernel now, and not in several threads at once.
+        self._call(
+            self._jobs.table[:0],
+            np.empty(0, self._jobs.value_type),
+            np.empty(0, np.int8),
+            np.empty(0, np.int32),
+        )
 
     def run(self, chips: np.ndarray, threads: int | None = None) -> np.ndarray:
         """Each thread takes chips of its own. With too few for that, threads share each stage."""
@@ -66,13 +73,23 @@ class Runner:
         except IndexError:
             arena = np.zeros(jobs.arena_values, jobs.value_type)
         for start in range(0, len(chips), jobs.chips):
-            some, out = chips[start : start + jobs.chips], rows[start : start + jobs.chips]
-            # One type for all chips, whether they can be written to or not: one compiled kernel.
-            flat = some.reshape(-1)
-            flat.flags.writeable = False
-            progress = np.zeros(PROGRESS_WORDS, np.int64)
-            call = jobs.table, jobs.pools, arena, progress, flat, out.reshape(-1), len(some)
-            for _ in range(threads - 1):
-                _helpers(os.getpid()).submit(run_jobs, *call)
-            run_jobs(*call)
+            some = slice(start, start + jobs.chips)
+            self._call(jobs.table, arena, chips[some], rows[some], threads)
         self._arenas.append(arena)
+
+    def _call(
+        self,
+        table: np.ndarray,
+        arena: np.ndarray,
+        chips: np.ndarray,
+        rows: np.ndarray,
+        threads: int = 1,
+    ) -> None:
+        # One type for all chips, whether they can be written to or not, is one kernel to compile.
+        flat = chips.reshape(-1)
+        flat.flags.writeable = False
+        progress = np.zeros(PROGRESS_WORDS, np.int64)
+        call = table, self._jobs.pools, arena, progress, flat, rows.reshape(-1), len(chips)
+        for _ in range(threads - 1):
+            _helpers(os.getpid()).submit(run_jobs, *call)
+        run_jobs(*call)

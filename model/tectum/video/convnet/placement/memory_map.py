@@ -110,12 +110,7 @@ def map_memory(
         return list(accumulate(sizes, initial=maps_offset))
 
     least = ends(1)[-1]
-    if least > params.memory_bytes:
-        raise TectumError(
-            f"The network needs {maps_offset} bytes for its weights and {least - maps_offset} for "
-            f"one input and its feature maps, and the accelerator's memory has "
-            f"{params.memory_bytes}. Use a smaller network, or a board with more memory."
-        )
+    check_memory(maps_offset, least - maps_offset, params)
     # More chips are no reason to take more memory from a Zynq's Linux.
     room = min(params.memory_bytes, zynq_memory(least)[1])
     chips = next(count for count in range(most_chips, 0, -1) if ends(count)[-1] <= room)
@@ -126,3 +121,12 @@ def map_memory(
     return MemoryMap(
         chips, program_bytes, maps_offset, chips_offset, results_offset, end, chip_words, offsets
     )
+
+
+def check_memory(weight_bytes: int, map_bytes: int, params: ConvnetParams) -> None:
+    if weight_bytes + map_bytes > params.memory_bytes:
+        raise TectumError(
+            f"The network needs at least {weight_bytes} bytes for its weights and {map_bytes} for "
+            f"one input and its feature maps, and the accelerator's memory has "
+            f"{params.memory_bytes}. Use a smaller network, or a board with more memory."
+        )
