@@ -3,6 +3,7 @@
 from amaranth import ClockDomain, Instance, Module, Signal
 
 from tectum_gateware.boards.top import BoardTop, reset_until
+from tectum_gateware.lib.synchroniser import pad_register
 
 _VCO_MHZ = 1000
 # The PHY wants 10 ms of reset. This is 17 ms.
@@ -44,12 +45,12 @@ class Virtex6Top(BoardTop):
 
         m.domains.eth_rx = eth_rx = ClockDomain(reset_less=True)
         m.submodules.rx_clock_buffer = Instance("BUFG", i_I=self.phy_rx_clk, o_O=eth_rx.clk)
-        m.d.eth_rx += [
-            system.gmii_rx_data.eq(self.phy_rx_data),
-            system.gmii_rx_dv.eq(self.phy_rx_dv),
-            system.gmii_rx_er.eq(self.phy_rx_er),
-        ]
-        m.d.sync += [self.phy_tx_data.eq(system.gmii_tx_data), self.phy_tx_en.eq(system.gmii_tx_en)]
+        for name in "rx_data", "rx_dv", "rx_er":
+            pins, inner = getattr(self, f"phy_{name}"), getattr(system, f"gmii_{name}")
+            m.d.comb += inner.eq(pad_register(m, "eth_rx", pins, name))
+        for name in "tx_data", "tx_en":
+            pins, inner = getattr(self, f"phy_{name}"), getattr(system, f"gmii_{name}")
+            m.d.comb += pins.eq(pad_register(m, "sync", inner, name))
         # Inverted, so that the PHY samples in the middle of each byte.
         m.submodules.tx_clock = Instance(
             "ODDR", i_C=sync.clk, i_CE=1, i_D1=0, i_D2=1, i_R=0, i_S=0, o_Q=self.phy_gtx_clk

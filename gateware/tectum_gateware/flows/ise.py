@@ -42,4 +42,4 @@ class Ise(Toolchain):
         fmax = re.search(r"Maximum frequency: *([\d.]+)MHz", report)
         if not fmax:
             raise TectumError(f"ISE's {self.timing_file} gives no maximum frequency.")
-        return Timing(float(fmax[1]), _MET in report)
+        return Timing(float(fmax[1]), self.mhz if _MET in report else 0, self.mhz)

@@ -1,21 +1,33 @@
-"""The open flow for the Zynq-7020, from Yosys's netlist."""
+"""The open flow for Xilinx's 7 series, from Yosys's netlist."""
 
-from pathlib import Path
-
-from tectum_gateware.flows.fpga_manager import ZynqToolchain
-from tectum_gateware.flows.timing import Timing, read_nextpnr_report
+from tectum_gateware.flows.fpga_manager import NEXTPNR_REPORT, Xc7Toolchain
+from tectum_gateware.flows.timing import NEXTPNR_FLATTERY
 from tectum_gateware.flows.toolchain import BITSTREAM
 
+# Project X-Ray's folders, by the letter after `xc7`.
+_DATABASES = {"z": "zynq7", "a": "artix7", "k": "kintex7", "s": "spartan7", "v": "virtex7"}
+# No wire reaches a DSP48E1's INMODE from a constant: a bit of its tile must tie it. Some nextpnrs
+# set none, so that INMODE[1] is high and every product is 0.
+_CHECK_TIES = r"""if grep -q '\.DSP48\.' top.fasm && ! grep -q '_INMODE1\.DSP_GND' top.fasm; then
+    echo "ERROR: This nextpnr does not tie the DSPs' INMODE low, so every product would be wrong." \
+        "Install openXC7's own, from github.com/openXC7/nextpnr."
+    exit 1
+fi"""
 
-class OpenXc7(ZynqToolchain):
+
+class OpenXc7(Xc7Toolchain):
     name = "openXC7"
     programs = ("nextpnr-himbaechel", "fasm2frames", "xc7frames2bit")
     variables = ("ZYNQ7_CHIPDB", "PRJXRAY_DB_DIR")
-    timing_file = "report.json"
-    caveat = "This Fmax is optimistic: nextpnr times neither DSP paths nor RAMB36 outputs."
+    timing_file = NEXTPNR_REPORT
+    caveat = (
+        "This Fmax is optimistic: nextpnr leaves out the hard blocks and most wire delay. "
+        f"`safe_mhz` is {NEXTPNR_FLATTERY} times less."
+    )
 
     def commands(self) -> list[str]:
-        part, database = self.board.part, '"$PRJXRAY_DB_DIR/zynq7"'
+        part = self.board.part
+        database = f'"$PRJXRAY_DB_DIR/{_DATABASES[part[3].lower()]}"'
         return [
             "# ZYNQ7_CHIPDB is the chip database, or the folder that holds it.",
             'chipdb="$ZYNQ7_CHIPDB"',
@@ -23,11 +35,12 @@ class OpenXc7(ZynqToolchain):
             '    if [ -f "$ZYNQ7_CHIPDB/$name" ]; then chipdb="$ZYNQ7_CHIPDB/$name"; fi',
             "done",
             f'nextpnr-himbaechel --device {part} --chipdb "$chipdb" -o xdc=top.xdc -o fasm=top.fasm'
-            f" --json top.json --freq {self.mhz} --report {self.timing_file}",
+            f" --json top.json --freq {self.goal_mhz:.5g} --report {self.timing_file}"
+            + " --timing-allow-fail"
+            * self.is_zynq,
+            _CHECK_TIES,
             f"fasm2frames --part {part} --db-root {database} top.fasm > top.frames",
             f"xc7frames2bit --part_file {database}/{part}/part.yaml --part_name {part}"
             f" --frm_file top.frames --output_file {BITSTREAM}",
+            *self.last_words(),
         ]
-
-    def timing(self, folder: Path) -> Timing:
-        return read_nextpnr_report(folder / self.timing_file)

@@ -8,9 +8,10 @@ from typing import Any
 
 from tectum.boards.families import Family
 from tectum.hardware.resources import Resources
+from tectum.progress import say
 from tectum_gateware.flows.netlist.copies import copy_busy_drivers
 from tectum_gateware.flows.netlist.output_registers import absorb_output_registers
-from tectum_gateware.flows.netlist.rules import RULES_BY_MHZ
+from tectum_gateware.flows.netlist.rules import RULES_BY_MHZ, broken_rules
 from tectum_gateware.flows.netlist.shift_registers import end_in_flip_flops
 from tectum_gateware.flows.tools import run_tool
 from tectum_gateware.lib.verilog import write_top
@@ -61,3 +62,13 @@ def synthesise_folder(folder: Path, family: Family) -> Resources:
     cells = Counter(cell["type"] for cell in top["cells"].values())
     (folder / "cells.json").write_text(json.dumps(cells, indent=1, sort_keys=True) + "\n")
     return count_resources(cells)
+
+
+def report_rules(folder: Path, family: Family, report: dict[str, Any]) -> None:
+    """Add `broken_rules` to a build's report, where there are rules for its part and its clock."""
+    rules = RULES_BY_MHZ.get(report["clock_mhz"])
+    if rules and family.link.kind == "zynq":
+        top = json.loads((folder / "top.json").read_bytes())["modules"]["top"]
+        report["broken_rules"] = faults = broken_rules(top, rules)
+        if faults:
+            say(f"{len(faults)} netlist rules are broken, so the clock may come out slower.")

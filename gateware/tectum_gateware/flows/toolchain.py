@@ -21,7 +21,7 @@ _KEEP_LAST = f"if [ -f {BITSTREAM} ]; then mv {BITSTREAM} {BITSTREAM}.earlier; f
 class Toolchain:
     """A flow is a shell script in the project, so that it also runs on another machine.
 
-    The script writes `top.bit` only if timing is met.
+    The script writes `top.bit` only if timing is met. A Zynq's clock is chosen afterwards.
     """
 
     board: Board

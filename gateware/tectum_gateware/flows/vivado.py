@@ -1,9 +1,8 @@
-"""Vivado's flow for the Zynq-7020, from the Verilog."""
+"""Vivado's flow, from the Verilog."""
 
-from pathlib import Path
-
-from tectum_gateware.flows.fpga_manager import ZynqToolchain
-from tectum_gateware.flows.timing import Timing
+from tectum_gateware.flows.constraints import vivado_xdc
+from tectum_gateware.flows.fpga_manager import VIVADO_SLACK, Xc7Toolchain
+from tectum_gateware.flows.timing import SLOWEST_MHZ
 from tectum_gateware.flows.toolchain import BITSTREAM
 
 _TCL = """\
@@ -11,6 +10,7 @@ read_verilog top.v
 read_xdc top.xdc
 synth_design -top top -part {part}
 if {{[llength [get_clocks]] == 0}} {{error "The clock constraint of top.xdc found no net."}}
+read_xdc vivado.xdc
 opt_design
 place_design
 phys_opt_design
@@ -22,24 +22,26 @@ set hold [get_property SLACK [get_timing_paths -hold]]
 set slack_file [open {timing_file} w]
 puts $slack_file "$setup $hold"
 close $slack_file
-if {{$setup < 0 || $hold < 0}} {{error "Timing is missed: see timing.rpt."}}
+if {{$setup < {least_slack_ns:.3f} || $hold < 0}} {{error "Timing is missed: see timing.rpt."}}
 write_bitstream -force {bitstream}
 """
 
 
-class Vivado(ZynqToolchain):
+class Vivado(Xc7Toolchain):
     name = "Vivado"
     programs = ("vivado",)
-    timing_file = "slack.txt"
+    timing_file = VIVADO_SLACK
     by_products = ("utilization.rpt", "timing.rpt")
 
     def files(self) -> dict[str, str]:
-        tcl = _TCL.format(part=self.board.part, timing_file=self.timing_file, bitstream=BITSTREAM)
-        return super().files() | {"vivado.tcl": tcl}
+        tcl = _TCL.format(
+            part=self.board.part,
+            timing_file=self.timing_file,
+            bitstream=BITSTREAM,
+            least_slack_ns=1000 / self.goal_mhz - 1000 / SLOWEST_MHZ if self.is_zynq else 0,
+        )
+        timing = vivado_xdc(self.pinout, self.goal_mhz)
+        return super().files() | {"vivado.tcl": tcl, "vivado.xdc": timing}
 
     def commands(self) -> list[str]:
-        return ["vivado -mode batch -nojournal -nolog -source vivado.tcl"]
-
-    def timing(self, folder: Path) -> Timing:
-        setup_ns, hold_ns = map(float, (folder / self.timing_file).read_text().split())
-        return Timing(1000 / (1000 / self.mhz - setup_ns), min(setup_ns, hold_ns) >= 0)
+        return ["vivado -mode batch -nojournal -nolog -source vivado.tcl", *self.last_words()]

@@ -16,8 +16,11 @@ def _pins() -> Pinout:
         "led": Pins(site(platform, "led"), output=True),
         "uart_rx": Pins(site(platform, "uart", "rx"), pull_up=True),
         "uart_tx": Pins(site(platform, "uart", "tx"), output=True),
-        # Left floating, this lets the ESP32 beside the FPGA restart the board.
-        "esp32_gpio0": Pins(site(platform, "esp32", "gpio0"), output=True, held_high=True),
+        # With its GPIO0 low, the ESP32 beside the FPGA restarts the board. On v3.1.6 that is F1,
+        # which earlier boards use for its enable. They have GPIO0 on L2, which is only pulled up,
+        # since on v3.1.6 it is a pin that the ESP32 may drive.
+        "esp32_gpio0": Pins(site(platform, "esp32", "en"), output=True, held_high=True),
+        "esp32_early_gpio0": Pins(site(platform, "esp32", "gpio0"), pull_up=True),
         **aer([*(gpio[f"{number}+"] for number in range(10)), gpio["0-"], gpio["1-"]]),
     }
 

@@ -36,6 +36,12 @@ def test_the_ulx3s_is_wired_as_published():
     assert sites("ulx3s", *AER) == [gpio[f"{n}+"] for n in range(10)] + [gpio["0-"], gpio["1-"]]
     for port, name in ("oscillator", "clk25"), ("led", "led"):
         assert sites("ulx3s", port) == published(board.lookup(name))
-    for name, signal in ("uart", "rx"), ("uart", "tx"), ("esp32", "gpio0"):
+    for name, signal in ("uart", "rx"), ("uart", "tx"):
         (pin,) = (each for each in board.lookup(name).ios if each.name == signal)
         assert sites("ulx3s", f"{name}_{signal}") == published(pin)
+
+
+def test_the_esp32s_gpio0_is_high_on_every_ulx3s_and_no_output_of_its_is_fought():
+    pins = {site: pins for _, site, pins in bits(BOARDS["ulx3s"].pins())}
+    assert pins["F1"].held_high
+    assert pins["L2"].pull_up and not pins["L2"].output
