@@ -1,4 +1,4 @@
-"""The on-board program: `python -m tectum_firmware MODEL_FOLDER [options]`."""
+"""The on-board program: `python3 FOLDER/tectum_firmware.pyz FOLDER [options]`."""
 
 import argparse
 import json
@@ -29,7 +29,7 @@ _PARTING_S = 1.0
 
 def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        "python -m tectum_firmware",
+        "python3 tectum_firmware.pyz",
         description="Load a model into a board, test it, and print each report as a line of JSON.",
     )
     add = parser.add_argument

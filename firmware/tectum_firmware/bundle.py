@@ -27,6 +27,7 @@ class Bundle:
     writes: np.ndarray
     self_test: tuple[np.ndarray, np.ndarray] | None = None
     interface: Interface | None = None
+    folder: Path = Path()
 
     @classmethod
     def read(cls, folder: str | Path) -> "Bundle":
@@ -46,7 +47,7 @@ class Bundle:
                 interface = Interface(
                     manifest["interface"], dict(zip(names.tolist(), values, strict=True))
                 )
-            return cls(manifest, writes, test, interface)
+            return cls(manifest, writes, test, interface, Path(folder))
         except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
             raise DeviceError(
                 f"Cannot load the model in {folder}: {error}. "

@@ -20,7 +20,7 @@ def connect(model: str | Path | Bundle, link: str | Link, *, self_test: bool = T
     Returns an `EventDriver` or a `ConvnetDriver`, which owns the link.
     """
     bundle = model if isinstance(model, Bundle) else Bundle.read(model)
-    link = open_link(link, bundle.manifest["protocol"]) if isinstance(link, str) else link
+    link = open_link(link, bundle) if isinstance(link, str) else link
     with ExitStack() as on_failure:
         on_failure.callback(link.close)
         driver = _DRIVERS[bundle.manifest["engine"]](link, bundle)

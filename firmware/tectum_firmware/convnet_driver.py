@@ -1,7 +1,7 @@
 """The driver of the ConvNet accelerator."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,18 @@ from tectum_firmware.links.link import Read, Write
 
 # A job may take so many times its predicted clocks, on top of the link's time-out.
 _PATIENCE = 10
+# A batch with more is cut into jobs, so that the accelerator need not wait for all of it.
+_JOB_BYTES = 1 << 20
+# A job's state is asked for before so much of the next one's upload, which hides the round trip.
+_TRAILING_WORDS = 12_000
+_STATUS = ("ready", "job_clocks", "job_fault", "chips")
+
+
+class _Slot(NamedTuple):
+    """Where a job's chips and its results lie in the memory."""
+
+    input_offset: int
+    output_offset: int
 
 
 class ConvnetDriver(Driver):
@@ -30,13 +42,14 @@ class ConvnetDriver(Driver):
         outputs = np.empty((len(chips), plan["outputs"]), np.int32)
         self.cycles = 0
         with self._working():
-            for start in range(0, len(chips), plan["max_chips"]):
-                batch = slice(start, start + plan["max_chips"])
-                outputs[batch] = self._run_job(chips[batch])
+            size, slots = self._slots()
+            jobs = [slice(start, start + size) for start in range(0, len(chips), size)]
+            for run in [jobs] if jobs and len(slots) > 1 else ([job] for job in jobs):
+                self._run_jobs([chips[job] for job in run], [outputs[job] for job in run], slots)
         return outputs
 
     def run(self, inputs: np.ndarray) -> dict[str, np.ndarray]:
-        """For a model of `net import`: its outputs by name, for floats as its ONNX file takes them."""
+        """For a model of `net import`: its outputs by name, for floats as the ONNX file takes."""
         if not self.bundle.interface:
             raise DeviceError("This model classifies chips. Use `classify`.")
         return self.bundle.interface.run(inputs, self.manifest["codings"], self.classify)
@@ -45,29 +58,70 @@ class ConvnetDriver(Driver):
         names = ("job_clocks", "clocks")
         return dict(zip(names, self.registers.read(*names), strict=True))
 
-    def _run_job(self, chips: np.ndarray) -> np.ndarray:
-        plan, link, registers = self.manifest["memory"], self.link, self.registers
+    def _slots(self) -> tuple[int, list[_Slot]]:
+        """The chips of a job, and two slots to use in turn if the memory has room for them."""
+        plan = self.manifest["memory"]
+        first, unit = plan["input_offset"], plan["alignment"]
+        most = min(plan["max_chips"], max(_JOB_BYTES // plan["chip_bytes"], 1))
+        for size in range(most * self.link.overlaps, 0, -1):
+            inputs, results = (
+                -(-size * plan[name] // unit) * unit for name in ("chip_bytes", "result_bytes")
+            )
+            if first + 2 * (inputs + results) <= self.memory_bytes:
+                return size, [_Slot(at, at + inputs) for at in (first, first + inputs + results)]
+        return plan["max_chips"], [_Slot(first, plan["output_offset"])]
+
+    def _run_jobs(
+        self, chips: Sequence[np.ndarray], outputs: Sequence[np.ndarray], slots: Sequence[_Slot]
+    ) -> None:
+        """While a job runs, the results of the one before go out, and the next one's chips in."""
+        plan, link = self.manifest["memory"], self.link
+        status = [self.registers.reading(name) for name in _STATUS]
+
+        def upload(job: int) -> tuple[Write, Write]:
+            words = chip_words(chips[job], plan)
+            at, cut = slots[job % 2].input_offset, max(len(words) - _TRAILING_WORDS, 0)
+            return Write(at, words[:cut], True), Write(at + 4 * cut, words[cut:], True)
+
+        def download(job: int) -> Read:
+            words = len(chips[job]) * plan["result_bytes"] // 4
+            return Read(slots[job % 2].output_offset, words, in_memory=True)
+
+        for job, count in enumerate(map(len, chips)):
+            writes = [*(() if job else upload(job)), *self._starting(slots[job % 2], count)]
+            reads = [download(job - 1)] if job else []
+            is_last = job == len(chips) - 1
+            if is_last:
+                answers = link.transact([*writes, *reads])
+            else:
+                leading, trailing = upload(job + 1)
+                answers = link.transact([*writes, leading, *reads, *status, trailing])
+            if job:
+                outputs[job - 1][:] = result_rows(answers.pop(0), plan)
+            if is_last or not answers[0][0]:
+                job_s = self.manifest["cycles_per_chip"] * plan["max_chips"] / self.clock_hz
+                self.registers.wait_for("ready", f"a job of {count} chips", _PATIENCE * job_s)
+                answers = link.transact(status + [download(job)] * is_last)
+            self._count_job(count, *(int(answer[0]) for answer in answers[1 : len(status)]))
+        outputs[-1][:] = result_rows(answers[-1], plan)
+
+    def _starting(self, slot: _Slot, count: int) -> list[Write]:
+        address = self.link.memory_address
         job = {
-            "work_address": link.memory_address,
-            "input_address": link.memory_address + plan["input_offset"],
-            "output_address": link.memory_address + plan["output_offset"],
-            "chips": len(chips),
+            "work_address": address,
+            "input_address": address + slot.input_offset,
+            "output_address": address + slot.output_offset,
+            "chips": count,
             "start": 1,
         }
-        upload = Write(plan["input_offset"], chip_words(chips, plan), in_memory=True)
-        link.transact([upload, *(registers.writing(name, value) for name, value in job.items())])
-        job_s = self.manifest["cycles_per_chip"] * plan["max_chips"] / self.clock_hz
-        registers.wait_for("ready", f"a job of {len(chips)} chips", _PATIENCE * job_s)
+        return [self.registers.writing(name, value) for name, value in job.items()]
 
-        download = Read(plan["output_offset"], len(chips) * plan["result_bytes"] // 4, True)
-        status = map(registers.reading, ("job_clocks", "job_fault", "chips"))
-        results, clocks, fault, chips_seen = link.transact([download, *status])
-        if fault[0]:
+    def _count_job(self, count: int, clocks: int, fault: int, chips_seen: int) -> None:
+        if fault:
             raise DeviceError("The memory refused the FPGA's access. Check the device tree.")
-        if chips_seen[0] != len(chips):
-            raise DeviceError(f"{link.name} has been reset. Try again.")
-        self.cycles += int(clocks[0])
-        return result_rows(results, plan)
+        if chips_seen != count:
+            raise DeviceError(f"{self.link.name} has been reset. Try again.")
+        self.cycles += clocks
 
     def _answer(self, inputs: np.ndarray) -> np.ndarray:
         return self.classify(inputs)
@@ -80,8 +134,8 @@ class ConvnetDriver(Driver):
         if plan["total_bytes"] > self.memory_bytes:
             raise DeviceError(
                 f"The model needs {plan['total_bytes']} bytes of memory, and {self.link.name} has "
-                f"{self.memory_bytes}. Export it with the `--board` that you use. On a Zynq, load the "
-                "overlay that `tectum build` writes for this model."
+                f"{self.memory_bytes}. Export it with the `--board` that you use. On a Zynq, "
+                "load the overlay that `tectum build` writes for this model."
             )
         return [Write(0, bundle.writes[:, 1], in_memory=True)]
 

@@ -1,5 +1,6 @@
 """What the drivers of both engines share: the checks, the model load and the recovery."""
 
+import atexit
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -31,6 +32,9 @@ class Driver(ABC):
         self._check(bundle.manifest)
         self.clock_hz = self._measure_clock()
         self.memory_bytes = link.memory_bytes or self.registers.read("memory_bytes")[0]
+        self._must_stop = link.borrows_memory
+        if self._must_stop:
+            atexit.register(self.close)
 
     def __enter__(self: _Self) -> _Self:
         return self
@@ -74,8 +78,9 @@ class Driver(ABC):
 
     def close(self) -> None:
         """Stop the board's memory transfers, if it still answers, and let go of it."""
-        if self._is_sound:
-            self._is_sound = False
+        atexit.unregister(self.close)
+        if self._is_sound or self._must_stop:
+            self._is_sound = self._must_stop = False
             with suppress(DeviceError):
                 self._stop_transfers()
         self.link.close()
@@ -131,7 +136,9 @@ class Driver(ABC):
 
     def _measure_clock(self) -> float:
         """The clock that the design was built for, unless the board's is surely another."""
-        link, (built_hz,) = self.link, self.registers.read("clock_hz")
+        link, (aimed_hz,) = self.link, self.registers.read("clock_hz")
+        # The bitstream knows the clock that was aimed at, and its manifest the one routing allowed.
+        built_hz = link.clock_hz or self.manifest.get("clock_hz", aimed_hz)
         asked, (first,), known = link.now(), self.registers.read("clocks"), link.now()
         link.sleep(link.clock_watch_s)
         asked_again, (last,), known_again = link.now(), self.registers.read("clocks"), link.now()

@@ -47,7 +47,21 @@ class EventDriver(Driver):
     def process(self, events: np.ndarray) -> Response:
         """The answers to rows with the fields `t_us`, `x`, `y` and `p`."""
         # The engine's time has 32 bits, so without ticks it could take a long silence for none.
-        tick_rows, tick_us = self._silences.ticks(events["t_us"])
+        return self._process(events, *self._silences.ticks(events["t_us"]))
+
+    def reports(self, events: np.ndarray) -> np.ndarray:
+        """The reports of `process`. Nothing else comes back over the link, so it is far quicker."""
+        layouts, t_us = self.manifest["layouts"]["report"], events["t_us"]
+        tick_rows, tick_us = self._silences.ticks(t_us)
+        wrap = largest(layouts[0], "t_us")
+        if not len(t_us) or len(tick_rows) or int(t_us.max()) - (first := int(t_us.min())) > wrap:
+            # Over so long a time, only the results tell which event a report belongs to.
+            return self._process(events, tick_rows, tick_us).reports
+        reports = _decode(layouts, self.exchange(self.encode(events), reports_only=True))
+        reports["t_us"] = first + (reports["t_us"] - first & wrap)
+        return reports
+
+    def _process(self, events: np.ndarray, tick_rows: np.ndarray, tick_us: np.ndarray) -> Response:
         inputs = self.encode(events)
         words = self.exchange(np.insert(inputs, tick_rows, self.encode(make_ticks(tick_us))))
         layout, is_report = self.manifest["layouts"]["result"], self._is_report(words)
@@ -74,23 +88,27 @@ class EventDriver(Driver):
         x, y = np.minimum(x, largest(layout, "x")), np.minimum(y, largest(layout, "y"))
         return pack(layout, t_us=t_us, x=x, y=y, p=p, tick=p >> 1)
 
-    def exchange(self, words: np.ndarray) -> np.ndarray:
-        """Send input words, and return every output word that they cause, in order."""
+    def exchange(self, words: np.ndarray, *, reports_only: bool = False) -> np.ndarray:
+        """Send input words, and return the output words that they cause, in order."""
         if self.sensor_t_us is not None and self._is_sound:
             raise DeviceError("The engine is taking events from its sensor. Call `reset` first.")
         layouts, link = self.manifest["layouts"], self.link
         pieces, results_owed, report_words_owed = [_NO_WORDS], len(words), 0
         with self._working():
-            self.stream.offer(np.ascontiguousarray(words, "<u8"))
+            self.stream.offer(np.ascontiguousarray(words, "<u8"), reports_only)
             deadline = link.now() + link.timeout_s
             while results_owed > 0 or report_words_owed > 0:
                 is_late = link.now() > deadline
-                moved, piece = self.stream.advance()
-                results = piece[~self._is_report(piece)]
-                promised = int(field(layouts["result"], results, "reports").sum())
-                results_owed -= len(results)
-                report_words_owed += len(layouts["report"]) * promised - (len(piece) - len(results))
-                pieces.append(piece)
+                moved, piece, left_out, promised = self.stream.advance()
+                results_owed -= left_out
+                if len(piece):
+                    is_report = self._is_report(piece)
+                    results = piece[~is_report]
+                    promised += int(field(layouts["result"], results, "reports").sum())
+                    results_owed -= len(results)
+                    report_words_owed -= len(piece) - len(results)
+                    pieces.append(piece[is_report] if reports_only else piece)
+                report_words_owed += len(layouts["report"]) * promised
                 if moved:
                     deadline = link.now() + link.timeout_s
                 elif is_late:
@@ -133,8 +151,8 @@ class EventDriver(Driver):
             raise DeviceError("The sensor is not running. Call `start_sensor`.")
         layouts = self.manifest["layouts"]["report"]
         with self._working():
-            _, known = self.stream.advance()  # It also learns what else is waiting.
-            _, newer = self.stream.advance()
+            known = self.stream.advance().words  # It also learns what else is waiting.
+            newer = self.stream.advance().words
             words = np.concatenate([self._part_of_report, known, newer])
             (now_us,) = self.registers.read("sensor_t_us")
         words, self._part_of_report = np.split(words, [len(words) - len(words) % len(layouts)])

@@ -1,14 +1,23 @@
 """The host's side of the two DMA rings that carry the event engine's streams."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from tectum_firmware.errors import DeviceError
-from tectum_firmware.links.link import Read, Write
+from tectum_firmware.links.link import Read, Step, Write
 from tectum_firmware.registers import Registers
 
 _WORD_BYTES = 8
 _MOST_WORDS = 1 << 16
 _NO_WORDS = np.empty(0, "<u8")
+# The board is told of each such part of a ring, so that it works while the rest is on its way.
+_PARTS = 8
+# In this order: once the last result is counted, so is its promise.
+_STATUS = (
+    *("ring_in_tail", "ring_out_head", "ring_fault", "ring_run"),
+    *("results_left_out", "reports_promised"),
+)
 
 
 class Rings:
@@ -18,16 +27,15 @@ class Rings:
         self._registers = registers
         self.size = min(1 << (memory_bytes // (2 * _WORD_BYTES)).bit_length() - 1, _MOST_WORDS)
         self._count_mask = (1 << registers.bits("ring_in_head")) - 1
-        self._unsent = _NO_WORDS
-        self._in_head = self._in_tail = self._out_head = self._out_tail = 0
+        self._status = [registers.reading(name) for name in _STATUS]
+        self._forget()
 
     def stop(self) -> None:
         self._registers.write(ring_run=0, sensor_run=0, reports_only=0)
         self._registers.wait_for("ring_stopped", "its memory transfers")
 
     def start(self) -> None:
-        self._unsent = _NO_WORDS
-        self._in_head = self._in_tail = self._out_head = self._out_tail = 0
+        self._forget()
         address = self._registers.link.memory_address
         self._registers.write(
             ring_mask=self.size - 1,
@@ -38,34 +46,49 @@ class Rings:
             ring_run=1,
         )
 
-    def offer(self, words: np.ndarray) -> None:
+    def offer(self, words: np.ndarray, reports_only: bool) -> None:
         self._unsent = words
+        if reports_only != self._reports_only:
+            self._reports_only = reports_only
+            self._settings.append(self._registers.writing("reports_only", reports_only))
 
-    def advance(self) -> tuple[bool, np.ndarray]:
+    def advance(self) -> Step:
         registers, mask = self._registers, self._count_mask
-        accesses: list[Write | Read] = []
+        accesses: list[Write | Read] = [*self._settings]
         room = self.size - (self._in_head - self._in_tail & mask)
-        for place, count in self._pieces(self._in_head, min(room, len(self._unsent))):
-            piece, self._unsent = self._unsent[:count], self._unsent[count:]
-            accesses.append(Write(place * _WORD_BYTES, piece.view("<u4"), in_memory=True))
-            self._in_head = self._in_head + count & mask
+        sent, self._unsent = self._unsent[:room], self._unsent[room:]
+        for place, count in self._pieces(self._in_head, len(sent), self.size // _PARTS):
+            accesses.append(Write(place * _WORD_BYTES, sent[:count].view("<u4"), in_memory=True))
+            sent, self._in_head = sent[count:], self._in_head + count & mask
             accesses.append(registers.writing("ring_in_head", self._in_head))
-        for place, count in self._pieces(self._out_tail, self._out_head - self._out_tail & mask):
+        waiting = self._out_head - self._out_tail & mask
+        for place, count in self._pieces(self._out_tail, waiting, self.size):
             accesses.append(Read((self.size + place) * _WORD_BYTES, 2 * count, in_memory=True))
-            self._out_tail = self._out_tail + count & mask
-            accesses.append(registers.writing("ring_out_tail", self._out_tail))
-        status = map(registers.reading, ("ring_in_tail", "ring_out_head", "ring_fault", "ring_run"))
-        *pieces, in_tail, out_head, fault, runs = registers.link.transact([*accesses, *status])
-        if fault[0]:
+        answers = registers.link.transact([*accesses, *self._status])
+        pieces, status = answers[: -len(_STATUS)], np.concatenate(answers[-len(_STATUS) :])
+        self._in_tail, out_head, fault, runs, left_out, promised = status.tolist()
+        if fault:
             raise DeviceError("The memory refused the FPGA's access. Check the device tree.")
-        if not runs[0]:
+        if not runs:
             raise DeviceError(f"{registers.link.name} has been reset. Try again.")
-        self._in_tail, self._out_head = int(in_tail[0]), int(out_head[0])
-        moved = bool(accesses) or self._out_head != self._out_tail
-        return moved, np.concatenate(pieces).view("<u8") if pieces else _NO_WORDS
+        # The words' room is given back only now that they have surely arrived.
+        self._out_tail, self._out_head = self._out_head, out_head
+        self._settings = [registers.writing("ring_out_tail", self._out_tail)] if waiting else []
+        newly = left_out - self._left_out & mask, promised - self._promised & mask
+        self._left_out, self._promised = left_out, promised
+        moved = bool(accesses) or self._out_head != self._out_tail or any(newly)
+        return Step(moved, np.concatenate(pieces).view("<u8") if pieces else _NO_WORDS, *newly)
 
-    def _pieces(self, start: int, count: int) -> list[tuple[int, int]]:
-        """The place and the length of the parts before and after the ring's end."""
-        place = start % self.size
-        first = min(count, self.size - place)
-        return [piece for piece in ((place, first), (0, count - first)) if piece[1]]
+    def _forget(self) -> None:
+        self._unsent, self._reports_only = _NO_WORDS, False
+        # Register writes that go with the next step.
+        self._settings: list[Write] = []
+        self._in_head = self._in_tail = self._out_head = self._out_tail = 0
+        self._left_out = self._promised = 0
+
+    def _pieces(self, start: int, count: int, part: int) -> Iterator[tuple[int, int]]:
+        """The place and the length of each piece. They end at multiples of `part`."""
+        while count:
+            length = min(count, part - start % part)
+            yield start % self.size, length
+            start, count = start + length, count - length

@@ -3,6 +3,7 @@
 import importlib
 import json
 import tempfile
+import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+import tectum_firmware
 from tectum.boards import DEFAULT_BOARD, Board, find_board
 from tectum.errors import TectumError
 from tectum.files.model_file import ModelFile
@@ -24,6 +26,7 @@ from tectum_firmware.convnet_driver import ConvnetDriver
 from tectum_firmware.event_driver import EventDriver
 
 _ROM_MODULES = {"events": "tectum.events.fpga.roms", "video": "tectum.video.convnet.roms"}
+FIRMWARE_FILE = "tectum_firmware.pyz"
 
 
 def export(
@@ -33,7 +36,7 @@ def export(
     *,
     self_test: bool = True,
 ) -> dict[str, Any]:
-    """Write the ROM files, the writes that load them, a self-test and the manifest. Return that."""
+    """Write the ROM files, their writes, a self-test and the firmware. Return the manifest."""
     board = find_board(board)
     model = ModelFile.of(model)
     roms = engine_roms(model.engine)
@@ -55,9 +58,21 @@ def export(
         if self_test:
             inputs, expected = roms.self_test(model, manifest)
             np.savez(staged / "self_test.npz", inputs=inputs, expected=expected)
+        _write_firmware(staged / FIRMWARE_FILE)
         manifest["files"] = sorted(path.name for path in staged.iterdir())
         (staged / "manifest.json").write_text(json.dumps(manifest, indent=1) + "\n")
     return manifest
+
+
+def _write_firmware(path: Path) -> None:
+    """An archive that Python runs, or imports from. Unlike `zipapp`'s, it holds no dates."""
+    package = Path(tectum_firmware.__file__).parent
+    sources = {"__main__.py": b"from tectum_firmware.__main__ import main\n\nmain()\n"}
+    for source in sorted(package.rglob("*.py")):
+        sources[source.relative_to(package.parent).as_posix()] = source.read_bytes()
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, text in sources.items():
+            archive.writestr(zipfile.ZipInfo(name), text)
 
 
 def engine_roms(engine: str) -> ModuleType:

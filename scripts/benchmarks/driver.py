@@ -28,6 +28,7 @@ def measure() -> Iterator[Figure]:
     chips = extreme_chips(network.input_shape, 6, seed=0)
     for call, unit, bundle, large, small in (
         ("process", "events", make_bundle(demo_model()), flight_events(300_000), 1000),
+        ("reports", "events", make_bundle(demo_model()), flight_events(300_000), 1000),
         ("classify", "chips", make_bundle(as_model(network), "ulx3s"), chips, 1),
     ):
         for name, drive in ("simulated core", _core), ("Zynq host", _zynq), ("UDP host", _udp):

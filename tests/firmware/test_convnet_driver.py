@@ -1,3 +1,6 @@
+import math
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -8,11 +11,13 @@ from tectum_firmware.errors import DeviceError, DeviceTimeout
 from tectum_sim.cases.networks import (
     TINY,
     as_model,
+    example_network,
     extreme_chips,
     random_network,
     with_tiny_convnet,
 )
 from tectum_sim.links.simulated import SimulatedZynqLink
+from tectum_sim.links.timed import TimedUdpLink
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +47,41 @@ def test_batches_of_any_size(driver, networks):
     for count in (0, 1, 7, driver.manifest["memory"]["max_chips"] + 1):
         assert_exact(driver, networks[0][0], count)
         assert (driver.cycles > 0) == (count > 0)
+
+
+@pytest.mark.parametrize("spare_chips", [0, 5])
+def test_jobs_fit_whatever_memory_there_is(spare_chips, networks):
+    """With room for one chip they take turns, and with more the next upload hides behind a job."""
+    network, bundle = networks[0]
+    plan = dict(bundle.manifest["memory"], max_chips=1 + spare_chips)
+    inputs, results = (
+        -(-plan["max_chips"] * plan[name] // 128) * 128 for name in ("chip_bytes", "result_bytes")
+    )
+    plan["output_offset"] = plan["input_offset"] + inputs
+    plan["total_bytes"] = plan["output_offset"] + results
+    bundle = replace(bundle, manifest=bundle.manifest | {"memory": plan})
+    link, while_busy = SimulatedZynqLink(bundle.manifest, plan["total_bytes"]), []
+    with connect(bundle, link) as driver:
+
+        def write_memory(words, content):
+            while_busy.append(not driver.registers.read("ready")[0])
+            link.buses.memory[words] = content
+
+        link._write_memory = write_memory
+        assert_exact(driver, network, 11)
+    assert any(while_busy) == bool(spare_chips)
+
+
+@pytest.mark.slow
+def test_udp_carries_chips_at_nine_tenths_of_the_line_rate():
+    """The ML605's RTL in its own time, with a round trip of 200 us and a host that takes none."""
+    network = example_network("neovus")
+    bundle = make_bundle(as_model(network), "ml605")
+    link = TimedUdpLink(bundle.manifest, 200e-6, float)
+    with connect(bundle, link, self_test=False) as driver:
+        start_s = link.now()
+        assert_exact(driver, network, 151)
+        assert 151 * math.prod(network.input_shape) / (link.now() - start_s) > 0.9 * 125e6
 
 
 def test_a_then_b_then_a(driver, networks):

@@ -1,11 +1,13 @@
 """The same driver over the RTL of each link."""
 
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from tectum.events.answers import Fate
+from tectum.events.exact import ExactEngine
 from tectum.events.fpga.authors import import_roms
 from tectum.events.fpga.patterns import busy_stream
 from tectum.events.stream import make_events
@@ -14,7 +16,11 @@ from tectum.video.classify.chips import normalise
 from tectum.video.data.frames import open_frames
 from tectum_firmware.connect import connect
 from tectum_firmware.errors import DeviceError, DeviceTimeout
+from tectum_firmware.links.link import Read, Write
+from tectum_firmware.links.url import open_link
 from tectum_sim.cases.networks import as_model, example_network
+from tectum_sim.links.simulated import SimulatedLink
+from tectum_sim.links.timed import TimedUdpLink
 
 LINKS = ["core", "zynq", "udp", "serial"]
 
@@ -35,6 +41,33 @@ def test_batches_of_any_size_give_the_cpus_answers(kind, simulated, model, bundl
     assert counters["processed"] == len(expected.labels)
     assert counters["filtered"] == np.count_nonzero(expected.fates == Fate.FILTERED)
     assert counters["dropped"] == np.count_nonzero(expected.fates == Fate.DROPPED) > 0
+
+
+@pytest.mark.parametrize("kind", LINKS)
+def test_reports_alone_are_those_of_process(kind, simulated, model, bundle):
+    events = busy_stream(model.params, 4000, seed=1)
+    # The engine's 32 bits of time wrap in the fourth batch, and the last has a very long silence.
+    events["t_us"] += 5 * 2**32 - events["t_us"][2000]
+    events["t_us"][3900:] += 2**32
+    batches = np.split(events, [0, 1, 900, 2500, 2600, 3800])
+    with connect(bundle, SimulatedLink(bundle.manifest), self_test=False) as driver:
+        expected = [driver.process(batch).reports for batch in batches]
+    assert len(expected[3]) > 1 and expected[-1]["expired"].any()
+    with simulated(kind, bundle.manifest) as (link, _):
+        with connect(bundle, link, self_test=False) as driver:
+            for number, (batch, reports) in enumerate(zip(batches, expected, strict=True)):
+                got = driver.process(batch).reports if number == 4 else driver.reports(batch)
+                np.testing.assert_array_equal(got, reports)
+
+
+def test_udp_carries_over_seven_million_events_a_second(model, bundle):
+    """In the RTL's time, with a round trip of 200 us and a host that takes no time."""
+    events, link = busy_stream(model.params, 40_000), TimedUdpLink(bundle.manifest, 200e-6, float)
+    with connect(bundle, link, self_test=False) as driver:
+        start_s = link.now()
+        reports = driver.reports(events)
+        assert len(events) / (link.now() - start_s) > 7e6
+    assert reports["t_us"].tolist() == ExactEngine(model)(events).reports["t_us"].tolist()
 
 
 def unreliable(seed, share_of):
@@ -64,8 +97,30 @@ def test_a_bad_wire_changes_no_answer(kind, share, simulated, model, bundle, ass
         with connect(bundle, url, self_test=False) as driver:
             board.to_board, board.to_host = unreliable(1, share), unreliable(2, share)
             driver.load(bundle)
-            assert_exact(model, events, driver.process(events))
+            answer = driver.process(events)
+            assert_exact(model, events, answer)
+            driver.reset()
+            np.testing.assert_array_equal(driver.reports(events), answer.reports)
             assert driver.link.resent_frames > 0
+
+
+def test_a_reply_that_is_lost_behind_later_writes_is_read_again(simulated, bundle):
+    first, later = np.arange(100, dtype="<u4"), np.arange(4000, dtype="<u4")
+    with simulated("udp", bundle.manifest) as (url, board):
+        with closing(open_link(url, bundle)) as link:
+            lost = []
+
+            def lose_one(frame):
+                if len(frame) > first.nbytes and not lost:
+                    lost.append(frame)
+                    return []
+                return [frame]
+
+            board.to_host = lose_one
+            accesses = [Write(0, first, True), Read(0, 100, True), Write(400, later, True)]
+            np.testing.assert_array_equal(link.transact(accesses), [first])
+            np.testing.assert_array_equal(link.transact([Read(400, 4000, True)]), [later])
+    assert lost
 
 
 def test_after_a_pulled_cable_the_next_batch_works(simulated, model, bundle, assert_exact):

@@ -14,10 +14,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import tectum_firmware
 from tectum.events.exact import ExactEngine
 from tectum.events.stream import Sensor, make_events
-from tectum.exporting import export, read_manifest
+from tectum.exporting import FIRMWARE_FILE, export, read_manifest
 from tectum_firmware import event_input
 from tectum_firmware.errors import DeviceError
 
@@ -122,15 +121,14 @@ def test_the_sensor_is_the_default_and_a_signal_ends_it_cleanly(command, number)
 
 
 def test_the_firmware_needs_only_numpy(folder, command, tmp_path):
-    for package in (np, tectum_firmware):
-        source = Path(package.__file__).parent
-        for path in source.parent.glob(f"{source.name}*"):
-            (tmp_path / path.name).symlink_to(path)
-    bare = [sys.executable, "-S", "-E", *command[1:], "--check"]
-    done = subprocess.run(bare, cwd=tmp_path, capture_output=True, text=True)
+    for path in Path(np.__file__).parents[1].glob("numpy*"):
+        (tmp_path / path.name).symlink_to(path)
+    bare = [sys.executable, "-S", folder / FIRMWARE_FILE, *command[-3:], "--check"]
+    only_numpy = {"PYTHONPATH": str(tmp_path)}
+    done = subprocess.run(bare, env=only_numpy, capture_output=True, text=True)
     assert json.loads(done.stdout)["self_test"] == "passed", done.stderr
     mavlink = ["--mavlink", "udpout:127.0.0.1:0", "--fov", "60", "--target", "0"]
-    done = subprocess.run([*bare, *mavlink], cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run([*bare, *mavlink], env=only_numpy, capture_output=True, text=True)
     assert done.stderr.startswith("tectum_firmware: MAVLink needs pymavlink")
 
 

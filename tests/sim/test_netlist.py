@@ -94,7 +94,7 @@ def test_the_ulx3s_system_passes_its_self_test_as_a_netlist(engine, tmp_path):
     top, changed = rewritten(SerialSystem(core, baud=CLOCK_HZ // CLOCKS_PER_BIT), tmp_path)
     assert {cell["type"] for cell in changed} == {"DP16KD", "MULT18X18D"}
     with SerialBoard(BatchModel.of(netlist_verilog(top)), CLOCKS_PER_BIT) as board:
-        link = open_link(board.url, bundle.manifest["protocol"])
+        link = open_link(board.url, bundle)
         link.timeout_s, link.wire.resend_s = 600, 30  # A netlist simulates slowly.
         with connect(bundle, link) as driver:
             assert driver.counters()["clocks"] > 10_000

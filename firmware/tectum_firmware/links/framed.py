@@ -3,23 +3,30 @@
 import os
 import time
 import zlib
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from tectum_firmware.errors import DeviceError, DeviceTimeout
-from tectum_firmware.fields import field, pack
+from tectum_firmware.fields import field, largest, pack
 from tectum_firmware.links.link import Link, Read, Write
 
 _LEAST_TRIES = 16
+# So many of a window's requests ask for a reply. The others are quiet.
+_REPLIES_A_WINDOW = 8
 
 
 class Wire(Protocol):
-    """Carries frames, and may lose, repeat, delay or damage them."""
+    """Carries frames, and may lose, repeat, delay or damage them.
+
+    `window_frames` keep it busy for a round trip.
+    """
 
     name: str
     resend_s: float
+    window_frames: int
 
     def send(self, frame: bytes) -> None: ...
 
@@ -32,45 +39,46 @@ class Wire(Protocol):
 class Request(NamedTuple):
     commands: bytes
     reply_words: int
-
-
-def _commands(accesses: Sequence[Write | Read], protocol: Mapping[str, Any]) -> Iterator[Request]:
-    most = protocol["frame_words"] - 2
-    for access in accesses:
-        reads = isinstance(access, Read)
-        name = f"{'READ' if reads else 'WRITE'}_{'MEMORY' if access.in_memory else 'REGISTER'}"
-        total = access.length if isinstance(access, Read) else len(access.words)
-        content = access.words.astype("<u4").tobytes() if isinstance(access, Write) else b""
-        for start in range(0, total, most):
-            count = min(total - start, most)
-            command = pack(
-                protocol["command"],
-                operation=protocol["operations"][name],
-                address=access.address // 4 + start * access.in_memory,
-                count=count,
-            ).to_bytes(4, "little")
-            yield Request(command + content[4 * start : 4 * (start + count)], count * reads)
+    is_last: bool
 
 
 def pack_requests(
     accesses: Sequence[Write | Read], protocol: Mapping[str, Any]
 ) -> Iterator[Request]:
     """As few requests as hold the accesses and their answers."""
-    room = protocol["frame_words"] - 1
+    layout, room = protocol["command"], protocol["frame_words"] - 1
+    next_word, one_more = pack(layout, address=1), pack(layout, count=1)
     commands, reply_words = b"", 0
-    for more, words in _commands(accesses, protocol):
-        if len(commands) + len(more) > 4 * room or reply_words + words > room:
-            yield Request(commands, reply_words)
-            commands, reply_words = b"", 0
-        commands, reply_words = commands + more, reply_words + words
+    for access in accesses:
+        if isinstance(access, Read):
+            verb, left, content = "READ", access.length, memoryview(b"")
+        else:
+            verb, left = "WRITE", len(access.words)
+            content = np.ascontiguousarray(access.words, "<u4").view(np.uint8).data
+        operation = protocol["operations"][f"{verb}_{'MEMORY' if access.in_memory else 'REGISTER'}"]
+        command = pack(layout, operation=operation, address=access.address // 4)
+        while left:
+            free = room - len(commands) // 4 - 1
+            count = min(left, room - reply_words if verb == "READ" and free >= 0 else free)
+            if count > 0:
+                commands += (command + count * one_more).to_bytes(4, "little") + content[
+                    : 4 * count
+                ]
+                command += count * next_word * access.in_memory
+                content, left = content[4 * count :], left - count
+                reply_words += count * (verb == "READ")
+            if left:
+                yield Request(commands, reply_words, False)
+                commands, reply_words = b"", 0
     if commands:
-        yield Request(commands, reply_words)
+        yield Request(commands, reply_words, True)
 
 
 class FramedLink(Link):
-    """Keeps several writing requests under way, and goes back to the first that was not answered.
+    """Keeps a window of requests under way, and goes back to the first that was not answered.
 
-    The board keeps only its last reply, so nothing follows a request that reads until that is in.
+    The board keeps only its last reply. So one request that reads is under way at a time, and if
+    its reply is lost behind later writes, the reads are made again.
     """
 
     def __init__(self, wire: Wire, protocol: Mapping[str, Any]) -> None:
@@ -79,16 +87,21 @@ class FramedLink(Link):
         self.resent_frames = 0
         self._session = 0
         self._sequence: int | None = None
+        # The requests that await an answer, of which the first `_sent` are on their way.
+        self._headers: list[int] = []
+        self._frames: list[bytes] = []
+        self._sent = self._window = 0
 
     def transact(self, accesses: Sequence[Write | Read]) -> list[np.ndarray]:
-        first = self._join() if self._sequence is None else self._sequence
-        requests = list(pack_requests(accesses, self._protocol))
-        # After a failure, nobody knows how far the board has come.
-        self._sequence = None
-        words = np.frombuffer(self._deliver(requests, first), "<u4")
-        self._sequence = first + len(requests)
-        ends = np.cumsum([access.length for access in accesses if isinstance(access, Read)])
-        return np.split(words, ends)[:-1] if len(ends) else []
+        reads = [access for access in accesses if isinstance(access, Read)]
+        replies = self._deliver(accesses, bool(reads))
+        if None in replies:
+            replies = self._deliver(reads, True)
+        words = np.frombuffer(b"".join(filter(None, replies)), "<u4")
+        ends = list(accumulate((read.length for read in reads), initial=0))
+        if len(words) != ends[-1]:
+            raise DeviceError(f"{self.name} speaks another protocol. Build it again.")
+        return [words[start:end] for start, end in pairwise(ends)]
 
     def close(self) -> None:
         self.wire.close()
@@ -96,9 +109,10 @@ class FramedLink(Link):
     def _join(self) -> int:
         """Begin a session with empty requests, and return the number that the board expects."""
         self._session, sequence = int.from_bytes(os.urandom(2), "little"), 0
+        self._headers, self._frames, self._sent = [], [], 0
         deadline = time.monotonic() + self.timeout_s
         while time.monotonic() < deadline:
-            self._send(self._header(sequence), b"")
+            self.wire.send(_framed(self._header(sequence), b""))
             give_up = time.monotonic() + self.wire.resend_s
             while reply := self._receive(give_up):
                 if reply[0] == self._header(sequence):
@@ -109,42 +123,65 @@ class FramedLink(Link):
                     break
         raise self._silence()
 
-    def _deliver(self, requests: list[Request], first: int) -> bytes:
-        replies, answered, sent = [], 0, 0
-        headers = [self._header(first + index) for index in range(len(requests))]
-        answered_at, window = time.monotonic(), self._protocol["window_frames"]
-        while answered < len(requests):
-            while sent < len(requests) and sent < answered + window:
-                if sent > answered and requests[sent - 1].reply_words:
-                    break
-                self._send(headers[sent], requests[sent].commands)
-                sent += 1
-            if reply := self._await_reply(headers[answered:sent], answered_at):
-                answered, answered_at = headers.index(reply[0], answered) + 1, time.monotonic()
-                if len(reply[1]) != 4 * requests[answered - 1].reply_words:
-                    raise DeviceError(f"{self.name} speaks another protocol. Build it again.")
-                replies.append(reply[1])
-            elif time.monotonic() - answered_at > self.timeout_s:
-                raise self._silence()
-            else:
-                self.resent_frames += sent - answered
-                sent = answered
-        return b"".join(replies)
+    def _deliver(self, accesses: Sequence[Write | Read], reads: bool) -> list[bytes | None]:
+        """The words of each request that reads, or None if they were lost."""
+        protocol, layout = self._protocol, self._protocol["header"]
+        sequence = self._join() if self._sequence is None else self._sequence
+        # After a failure, nobody knows how far the board has come.
+        self._sequence = None
+        # Registers take words more slowly than the wire brings them, so those must fit the queue.
+        is_slow = any(
+            isinstance(a, Write) and not a.in_memory and len(a.words) > 1 for a in accesses
+        )
+        self._window = protocol["window_frames"] if is_slow else self.wire.window_frames
+        period = max(self._window // _REPLIES_A_WINDOW, 1)
+        session, wrap, quiet = self._header(0), largest(layout, "sequence"), pack(layout, quiet=1)
+        replies: dict[int, bytes | None] = {}
+        reading = -1
+        for commands, reply_words, is_last in pack_requests(accesses, protocol):
+            while len(self._headers) >= self._window or (reply_words and reading in self._headers):
+                self._advance(replies)
+            header = session | sequence & wrap
+            if reply_words:
+                reading, replies[header] = header, None
+            elif sequence % period and not is_last:
+                header |= quiet
+            self._headers.append(header)
+            self._frames.append(_framed(header, commands))
+            self._send()
+            sequence += 1
+        while reading in self._headers if reads else self._headers:
+            self._advance(replies)
+        self._sequence = sequence
+        return list(replies.values())
 
-    def _await_reply(self, headers: Container[int], since: float) -> tuple[int, bytes] | None:
-        """Gives up once the wire is quiet, and later each time, so that repeats never pile up."""
+    def _send(self) -> None:
+        for frame in self._frames[self._sent : self._window]:
+            self.wire.send(frame)
+            self._sent += 1
+
+    def _advance(self, replies: dict[int, bytes | None]) -> None:
+        """Wait for the next reply, which also tells that all before it have been carried out."""
+        since = time.monotonic()
         while (waited_s := time.monotonic() - since) <= self.timeout_s:
+            # Gives up once the wire is quiet, and later each time, so that repeats never pile up.
             reply = self._receive(time.monotonic() + self.wire.resend_s + waited_s / 4)
-            if reply is None or reply[0] in headers:
-                return reply
-        return None
+            if reply is None:
+                self.resent_frames += self._sent
+                self._sent, self._window = 0, self._protocol["window_frames"]
+                self._send()
+            elif reply[0] in self._headers:
+                if reply[0] in replies:
+                    replies[reply[0]] = reply[1]
+                done = self._headers.index(reply[0]) + 1
+                del self._headers[:done], self._frames[:done]
+                self._sent = max(self._sent - done, 0)
+                self._send()
+                return
+        raise self._silence()
 
     def _header(self, sequence: int) -> int:
         return pack(self._protocol["header"], sequence=sequence, session=self._session)
-
-    def _send(self, header: int, commands: bytes) -> None:
-        frame = header.to_bytes(4, "little") + commands
-        self.wire.send(frame + zlib.crc32(frame).to_bytes(4, "little"))
 
     def _receive(self, deadline: float) -> tuple[int, bytes] | None:
         """The header and the rest of the next intact frame."""
@@ -158,3 +195,8 @@ class FramedLink(Link):
             f"{self.name} has not answered for {self.timeout_s:g} s. Check the cable and the "
             "address, that the bitstream is loaded, and that no other program uses the board."
         )
+
+
+def _framed(header: int, commands: bytes) -> bytes:
+    frame = header.to_bytes(4, "little") + commands
+    return frame + zlib.crc32(frame).to_bytes(4, "little")

@@ -22,6 +22,15 @@ class Read(NamedTuple):
     in_memory: bool = False
 
 
+class Step(NamedTuple):
+    """Whether anything moved, the words that came out, and what stands for those left out."""
+
+    moved: bool
+    words: np.ndarray
+    results_left_out: int = 0
+    reports_promised: int = 0
+
+
 class WordStream(Protocol):
     """The event engine's two streams of 64-bit words."""
 
@@ -30,11 +39,11 @@ class WordStream(Protocol):
 
     def start(self) -> None: ...
 
-    def offer(self, words: np.ndarray) -> None:
-        """Name the words to send next."""
+    def offer(self, words: np.ndarray, reports_only: bool) -> None:
+        """Name the words to send next, and say whether their results may be left out."""
 
-    def advance(self) -> tuple[bool, np.ndarray]:
-        """Move what can move now. Returns whether anything did, and the words that came out."""
+    def advance(self) -> Step:
+        """Move what can move now."""
 
 
 class Link(ABC):
@@ -48,10 +57,20 @@ class Link(ABC):
     memory_bytes: int | None = None
     # None if the streams go through rings in the memory.
     stream: WordStream | None = None
+    # Whether the board works on while the host writes to the memory.
+    overlaps = True
+    # Whether the memory goes back to the operating system, so that the board must let go of it.
+    borrows_memory = False
+    # The clock that the link has set, if it sets one.
+    clock_hz: float | None = None
 
     @abstractmethod
     def transact(self, accesses: Sequence[Write | Read]) -> list[np.ndarray]:
-        """Carry out the accesses in order, once each, and return the words of each `Read`."""
+        """Carry out the accesses in order, and return the words of each `Read`.
+
+        Each write is made once. Those after the last read may still be on their way. The reads may
+        be made again after all the writes, so none of those may spoil their answers.
+        """
 
     @abstractmethod
     def close(self) -> None: ...

@@ -20,18 +20,24 @@ class MappedLink(Link):
         for access in accesses:
             index = access.address // 4
             if isinstance(access, Read) and access.in_memory:
-                answers.append(self._memory[index : index + access.length].copy())
+                answers.append(self._read_memory(slice(index, index + access.length)))
             elif isinstance(access, Read):
                 words = [self._registers[index] for _ in range(access.length)]
                 answers.append(np.array(words, "<u4"))
             elif access.in_memory:
-                self._memory[index : index + len(access.words)] = access.words
+                self._write_memory(slice(index, index + len(access.words)), access.words)
             else:
                 self._write_register(index, access.words)
         return answers
 
     def close(self) -> None:
         """The maps go with the link."""
+
+    def _read_memory(self, words: slice) -> np.ndarray:
+        return self._memory[words].copy()
+
+    def _write_memory(self, words: slice, content: np.ndarray) -> None:
+        self._memory[words] = content
 
     def _write_register(self, index: int, words: np.ndarray) -> None:
         for word in words.tolist():

@@ -26,6 +26,8 @@ def slip_decode(escaped: bytes) -> bytes:
 
 
 class SerialWire:
+    window_frames = 8
+
     def __init__(self, device: str, baud: int) -> None:
         self.name = f"serial://{device}"
         self.resend_s = _ADAPTER_S + 2 * _LONGEST_FRAME_BYTES * 10 / max(baud, 1)

@@ -14,6 +14,8 @@ class UdpWire:
     """The socket is connected, so it takes datagrams from the board alone."""
 
     resend_s = 0.05
+    # 0.8 ms of gigabit Ethernet, and less than a socket's usual buffer.
+    window_frames = 64
 
     def __init__(self, host: str, port: int) -> None:
         self.name = f"udp://{host}:{port}"

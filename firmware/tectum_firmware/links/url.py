@@ -1,21 +1,26 @@
 """From a link's URL to the link."""
 
-from collections.abc import Mapping
-from typing import Any
+from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
+from tectum_firmware.bundle import Bundle
 from tectum_firmware.errors import DeviceError
 from tectum_firmware.links.framed import FramedLink
 from tectum_firmware.links.link import Link
+from tectum_firmware.links.pynq import PynqLink
 from tectum_firmware.links.serial import SerialWire
 from tectum_firmware.links.udp import UdpWire
 from tectum_firmware.links.zynq import ZynqLink
 
-FORMS = "zynq://, udp://HOST[:PORT] or serial:///dev/PORT[?baud=N]"
+FORMS = "zynq://, udp://HOST[:PORT], serial:///dev/PORT[?baud=N] or pynq://[PROJECT]"
 
 
-def open_link(url: str, protocol: Mapping[str, Any]) -> Link:
-    """`protocol` is the manifest's."""
+def open_link(url: str, bundle: Bundle) -> Link:
+    scheme, separator, project = url.partition("://")
+    if scheme == "pynq" and separator:
+        # A folder's name is taken as it is typed, with no escapes.
+        return PynqLink(Path(project).expanduser() if project else bundle.folder, bundle.manifest)
+    protocol = bundle.manifest["protocol"]
     try:
         parts = urlsplit(url)
         options = dict(parse_qsl(parts.query, strict_parsing=bool(parts.query)))

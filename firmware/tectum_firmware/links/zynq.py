@@ -33,7 +33,8 @@ class ZynqLink(MappedLink):
         if not found:
             raise DeviceError(
                 f"Linux has no UIO device named {_NAME}. Load the bitstream with its overlay, "
-                "and boot with `uio_pdrv_genirq.of_id=generic-uio`."
+                "and boot with `uio_pdrv_genirq.of_id=generic-uio`. On PYNQ, use the link "
+                "pynq://, which needs neither."
             )
         try:
             register_bytes, address, memory_bytes = (

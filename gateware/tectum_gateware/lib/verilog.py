@@ -18,7 +18,9 @@ _YOSYS_WAKING = re.compile(r"^ +(?:reg |if \()\\\$auto\$verilog_backend.*\n", re
 _ONE_LINE_BLOCK = re.compile(r"^  always @\*\n(.*;\n)", re.MULTILINE)
 _WAKER = """\
   reg awake;
-  /* verilator lint_off INITIALDLY */ initial awake <= 1'b1; /* verilator lint_on INITIALDLY */
+`ifndef VERILATOR
+  initial awake <= 1'b1;
+`endif
 """
 _WORD = re.compile(r"'([hd])(\w+);")
 # Yosys spends half a millisecond and kilobytes on each word that is spelled out.
@@ -46,6 +48,8 @@ def to_verilog(design: Any, name: str = "top", separator: str = "__") -> str:
     from amaranth.hdl._ir import PortDirection
     from amaranth.lib.wiring import In
 
+    from tectum_gateware.lib.synchroniser import MarksSynchronisers
+
     ports = {
         separator.join(map(str, path)): (
             Value.cast(value),
@@ -53,7 +57,9 @@ def to_verilog(design: Any, name: str = "top", separator: str = "__") -> str:
         )
         for path, member, value in design.signature.flatten(design)
     }
-    text = verilog.convert(design, name, ports=ports, emit_src=False, strip_internal_attrs=True)
+    text = verilog.convert(
+        design, name, MarksSynchronisers(), ports=ports, emit_src=False, strip_internal_attrs=True
+    )
     return _MODULE.sub(_woken, _BANNER.sub("", _CONTENTS.sub(_contents, text)))
 
 
@@ -62,6 +68,7 @@ def _woken(module: re.Match[str]) -> str:
 
     Yosys has most of them watch a register for that, but not the one-line ones, and it sets that
     register too early for SystemVerilog. A non-blocking assignment comes after they all wait.
+    Verilator runs them all anyway.
     """
     head, body = module["head"], _YOSYS_WAKING.sub("", module["body"])
     if "always @*" not in body:

@@ -74,6 +74,7 @@ class Executor(wiring.Component):
         expected = Signal(HEADER.widths["sequence"], init=1)
         command = Signal(data.StructLayout(COMMAND.widths))
         in_turn = Signal()
+        is_quiet = Signal()
         more = Signal()
         replying = Signal()
         replied = Signal()
@@ -109,6 +110,7 @@ class Executor(wiring.Component):
                     m.next = "header"
             with m.State("header"):
                 m.d.comb += i.ready.eq(1)
+                m.d.sync += is_quiet.eq(i.p.data[HEADER.offsets["quiet"]])
                 add_to_reply(i.p.data)
                 m.next = "command"
             with m.State("command"):
@@ -116,7 +118,9 @@ class Executor(wiring.Component):
                 m.d.sync += command.eq(i.p.data)
                 with m.If(i.valid):
                     m.next = "decode"
-                    with m.If(i.p.end):
+                    with m.If(i.p.end & is_quiet):
+                        m.next = "wait"
+                    with m.Elif(i.p.end):
                         m.next = "reply"
             with m.State("decode"):
                 m.d.sync += more.eq(command.count.any())

@@ -12,6 +12,7 @@ from tectum.hardware import protocol, registers
 from tectum_gateware.cores.core import Core, EventCore
 from tectum_gateware.lib.axi import Axi, ZynqGp
 from tectum_gateware.lib.chain import chain
+from tectum_gateware.lib.delay import delay
 from tectum_gateware.lib.fifo import StreamFifo
 from tectum_gateware.lib.register_file import RegisterFile, share_bus
 from tectum_gateware.links.aer import AerReceiver
@@ -76,6 +77,15 @@ class System(wiring.Component):
             rings.i.payload.eq(core.m_axis.tdata),
             core.m_axis.tready.eq(rings.i.ready),
         ]
+        # By these counts the host knows when it has had the last report of a batch.
+        is_left_out = delay(m, core.m_axis.tvalid & core.m_axis.tready & ~is_wanted)
+        promises = delay(m, core.m_axis.tdata[RESULT.offsets["reports"]])
+        with m.If(is_left_out):
+            m.d.sync += file.results_left_out.eq(file.results_left_out + 1)
+        with m.If(is_left_out & promises):
+            m.d.sync += file.reports_promised.eq(file.reports_promised + 1)
+        with m.If(rings.stopped):
+            m.d.sync += [file.results_left_out.eq(0), file.reports_promised.eq(0)]
         return rings.axi
 
 
@@ -99,12 +109,14 @@ class ZynqSystem(System):
 class FramedSystem(System):
     """Speaks `tectum.hardware.protocol`, and has block RAM for its memory."""
 
+    link_kind: str
+
     def __init__(
         self, core: Core, pins: Mapping[str, wiring.Member], memory_bytes: int | None
     ) -> None:
         is_events = isinstance(core, EventCore)
         self.memory_bytes = memory_bytes or (
-            registers.RING_MEMORY_BYTES if is_events else core.params.memory_bytes
+            registers.ring_memory_bytes(self.link_kind) if is_events else core.params.memory_bytes
         )
         super().__init__(core, pins)
 
@@ -122,6 +134,8 @@ class SerialSystem(FramedSystem):
 
     Frames are delimited by SLIP. The line sets the pace: a byte takes ten bits at `baud`.
     """
+
+    link_kind = "serial"
 
     def __init__(
         self, core: Core, memory_bytes: int | None = None, baud: int = protocol.DEFAULT_BAUD
@@ -147,6 +161,8 @@ class UdpSystem(FramedSystem):
 
     They bring requests, and the `gmii_tx_` pins give replies, at a byte a clock.
     """
+
+    link_kind = "udp"
 
     def __init__(
         self,

@@ -6,6 +6,7 @@ words that were read.
 
 The board executes a request only if its `sequence` is one more than the last one's. To any other
 it repeats its last reply. So a request can be sent again safely, and a late one does no harm.
+A `quiet` request that is executed gets no reply, which spares a fast host most of its waking.
 """
 
 from enum import IntEnum
@@ -13,8 +14,9 @@ from ipaddress import IPv4Address
 from typing import Any
 
 from tectum.hardware.layout import Layout
+from tectum.hardware.registers import ZYNQ_REGISTERS
 
-HEADER = Layout(sequence=16, session=16)
+HEADER = Layout(sequence=16, session=15, quiet=1)
 # `address` counts 32-bit words. It advances in the memory, and stays the same for a register.
 COMMAND = Layout(address=20, count=10, operation=2)
 
@@ -28,7 +30,7 @@ class Operation(IntEnum):
 
 # With its CRC, such a frame fills an Ethernet packet.
 FRAME_WORDS = 367
-# So many requests may be under way, if none but the last reads.
+# The UDP board queues so many requests. It writes the memory faster than any wire brings them.
 WINDOW_FRAMES = 8
 
 DEFAULT_IP = "192.168.1.50"
@@ -50,4 +52,5 @@ def describe() -> dict[str, Any]:
         "window_frames": WINDOW_FRAMES,
         "port": DEFAULT_PORT,
         "baud": DEFAULT_BAUD,
+        "zynq_registers": ZYNQ_REGISTERS,
     }

@@ -11,7 +11,7 @@ from tectum.integers import divide_up, index_bits
 IDENTITY = int.from_bytes(b"TECT")
 ENGINES = {"events": 1, "video": 2}
 # Goes up when an engine answers otherwise, so that the driver refuses an older bitstream.
-_REVISIONS = {"events": 1, "video": 1}
+_REVISIONS = {"events": 2, "video": 2}
 COUNTER_BITS = 48
 RING_COUNT_BITS = 24
 SENSOR_PHASE_BITS = 24
@@ -19,8 +19,13 @@ SENSOR_PHASE_BITS = 24
 # Where a Zynq's device tree puts the registers and the DMA memory: (address, bytes).
 ZYNQ_REGISTERS = (0x43C0_0000, 0x1000)
 ZYNQ_MEMORY = (0x1F00_0000, 0x100_0000)
-# Block RAM for both rings of the event engine, behind the UDP or the serial link.
+# Block RAM for both rings of the event engine, behind the serial link.
 RING_MEMORY_BYTES = 16_384
+
+
+def ring_memory_bytes(link_kind: str) -> int:
+    """A host waits a round trip for each ringful. On Ethernet that must be a small share."""
+    return RING_MEMORY_BYTES * (8 if link_kind == "udp" else 1)
 
 
 def zynq_memory(needed_bytes: int) -> tuple[int, int]:
@@ -116,6 +121,8 @@ SENSOR = _block(
     ("sensor_mirror_y", _W, 15, "If not 0, y is this less the sensor's y"),
     ("sensor_t_us", _R, 32, "Time since `sensor_run` rose"),
     ("reports_only", _W, 1, "Leaves each event's own result out of the output ring"),
+    ("results_left_out", _R, RING_COUNT_BITS, "How many, since `ring_run` rose"),
+    ("reports_promised", _R, RING_COUNT_BITS, "How many of those had `reports` set"),
 )
 
 _ENGINE_BLOCKS = {"events": LOADING + EVENTS, "video": VIDEO}

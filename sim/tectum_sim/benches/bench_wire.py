@@ -7,11 +7,11 @@ import numpy as np
 from cocotb.task import bridge, resume
 
 from tectum.hardware import protocol
-from tectum.hardware.registers import CORE
+from tectum.hardware.registers import CORE, LOADING
 from tectum_firmware.links.framed import FramedLink
 from tectum_firmware.links.link import Read, Write
 
-_ADDRESSES = {register.name: register.address for register in CORE}
+_ADDRESSES = {register.name: register.address for register in CORE + LOADING}
 
 
 class BenchWire:
@@ -19,6 +19,7 @@ class BenchWire:
 
     name = "the bench"
     resend_s = 60.0
+    window_frames = protocol.WINDOW_FRAMES
 
     def __init__(
         self,

@@ -19,7 +19,7 @@ async def words_and_bursts_under_stalls(dut: Any) -> None:
     AxiAWSource._signal_widths["awlen"] = AxiARSource._signal_widths["arlen"] = len(dut.gp_awlen)
     host = AxiMaster(AxiBus.from_prefix(dut, "gp"), dut.clk, dut.rst, max_burst_len=16)
     stall(host)
-    at = {register.name: ZYNQ_REGISTERS[0] + register.address for register in CORE}
+    at = {register.name: ZYNQ_REGISTERS[0] + register.address for register in CORE + LOADING}
     for count in range(1, 20):
         words = random.choice([1, 2, 16])
         await host.write(at["load_data"] - 4 * (words > 1), bytes(4 * words), awid=count * 200)

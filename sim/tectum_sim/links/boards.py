@@ -64,21 +64,24 @@ class SimulatedBoard(ABC):
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
         self._thread.join()
-        self._close()
+        self.close()
 
     def _serve(self) -> None:
         while not self._stopping.is_set():
-            self._deliver(_play(self.model.ports, self._inputs, self._levels(), self._outputs))
+            self.play(self.next_levels())
+
+    def play(self, levels: np.ndarray) -> None:
+        self._deliver(_play(self.model.ports, self._inputs, levels, self._outputs))
 
     @abstractmethod
-    def _levels(self) -> np.ndarray:
+    def next_levels(self) -> np.ndarray:
         """The input pins' next clocks."""
 
     @abstractmethod
     def _deliver(self, levels: np.ndarray) -> None: ...
 
     @abstractmethod
-    def _close(self) -> None: ...
+    def close(self) -> None: ...
 
 
 class UdpBoard(SimulatedBoard):
@@ -88,10 +91,11 @@ class UdpBoard(SimulatedBoard):
         super().__init__(model, ["gmii_rx_data", "gmii_rx_dv"], ["gmii_tx_data", "gmii_tx_en"])
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._socket.bind(("127.0.0.1", 0))
-        self.url = "udp://{}:{}".format(*self._socket.getsockname())
+        self.address = self._socket.getsockname()
+        self.url = "udp://{}:{}".format(*self.address)
         self._unfinished = np.empty((0, 2), np.uint8)
 
-    def _levels(self) -> np.ndarray:
+    def next_levels(self) -> np.ndarray:
         if not select.select([self._socket], [], [], 0)[0]:
             return np.zeros((_IDLE_CYCLES, 2), np.uint8)
         datagram, (_, port) = self._socket.recvfrom(1 << 16)
@@ -111,7 +115,7 @@ class UdpBoard(SimulatedBoard):
             for datagram in self.to_host(payload):
                 self._socket.sendto(datagram, ("127.0.0.1", port))
 
-    def _close(self) -> None:
+    def close(self) -> None:
         self._socket.close()
 
 
@@ -127,7 +131,7 @@ class SerialBoard(SimulatedBoard):
         self.url = f"serial://{os.ttyname(self._device)}?baud=38400"
         self._unfinished = np.empty(0, np.uint8)
 
-    def _levels(self) -> np.ndarray:
+    def next_levels(self) -> np.ndarray:
         has_bytes = select.select([self._terminal], [], [], 0)[0]
         sent = b"".join(self.to_board(os.read(self._terminal, 256))) if has_bytes else b""
         if not sent:
@@ -152,6 +156,6 @@ class SerialBoard(SimulatedBoard):
             received = np.packbits(line[np.add.outer(starts, samples[:8])], bitorder="little")
             os.write(self._terminal, b"".join(self.to_host(received.tobytes())))
 
-    def _close(self) -> None:
+    def close(self) -> None:
         os.close(self._terminal)
         os.close(self._device)

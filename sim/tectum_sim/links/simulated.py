@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tectum.hardware.registers import ZYNQ_MEMORY
+from tectum_firmware.links.link import Step
 from tectum_firmware.links.mapped import MappedLink
 from tectum_firmware.links.zynq import ZynqLink
 from tectum_sim.links.buses import Buses
@@ -56,20 +57,21 @@ class DirectStream:
         self.stop()
 
     def stop(self) -> None:
-        self.offer(np.empty(0, np.uint64))
+        self.offer(np.empty(0, np.uint64), False)
 
     def start(self) -> None:
         """Nothing lies between the host and the core."""
 
-    def offer(self, words: np.ndarray) -> None:
+    def offer(self, words: np.ndarray, reports_only: bool) -> None:
+        """The core itself leaves no result out."""
         self._unsent, self.clocks_in, self.clocks_out = words, [_NO_CLOCKS], [_NO_CLOCKS]
 
-    def advance(self) -> tuple[bool, np.ndarray]:
+    def advance(self) -> Step:
         clocks_in, words, clocks_out = self._buses.stream(self._unsent[:_STEP_WORDS])
         self._unsent = self._unsent[len(clocks_in) :]
         self.clocks_in.append(clocks_in)
         self.clocks_out.append(clocks_out)
-        return len(clocks_in) + len(words) > 0, words
+        return Step(len(clocks_in) + len(words) > 0, words)
 
 
 class SimulatedLink(SimulatedTime):
@@ -77,6 +79,7 @@ class SimulatedLink(SimulatedTime):
 
     name = "The simulated core"
     stream: DirectStream
+    overlaps = False
 
     def __init__(self, manifest: Mapping[str, Any], waves: bool = False) -> None:
         model, params = cached_model(manifest, waves=waves), manifest["params"]

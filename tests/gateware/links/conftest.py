@@ -3,7 +3,7 @@ from amaranth import Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from tectum.hardware.registers import CORE
+from tectum.hardware.registers import CORE, LOADING
 from tectum_gateware.lib.axi import Axi, AxiLite
 from tectum_gateware.lib.register_file import RegisterFile
 
@@ -17,7 +17,7 @@ class CountingCore(wiring.Component):
 
     def elaborate(self, platform):
         m = Module()
-        m.submodules.file = file = RegisterFile(CORE)
+        m.submodules.file = file = RegisterFile(CORE + LOADING)
         wiring.connect(m, wiring.flipped(self.s_axi), file.s_axi)
         m.d.sync += file.clocks.eq(file.clocks + file.load_data.valid)
         return m
