@@ -56,7 +56,7 @@ $(BIN)/python:
 	@touch .venv/.base $@
 
 .venv/.all: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) ".[video,mavlink,ros,cluster,dev,bench]"
+	$(INSTALL) ".[video,mavlink,inivation,prophesee,ros,cluster,dev,bench]"
 	@touch .venv/.base .venv/.video $@
 
 .venv/.simulator: | .venv/.base

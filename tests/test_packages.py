@@ -82,10 +82,10 @@ def test_tests_import_no_benchmarks():
     assert "pytest" in names and not [name for name in names if name.startswith("benchmarks")]
 
 
-@pytest.mark.parametrize("package", ["tectum", "tectum.events", "tectum.video"])
+@pytest.mark.parametrize("package", ["tectum", "tectum.events", "tectum.net", "tectum.video"])
 def test_no_module_hides_a_name_of_the_front_door(package):
     door = importlib.import_module(package)
-    for name in set(door.__all__) - {"events", "video"}:
+    for name in set(door.__all__) - {"events", "net", "video"}:
         assert callable(getattr(door, name)) and getattr(door, name).__doc__
         assert not {f"{package}.{name}", f"{package}.{name}.__init__"} & set(MODULES)
 

@@ -13,7 +13,8 @@ NAMES = (
     *("event_speed", "reading", "reading_scale", "convnet_cpu", "event_jobs", "video_jobs"),
     *("data_sets", "start_up", "driver", "event_accuracy", "event_ncars", "event_detection"),
     *("video_training", "video_speed", "video_memory", "video_accuracy"),
-    *("event_hardware", "systems", "convnet_clocks", "convnet_real", "links", "landing"),
+    *("event_hardware", "systems", "convnet_clocks", "convnet_real", "networks"),
+    *("links", "landing"),
 )
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.convnet_cpu import write_onnx
 from benchmarks.harness import Figure, made, work_folder
 from benchmarks.inputs import street
 from benchmarks.interfaces import Job
+from benchmarks.onnx_peer import write_onnx
 from benchmarks.rom_jobs import rom_jobs
 from tectum import load
 from tectum.video.classify.network import build_network

@@ -10,6 +10,8 @@ from tectum.events.exact import ExactEngine
 from tectum.events.model import EventModel
 from tectum.events.software import SoftwareEngine, SoftwareModel
 from tectum.files.model_file import FORMAT_VERSION, ModelFile
+from tectum.net.trained import TrainedNet
+from tectum.video.convnet.migration import migrated
 from tectum.video.model import VideoModel
 
 
@@ -22,26 +24,43 @@ KINDS = {
     "events": (EventModel, lambda model, events: ExactEngine(never_expiring(model))(events).labels),
     "software": (SoftwareModel, lambda model, events: SoftwareEngine(model)(events).labels),
     "video": (VideoModel, lambda model, chips: model.network.run(chips)),
+    "net": (TrainedNet, lambda model, inputs: model.network.run(model.chips(inputs, len(inputs)))),
 }
+STORED = sorted(Path(__file__).parent.glob("*.tectum"))
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.parametrize("kind", KINDS)
-def test_it_opens_whole_and_answers_as_it_did(kind, version, tmp_path):
-    path = Path(__file__).with_name(f"{kind}-{version}.tectum")
+def test_each_format_version_is_stored():
+    assert {int(path.stem[-1]) for path in STORED} == set(range(1, FORMAT_VERSION + 1))
+
+
+def test_a_network_gives_the_floats_that_it_did():
+    path = Path(__file__).with_name("net-2.tectum")
+    with np.load(path.with_suffix(".npz")) as case:
+        for name, values in TrainedNet.from_file(ModelFile.load(path)).run(case["inputs"]).items():
+            np.testing.assert_allclose(values, case[name], atol=1e-6)
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
+def test_it_opens_whole_and_answers_as_it_did(path, tmp_path):
+    kind = path.stem.rpartition("-")[0]
     stored, (model_class, answer) = ModelFile.load(path), KINDS[kind]
     model = model_class.from_file(stored)
     with np.load(path.with_suffix(".npz")) as case:
         assert np.array_equal(answer(model, case["inputs"]), case["answers"])
 
-    model.to_file().save(tmp_path / "again")
+    (model if kind == "net" else model.to_file()).save(tmp_path / "again")
     again = ModelFile.load(tmp_path / "again")
     assert again.classes == stored.classes
     assert all(np.array_equal(again.tensors[name], old) for name, old in stored.tensors.items())
-    assert holds(again.parameters, stored.parameters)
+    old = dict(stored.parameters)
+    if "network" in old:
+        old["network"] = migrated(old["network"])
+    assert holds(again.parameters, old)
 
 
 def holds(new, old):
     if isinstance(old, dict):
         return all(holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
     return new == old

@@ -32,7 +32,8 @@ def as_floats(values: np.ndarray, coding: Mapping[str, Any]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Interface:
-    """`description` is JSON, and docs/convnet.md explains it. `constants` are the tail's."""
+    """`description` is JSON: the `input`, the tensors that the tail `reads` from the results, its
+    `steps`, and the `outputs`. `constants` are the tail's."""
 
     description: Mapping[str, Any]
     constants: Mapping[str, np.ndarray]

@@ -21,7 +21,7 @@ class Dispatcher(wiring.Component):
     `all_arrived` comes from the reader, and `more_chips` from the job.
 
     The next round's pixels are placed while this one runs. It starts when its inputs have
-    `arrived`, it `has_constants` (weights, table and channels), and enough words have been `drained`
+    `arrived`, it `has_constants` (weights, table, channels), and enough words have been `drained`
     from the output buffer. Inputs before `needed_from` may be overwritten.
     """
 

@@ -144,7 +144,7 @@ class ReadDma(wiring.Component):
         return delay(m, self.running & walker.valid) & (has_room | self.skip_rest)
 
     def _bus(self, m: Module, asking: Signal, for_maps: Signal) -> Value:
-        """Whether a request may be made: at most every third clock, when all counts have caught up."""
+        """Whether a request may be made: every third clock at most, so that counts catch up."""
         axi, counts = self.axi, range(2 * OPEN_READS)
         asked = Signal(counts)
         answered = Signal(counts)

@@ -16,8 +16,8 @@ from tectum.files.output_folder import OutputFolder, files_in
 from tectum.hardware.protocol import DEFAULT_IP
 from tectum.progress import say
 from tectum_gateware.flows.estimate import estimate
-from tectum_gateware.flows.synthesis import synthesise_folder
-from tectum_gateware.flows.timing import Timing
+from tectum_gateware.flows.synthesis import report_rules, synthesise_folder
+from tectum_gateware.flows.timing import report_timing
 from tectum_gateware.flows.toolchain import BITSTREAM, Toolchain
 
 STAGES = ("estimate", "verilog", "synth", "bitstream")
@@ -148,6 +148,7 @@ def _synthesise(folder: Path, board: Board, report: dict[str, Any]) -> None:
     resources = synthesise_folder(folder, board.family)
     too_large = board.lacks(resources)
     report.update(resources._asdict(), fits=too_large is None, counted_by="Yosys")
+    report_rules(folder, board.family, report)
     if too_large:
         raise TectumError(f"{too_large} Train a smaller model, or choose a larger board.")
 
@@ -158,14 +159,14 @@ def _route(folder: Path, toolchain: Toolchain, report: dict[str, Any]) -> None:
     report["routed_by"] = toolchain.name
     if toolchain.caveat:
         report["fmax_caveat"] = toolchain.caveat
-    _check_timing(timing, report)
+    report_timing(timing, report)
     toolchain.finish(folder)
 
 
 def _route_core(folder: Path, board: Board, kind: type[Toolchain], report: dict[str, Any]) -> None:
     if timing := kind.route_core(board, report["engine"], folder):
         report["routed_by"] = "nextpnr, out of context"
-        _check_timing(timing, report)
+        report_timing(timing, report)
     else:
         say(f"A bare core has no bitstream, and {kind.name} does not route one.")
 
@@ -182,12 +183,3 @@ def _first_installed(toolchains: Sequence[Toolchain]) -> Toolchain:
         f"Synthesised, but not routed. Install {names} and build again, or run {scripts} "
         "on a machine that has it."
     )
-
-
-def _check_timing(timing: Timing, report: dict[str, Any]) -> None:
-    report["fmax_mhz"] = timing.fmax_mhz
-    if not timing.met:
-        raise TectumError(
-            f"Timing is missed: the design reaches {timing.fmax_mhz:.1f} MHz and is built for "
-            f"{report['clock_mhz']}. Try a smaller model; route.log has the slowest path."
-        )

@@ -13,13 +13,13 @@ from tectum.errors import TectumError
 from tectum.integers import divide_up
 from tectum.net.inputs import Inputs, Levels, are_pictures, read_array
 from tectum.net.trained import TrainedNet
+from tectum.video.convnet.calibration.ranges import fixed_zeros, zero_for
 from tectum.video.convnet.from_onnx import naming
 from tectum.video.convnet.importing.onnx_file import declared_shape, load_onnx
 from tectum.video.convnet.importing.whole import Imported, import_model
 from tectum.video.convnet.network import net_file
 from tectum.video.convnet.plan import plans_by_board
 from tectum.video.convnet.quantiser import calibration_count, quantise
-from tectum.video.convnet.ranges import fixed_zeros, zero_for
 from tectum_firmware.tail.interface import Interface
 
 Numbers = Sequence[float] | float | None

@@ -12,7 +12,7 @@ from tectum.errors import TectumError
 from tectum.integers import divide_up
 
 # An array, a `.npy` file, or pictures: one, a folder of them, or a video.
-Inputs = str | Path | np.ndarray | Any
+Inputs = Any
 _WHITE = 255
 
 
@@ -55,14 +55,14 @@ class Levels:
             and {means.size, spreads.size} <= {1, 3}
         ):
             raise TectumError(
-                f"--mean is {means.tolist()} and --std {spreads.tolist()}. Give one number or three "
-                "for each, such as 0.485,0.456,0.406. A --std is above 0."
+                f"--mean is {means.tolist()} and --std {spreads.tolist()}. Give one number or "
+                "three for each, such as 0.485,0.456,0.406. A --std is above 0."
             )
         unit = _WHITE if max(*means, *spreads) > 1 else 1
         return cls(tuple((means / unit).tolist()), tuple((spreads / unit).tolist()), bgr)
 
     def batch(self, pictures: np.ndarray, way_in: dict[str, Any]) -> np.ndarray:
-        """From (count, height, width, channels) of grey levels, in the network's order of colours."""
+        """From (count, height, width, channels) of grey levels, in the network's colour order."""
         maps = (pictures / np.float32(_WHITE) - np.array(self.mean, "f4")) / np.array(
             self.std, "f4"
         )

@@ -21,7 +21,7 @@ def write_run(
     output: str | Path,
     driver: ConvnetDriver | None = None,
 ) -> dict[str, Any]:
-    """Run a batch on the CPU or a `driver`, save each output in a `.npz` file, and return totals."""
+    """Run a batch on the CPU or a `driver`, save the outputs in a `.npz` file, and give totals."""
     if Path(output).suffix.lower() != ".npz":
         raise TectumError(f"The outputs go into a .npz file. Name it like {Path(output).stem}.npz.")
     refuse_overwrite(output, *(each for each in (model, source) if isinstance(each, str | Path)))

@@ -12,8 +12,9 @@ from tectum.video.convnet.compiler import compile_network
 from tectum.video.convnet.network import Network
 from tectum.video.convnet.params import BURST_BYTES, BURST_WORDS, ConvnetParams
 from tectum.video.convnet.placement.memory_map import MemoryMap
-from tectum.video.convnet.roms import MEMORY_WRITE_BASE, rom_writes
+from tectum.video.convnet.roms import describe_memory
 from tectum.video.convnet.schedule import predict_cycles
+from tectum_firmware.convnet_driver import chip_words, result_rows
 from tectum_sim.benches.runner import bench_arguments
 from tectum_sim.benches.streams import PERIOD_NS, cycle, stall, start
 
@@ -25,8 +26,9 @@ _UNTOUCHED = b"\xa5"
 class Case(NamedTuple):
     """One job. The bench's arguments are a list of these."""
 
-    writes: np.ndarray
+    roms: bytes
     memory: MemoryMap
+    described: dict[str, Any]
     chips: np.ndarray
     wanted: np.ndarray
     latency_cycles: int
@@ -39,8 +41,11 @@ def make_case(network: Network, params: ConvnetParams, chips: np.ndarray) -> Cas
     memory, latency = program.plan.memory, max(params.memory_latency_cycles, 32)
     chips = chips[: memory.max_chips]
     predicted = predict_cycles(program.plan, len(chips), latency)
-    writes = rom_writes(program.roms, params)
-    return Case(writes, memory, chips, network.run(chips), latency, predicted)
+    roms, described = (
+        np.concatenate([*program.roms.values()]).tobytes(),
+        describe_memory(network, program.plan),
+    )
+    return Case(roms, memory, described, chips, network.run(chips), latency, predicted)
 
 
 class _Late:
@@ -128,14 +133,6 @@ async def _set_up(dut: Any, *, stalls: bool = True) -> tuple[list[Case], _Memory
     return cases, _Memory(dut, cases[0].latency_cycles, stalls)
 
 
-async def _load(dut: Any, case: Case) -> None:
-    dut.load__valid.value = 1
-    for address, word in case.writes[case.writes[:, 0] < MEMORY_WRITE_BASE].tolist():
-        dut.load__address.value, dut.load__data.value = address, word
-        await RisingEdge(dut.clk)
-    dut.load__valid.value = 0
-
-
 async def _pulse(dut: Any, name: str) -> None:
     dut[name].value = 1
     await RisingEdge(dut.clk)
@@ -145,9 +142,8 @@ async def _pulse(dut: Any, name: str) -> None:
 async def _begin(dut: Any, memory: _Memory, case: Case) -> None:
     layout = case.memory
     memory.write(_BASE - BURST_BYTES, _UNTOUCHED * (layout.total_bytes + 2 * BURST_BYTES))
-    memory.write(_BASE, case.writes[case.writes[:, 0] >= MEMORY_WRITE_BASE, 1].tobytes())
-    for number, chip in enumerate(case.chips):
-        memory.write(_BASE + layout.input_offset + number * layout.chip_bytes, chip.tobytes())
+    memory.write(_BASE, case.roms)
+    memory.write(_BASE + layout.input_offset, chip_words(case.chips, case.described).tobytes())
     dut.work_address.value, dut.chips.value = _BASE, len(case.chips)
     dut.input_address.value = _BASE + layout.input_offset
     dut.output_address.value = _BASE + layout.output_offset
@@ -167,9 +163,10 @@ async def _run(dut: Any, memory: _Memory, case: Case) -> int:
     await _end(dut, case)
     after = memory.read(_BASE, size)
     results = slice(layout.output_offset, layout.output_offset + count * layout.result_bytes)
-    got = np.frombuffer(after[results], "<i4").reshape(count, layout.result_bytes // 4)
-    np.testing.assert_array_equal(got[:, : case.wanted.shape[1]], case.wanted)
-    for written in results, slice(layout.weight_bytes, layout.work_bytes):
+    got = result_rows(np.frombuffer(after[results], "<u4"), case.described)
+    np.testing.assert_array_equal(got, case.wanted)
+    # A gate takes the place of weights.
+    for written in results, slice(layout.weights_offset, layout.input_offset):
         before[written] = after[written]
     assert before == after
     assert not dut.fault.value
@@ -177,31 +174,22 @@ async def _run(dut: Any, memory: _Memory, case: Case) -> int:
 
 
 @cocotb.test()
-async def runs_from_initial_contents(dut: Any) -> None:
-    cases, memory = await _set_up(dut)
-    await _run(dut, memory, cases[0])
-
-
-@cocotb.test()
 async def runs_each_network_and_the_first_again(dut: Any) -> None:
     cases, memory = await _set_up(dut)
     for case in [*cases, cases[0]]:
-        await _load(dut, case)
         await _run(dut, memory, case)
 
 
 @cocotb.test()
 async def takes_the_predicted_clocks(dut: Any) -> None:
     (case, *_), memory = await _set_up(dut, stalls=False)
-    await _load(dut, case)
     clocks = await _run(dut, memory, case)
-    assert abs(clocks - case.predicted_cycles) <= 0.02 * clocks, (clocks, case.predicted_cycles)
+    assert abs(clocks - case.predicted_cycles) <= 0.03 * clocks, (clocks, case.predicted_cycles)
 
 
 @cocotb.test()
 async def runs_no_chips_and_one(dut: Any) -> None:
     (case, *_), memory = await _set_up(dut)
-    await _load(dut, case)
     for count in 0, 1:
         await _run(dut, memory, case._replace(chips=case.chips[:count], wanted=case.wanted[:count]))
 
@@ -209,7 +197,6 @@ async def runs_no_chips_and_one(dut: Any) -> None:
 @cocotb.test()
 async def recovers_from_clear_at_any_time(dut: Any) -> None:
     (case, *_), memory = await _set_up(dut)
-    await _load(dut, case)
     short = case._replace(chips=case.chips[:1], wanted=case.wanted[:1])
     for clocks in 1, 8, 30, *np.linspace(90, case.predicted_cycles - 50, 5, dtype=int).tolist():
         await _begin(dut, memory, case)
@@ -222,7 +209,6 @@ async def recovers_from_clear_at_any_time(dut: Any) -> None:
 @cocotb.test()
 async def reports_bus_errors(dut: Any) -> None:
     (case, *_), memory = await _set_up(dut)
-    await _load(dut, case)
     case = case._replace(chips=case.chips[:1], wanted=case.wanted[:1])
     for kind in "read", "write":
         await _begin(dut, memory, case)

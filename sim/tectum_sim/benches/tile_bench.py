@@ -21,6 +21,7 @@ from tectum_sim.benches.runner import bench_arguments
 from tectum_sim.benches.streams import start
 
 _CLOCKS = 600
+_ALU_OUTPUTS = ("total", 1), ("level", Alu.latency)
 
 
 async def _stream(dut: Any, inputs: Mapping[str, Any], outputs: list[str], latency: int) -> Any:
@@ -59,8 +60,8 @@ async def line_buffer(dut: Any) -> None:
     fill = {"fill__valid": [1] * words, "fill__index": range(words), "fill__word": ring.view("<u8")}
     await _stream(dut, fill, [], 1)
 
-    height, row_bytes = 9, 21
-    frame = {"height": height, "row_bytes": row_bytes}
+    height, row_bytes, pad = 9, 21, -77
+    frame = {"height": height, "row_bytes": row_bytes, "pad": pad % 256}
     dut.frame.value = payloads.frame(params).const(frame).as_bits()
     address, address_step = random.integers(0, params.line_bytes, (2, _CLOCKS))
     x, x_step = random.integers(-18, 18, _CLOCKS), random.integers(0, 14, _CLOCKS)
@@ -69,28 +70,32 @@ async def line_buffer(dut: Any) -> None:
         "origin": _words(payloads.origin(params), address=address, x=x, y=y),
         "step": _words(payloads.step(params), address=address_step, x=x_step, y=y_step),
     }
-    got = await _stream(dut, inputs, _ports("window", LANES), LineBuffer.latency)
-    across, down = (x + x_step)[:, None] + np.arange(LANES), (y + y_step)[:, None]
+    got = await _stream(dut, inputs, _ports("window", WORD_BYTES), LineBuffer.latency)
+    across, down = (x + x_step)[:, None] + np.arange(WORD_BYTES), (y + y_step)[:, None]
     inside = (across >= 0) & (across < row_bytes) & (down >= 0) & (down < height)
-    stored = ring.take((address + address_step)[:, None] + np.arange(LANES), mode="wrap")
-    np.testing.assert_array_equal(got, stored * inside)
+    stored = ring.take((address + address_step)[:, None] + np.arange(WORD_BYTES), mode="wrap")
+    np.testing.assert_array_equal(got, np.where(inside, stored, pad))
 
 
 @cocotb.test()
 async def convolver(dut: Any) -> None:
     params, random = bench_arguments(), np.random.default_rng(2)
     await start(dut)
-    window = _edgy(random, -128, 127, _CLOCKS, LANES)
+    window, diagonal = _edgy(random, -128, 127, _CLOCKS, WORD_BYTES), random.random(_CLOCKS) < 0.2
     limit = arithmetic.MAX_WEIGHT
     weights = _edgy(random, -limit, limit, _CLOCKS * GROUP_CHANNELS, LANES)
     weights = weights.reshape(_CLOCKS, GROUP_CHANNELS, LANES)
+    # On the diagonal, the first lane has the last channel's weight too.
+    own = np.arange(GROUP_CHANNELS)[:, None] % LANES == np.arange(LANES)
+    weights[diagonal] *= own
     operands = weights[:, ::2] + (weights[:, 1::2] << payloads.PACK_SHIFT)
-    inputs = dict(zip(_ports("window", LANES), window.T, strict=True))
+    inputs = dict(zip(_ports("window", WORD_BYTES), window.T, strict=True)) | {"diagonal": diagonal}
     for lane, late in enumerate(Convolver.weight_delays):
         for index, values in enumerate((operands if params.packed else weights)[..., lane].T):
             inputs[f"weights__{lane}__{index}"] = np.pad(values, (late, 0))
     got = await _stream(dut, inputs, _ports("sums", GROUP_CHANNELS), Convolver.latency)
-    wanted = np.einsum("tl,tcl->tc", window, weights)
+    wanted = np.einsum("tl,tcl->tc", window[:, :LANES], weights)
+    wanted[diagonal] = (window * weights.sum(axis=2))[diagonal]
     assert wanted.max() == -wanted.min() == LANES * arithmetic.MAX_PRODUCT
     np.testing.assert_array_equal(got[:_CLOCKS], wanted)
 
@@ -139,7 +144,8 @@ async def alu(dut: Any) -> None:
         CHANNEL.pack(bias=row[0], multiplier=row[1], shift_less_one=row[2] - 1)
         for row in np.column_stack([bias, multiplier, shift]).tolist()
     ]
-    got = await _stream(dut, {"sum": sums, "channel": channels}, ["total", "level"], Alu.latency)
+    inputs = {"sum": sums, "channel": channels}
+    got = np.hstack([await _stream(dut, inputs, [name], late) for name, late in _ALU_OUTPUTS])
     level = arithmetic.round_shift((sums + bias) * multiplier, shift)
     level = level.clip(-arithmetic.MAX_LEVEL - 1, arithmetic.MAX_LEVEL)
     np.testing.assert_array_equal(got, np.column_stack([sums + bias, level]))
@@ -147,19 +153,15 @@ async def alu(dut: Any) -> None:
 
 @cocotb.test()
 async def mapper(dut: Any) -> None:
-    """Every level, through one of two tables: a gentle one, and one that mostly clips."""
-    params, random = bench_arguments(), np.random.default_rng(5)
+    """Every level, through two tables: a gentle one, and one that mostly clips."""
+    random, count = np.random.default_rng(5), arithmetic.SEGMENTS
     await start(dut)
     limits = 2 ** (np.array(list(SEGMENT.widths.values())) - 1) - 128
-    tables = [random.integers(-top, top, (arithmetic.SEGMENTS, 2)) for top in (limits // 8, limits)]
-    writes = params.mapper_region.writes(
-        [word for table in tables for word in segment_words(table)]
-    )
-    load = {"load__valid": [1] * len(writes), "load__address": writes[:, 0]}
-    await _stream(dut, load | {"load__data": writes[:, 1]}, [], 3)
-    place = random.permutation(2**arithmetic.LEVEL_BITS)
-    table = random.integers(0, 2, len(place))
-    inputs = {"level": place - arithmetic.MAX_LEVEL - 1, "table": table}
-    got = await _stream(dut, inputs, ["output"], Mapper.latency)
-    wanted = np.array([arithmetic.mapper_outputs(segments) for segments in tables])
-    np.testing.assert_array_equal(got[:, 0], wanted[table, place])
+    for top in limits // 8, limits:
+        segments = random.integers(-top, top, (count, 2))
+        load = {"table__valid": [1] * count, "table__index": range(count)}
+        await _stream(dut, load | {"table__word": segment_words(segments)}, [], 3)
+        place = random.permutation(2**arithmetic.LEVEL_BITS)
+        levels = {"level": place - arithmetic.MAX_LEVEL - 1}
+        got = await _stream(dut, levels, ["output"], Mapper.latency)
+        np.testing.assert_array_equal(got[:, 0], arithmetic.mapper_outputs(segments)[place])

@@ -64,7 +64,8 @@ def _inverted(inputs: int, outputs: int, stride: int, wide: int) -> nn.Module:
 
 
 def mobilenetv2() -> nn.Module:
-    blocks, inputs = [], 32
+    blocks: list[nn.Module] = []
+    inputs = 32
     for outputs, count, stride in (
         (16, 1, 1),
         (24, 2, 2),

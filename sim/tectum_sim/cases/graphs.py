@@ -97,7 +97,7 @@ def random_graph(seed: int, size: int = 14, *, is_classifier: bool = False) -> o
     maps = [net.input]
     for _ in range(random.integers(1, 6)):
         layers = len(net.nodes)
-        made = _BLOCKS[random.integers(len(_BLOCKS))](net, maps[-1], maps)
+        made = _BLOCKS[int(random.integers(len(_BLOCKS)))](net, maps[-1], maps)
         if min(made.size) >= 1 and max(made.size) <= 3 * size and made.channels <= 100:
             maps.append(made)
         else:
@@ -191,7 +191,7 @@ def _excitation(net: GraphWriter, x: Map, _: Sequence[Map]) -> Map:
 
 
 def _normalisation(net: GraphWriter, x: Map, _: Sequence[Map]) -> Map:
-    gain, offset, mean = net.random.normal(0, [[1], [0.3], [0.3]], (3, x.channels))
+    gain, offset, mean = net.random.normal(0, [[1.0], [0.3], [0.3]], (3, x.channels))
     return _activated(
         net, net.node("BatchNormalization", x, gain, offset, mean, np.ones(x.channels))
     )

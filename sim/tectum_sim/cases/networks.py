@@ -1,6 +1,7 @@
 """Networks with seeded weights, to exercise and to time the accelerator. They recognise nothing."""
 
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 import onnx
@@ -36,6 +37,13 @@ TINY = ConvnetParams(
 
 def graph_of(model: onnx.ModelProto) -> Graph:
     return import_model(model, tuple(declared_shape(model)[1:]), prepares=False).graph
+
+
+def graph_of_module(module: Any, side: int) -> Graph:
+    """Of a PyTorch module for square colour pictures, without any tail that the host runs."""
+    from tectum.video.convnet.from_torch import onnx_of
+
+    return graph_of(onnx_of(module, (3, side, side)))
 
 
 def _neovus() -> Graph:

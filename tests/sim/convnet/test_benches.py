@@ -5,10 +5,8 @@ import pytest
 
 from tectum.boards import BOARDS
 from tectum.files.model_file import ModelFile
-from tectum.video.classify.samples import source_chips
 from tectum.video.convnet.network import Network
 from tectum.video.convnet.params import preset
-from tectum.video.model import VideoModel
 from tectum_gateware.convnet.accelerator import Accelerator
 from tectum_gateware.convnet.alu import Alu
 from tectum_gateware.convnet.convolver import Convolver
@@ -23,6 +21,7 @@ from tectum_sim.cases.networks import (
     extreme_chips,
     random_network,
 )
+from tectum_sim.verify.convnet import chips_in
 
 pytestmark = pytest.mark.cocotb
 
@@ -38,7 +37,7 @@ PORTABLE = replace(TINY, packed=False, tiles=2)
         pytest.param("convolver", Convolver, PORTABLE, id="portable-convolver"),
         ("pooler", Pooler, preset(BOARDS["ulx3s"])),
         ("alu", lambda params: Alu(), TINY),
-        ("mapper", Mapper, TINY),
+        ("mapper", lambda params: Mapper(), TINY),
     ],
 )
 def test_block(name, block, params):
@@ -50,17 +49,16 @@ def random_cases(params, seeds):
     return [make_case(net, params, extreme_chips(net.input_shape, 5, 0)) for net in networks]
 
 
-def test_one_bitstream_starts_from_its_roms_and_then_takes_other_networks():
-    cases = random_cases(TINY, [2, 9, 17])
-    tests = ["runs_from_initial_contents", "runs_each_network_and_the_first_again"]
-    run_bench(Accelerator(TINY, cases[0].writes), WHOLE, cases, tests=tests)
+def test_one_bitstream_takes_several_networks():
+    tests = ["runs_each_network_and_the_first_again"]
+    run_bench(Accelerator(TINY), WHOLE, random_cases(TINY, [2, 9, 17]), tests=tests)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("params", [TINY, PORTABLE], ids=["packed", "portable"])
 def test_whole_bench(params):
     cases = random_cases(params, range(2, 10))
-    assert run_bench(Accelerator(params, cases[0].writes), WHOLE, cases) == 6
+    assert run_bench(Accelerator(params), WHOLE, cases) == 5
 
 
 @pytest.mark.slow
@@ -73,15 +71,14 @@ def test_neovus_on_the_zynq_preset():
 @pytest.mark.slow
 @pytest.mark.skipif(not os.environ.get("MODEL"), reason="`make sim MODEL=...` names one")
 def test_the_users_own_model():
-    """Four chips. `tectum verify` runs any number."""
+    """Four chips, or one input of a network. `tectum verify` runs any number."""
     model = ModelFile.load(os.environ["MODEL"])
     if model.engine != "video":
         pytest.skip("the model is for the other engine")
     params, network = preset(BOARDS["zedboard"]), Network.from_file(model)
-    chips = extreme_chips(network.input_shape, 4, 0)
+    count = 1 if model.is_net else 4
+    chips = extreme_chips(network.input_shape, count, 0)
     if source := os.environ.get("INPUT"):
-        whole = VideoModel.from_file(model)
-        chips = source_chips(source, whole.settings, whole.framing, 4)
+        chips = chips_in(model, source, count)
     case = make_case(network, params, chips)
-    tests = ["runs_from_initial_contents"]
-    run_bench(Accelerator(params, case.writes), WHOLE, [case], tests=tests)
+    run_bench(Accelerator(params), WHOLE, [case], tests=["takes_the_predicted_clocks"])

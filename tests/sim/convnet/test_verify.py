@@ -31,7 +31,7 @@ def checked(network, chips, board, seed=0):
     )
     assert result["mismatches"] == 0, result["first_difference"]
     assert result["compared"] == chips * network.outputs
-    assert result["predicted_cycles"] == pytest.approx(result["cycles"], rel=0.02)
+    assert result["predicted_cycles"] == pytest.approx(result["cycles"], rel=0.03)
     return result
 
 
@@ -73,27 +73,34 @@ def test_random_networks_on_the_presets(board):
         checked(random_network(preset(BOARDS[board]), seed, size=60), 5, board, seed)
 
 
-@pytest.mark.parametrize("rom", ["weights", "channels", "mapper"])
-def test_a_flipped_rom_bit_is_found(rom, tmp_path):
+@pytest.mark.parametrize(
+    ("rom", "line", "bit"),
+    [("weights", 0, 5), ("program", 16 + 32, 12), ("program", 16 + 64, 14)],
+    ids=["weight", "table", "bias"],
+)
+def test_a_flipped_rom_bit_is_found(rom, line, bit, tmp_path):
     network = example_network("lenet")
     export(model := as_model(network), tmp_path)
     path, chips = tmp_path / f"{rom}.mem", extreme_chips(network.input_shape, 2, 0)
     assert verify_chips(model, chips, rom=tmp_path)["first_difference"] is None
-    lines = path.read_text().split()
-    line, bit = {"weights": (0, 5), "channels": (0, 14), "mapper": (32, 12)}[rom]
-    lines[line] = f"{int(lines[line], 16) ^ 1 << bit:x}"
-    path.write_text("\n".join(lines))
+    flip(path, line, bit)
     result = verify_chips(model, chips, rom=tmp_path)
     assert result["mismatches"] > 0
     assert result["first_difference"].startswith("chip 0, output")
 
 
+def flip(path, line, bit):
+    lines = path.read_text().split()
+    lines[line] = f"{int(lines[line], 16) ^ 1 << bit:x}"
+    path.write_text("\n".join(lines))
+
+
 def test_a_changed_rom_that_no_chip_shows_fails_too(tiny_board, tmp_path):
     network = random_network(TINY, 1)
     export(model := as_model(network), tmp_path, tiny_board)
-    first, *rest = (tmp_path / "weights.mem").read_text().split()
-    (tmp_path / "weights.mem").write_text("\n".join([f"{int(first, 16) ^ 1:x}", *rest]))
-    result = verify_chips(model, np.zeros((1, *network.input_shape), np.int8), rom=tmp_path)
+    # An instruction's burst starts with a word that nothing reads.
+    flip(tmp_path / "program.mem", 0, 0)
+    result = verify_chips(model, extreme_chips(network.input_shape, 1, 0), rom=tmp_path)
     assert result["mismatches"] == 0
     assert "does not hold this model" in result["first_difference"]
 

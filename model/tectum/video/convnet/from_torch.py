@@ -25,7 +25,7 @@ def graph_from_torch(module: nn.Module, input_shape: Shape = CHIP_SHAPE) -> Grap
 
 
 def onnx_of(module: nn.Module, shape: tuple[int, ...]) -> onnx.ModelProto:
-    """`module` in evaluation mode, for an `input` of `shape`. Its outputs are `output`, `output1`..."""
+    """`module` in evaluation mode, from an `input` of `shape` to `output`, `output1` and so on."""
     like = next(module.parameters(), torch.empty(0))
     if like.dtype != torch.float32:
         module = copy.deepcopy(module).float()

@@ -136,7 +136,7 @@ class Stage:
             by_source = windows.reshape(*windows.shape[:5], *weights.shape[2:])
             return np.einsum("nyxijsc,ijsc->nyxc", by_source, np.ascontiguousarray(weights))
         groups = (np.split(each, geometry.groups, axis=-1) for each in (windows, weights))
-        return np.concatenate([np.tensordot(*pair, 3) for pair in zip(*groups, strict=True)], -1)
+        return np.concatenate([np.tensordot(x, w, 3) for x, w in zip(*groups, strict=True)], -1)
 
 
 def _windows(maps: np.ndarray, window: Pair, stride: Pair) -> np.ndarray:

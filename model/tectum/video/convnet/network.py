@@ -157,7 +157,8 @@ class Network:
             geometry, sources = Geometry(**entry["geometry"]), tuple(map(_view, entry["sources"]))
             rest = entry["macs"], Activation(entry["activation"]), _view(entry["gate"])
             stages.append(Stage(entry["name"], geometry, sources, weights, bias, *rest))
-            integers.append(IntegerStage(*arrays, *(entry[name] for name in _INTEGER_NUMBERS)))
+            arguments: list[Any] = [*arrays, *(entry[name] for name in _INTEGER_NUMBERS)]
+            integers.append(IntegerStage(*arguments))
         graph = Graph(stored["input_shape"], tuple(stages), stored["results"])
         return cls(graph, tuple(integers), stored["input_scale"], stored["input_zero"])
 

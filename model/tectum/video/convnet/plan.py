@@ -70,7 +70,7 @@ def plan_graph(graph: Graph, params: ConvnetParams) -> Plan:
     first_steps, gates, steps = {}, {}, 0
     for reach in dict.fromkeys(one.reach for one in passes):
         if reach.task.gate and not reach.groups.start:
-            # It starts a burst, so that no earlier pass has to fetch any of it before it is written.
+            # It starts a burst, so that no earlier pass fetches any of it before it is written.
             steps += -steps % BURST_WORDS
             gates[reach.task.gate] = steps * LANES
         first_steps[reach], steps = steps, steps + reach.weight_steps

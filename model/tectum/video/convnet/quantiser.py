@@ -23,11 +23,11 @@ from tectum.video.convnet.arithmetic import (
     mapper_outputs,
     straight_segments,
 )
+from tectum.video.convnet.calibration.ranges import HEADROOM, Coding, choose_coding, fixed_zeros
+from tectum.video.convnet.calibration.rounding import round_weights
 from tectum.video.convnet.exact import IntegerStage
 from tectum.video.convnet.graph import Graph, Maps, Stage, gather, unsupported
 from tectum.video.convnet.network import Network, check_chips
-from tectum.video.convnet.ranges import HEADROOM, Coding, choose_coding, fixed_zeros
-from tectum.video.convnet.rounding import round_weights
 
 _MOST_CHIPS = 512
 # Of the largest map, over all the chips that are calibrated on, and over those worked on at once.
@@ -145,8 +145,8 @@ def _mapping(
     reach = 4 * float(np.abs(sums).max()) or 1.0
     grid = np.linspace(-reach, reach, 2**14)
     moves = steps(grid).clip(-128, 127)
-    first = np.argmax(np.abs(moves - moves[0]) > _STILL_STEPS)
-    last = len(grid) - 1 - np.argmax(np.abs(moves[::-1] - moves[-1]) > _STILL_STEPS)
+    first = int(np.argmax(np.abs(moves - moves[0]) > _STILL_STEPS))
+    last = len(grid) - 1 - int(np.argmax(np.abs(moves[::-1] - moves[-1]) > _STILL_STEPS))
     low, high = grid[max(first - 1, 0)], grid[min(last + 1, len(grid) - 1)]
     # Many functions have a kink at 0, so a knot falls there.
     width = (high - low) / (SEGMENTS - 1)
@@ -180,7 +180,8 @@ def _integer_stage(
     else:
         # A channel whose weights have died away must still be able to hold its bias.
         least = 4 * np.abs(stage.bias - mapping.centre) * geometry.summed / MAX_BIAS
-        inputs = _sample_inputs(stage, rounded, input_scale[0]) if geometry.groups == 1 else None
+        is_dense = geometry.groups == 1 and not geometry.is_channelwise
+        inputs = _sample_inputs(stage, rounded, input_scale[0]) if is_dense else None
         weights, step = round_weights(stage.weights * input_scale, least, inputs)
     as_floats = (weights * step[:, None, None, None] / input_scale).astype(np.float32)
     sums, bias = _sums(replace(stage, weights=as_floats), rounded), stage.bias.astype(float)

@@ -84,7 +84,7 @@ def hardware_params(manifest: Mapping[str, Any]) -> ConvnetParams:
 
 
 def load_writes(folder: Path, manifest: Mapping[str, Any], params: ConvnetParams) -> np.ndarray:
-    """uint32 rows of (address, word), from the ROM files. An address counts words of the work area."""
+    """uint32 rows of (address, word), from the ROM files, for the start of the work area."""
     counts = manifest["rom_words"]
     roms = (
         read_exported(Path(folder, f"{name}.mem"), 8 * WORD_BYTES, counts[name]) for name in _ROMS

@@ -1,6 +1,6 @@
 """Predicts a job's clocks, by following each burst and each round through the accelerator.
 
-The fixed delays are those of `tectum_gateware.convnet`, and a test holds the two together.
+The fixed delays are fitted to `tectum_gateware.convnet`, and a test holds the two together.
 """
 
 from bisect import bisect_left
@@ -10,19 +10,19 @@ from itertools import accumulate
 from tectum.video.convnet.params import BURST_BYTES, BURST_WORDS, OPEN_READS, WORD_BYTES
 from tectum.video.convnet.plan import Order, Plan
 
-# From the end of a pass to the request for the next instruction, and from its last word to the pass.
-_FETCH_CYCLES, _SETTLE_CYCLES = 10, 11
+# From a pass's end to the request for the next instruction, and from its last word to the pass.
+_FETCH_CYCLES, _SETTLE_CYCLES = 7, 10
 # From the start of a round to that of the next, beyond a clock for each pixel placed.
 _PLACING_CYCLES = 4
 # From one read request to the next, and the same of writes.
-_REQUEST_CYCLES, _ANNOUNCE_CYCLES = 3, 4
+_REQUEST_CYCLES, _ANNOUNCE_CYCLES = 4, 4
 # From data, room or an answer to whatever waited for it.
-_NOTICE_CYCLES = 5
+_NOTICE_CYCLES = 2
 # From a round's last step to its words in the output buffer, beyond two clocks a pixel. Totals
 # come sooner.
-_PIPELINE_CYCLES, _TOTALS_CYCLES = 46, 28
+_PIPELINE_CYCLES, _TOTALS_CYCLES = 48, 27
 # From a burst's announcement to its first word on the bus. The next is announced once so few wait.
-_SENDING_CYCLES, _LOW_WORDS = 7, 8
+_SENDING_CYCLES, _LOW_WORDS = 6, 9
 
 
 class _Stream:

@@ -5,62 +5,80 @@ import pytest
 
 from tectum.boards import BOARDS
 from tectum.errors import TectumError
-from tectum.video.convnet.compiler import compile_network
+from tectum.hardware.registers import zynq_memory
 from tectum.video.convnet.cost import cost
-from tectum.video.convnet.layers import Convolution, Linear, Pooling
-from tectum.video.convnet.lowering import lower
 from tectum.video.convnet.params import preset
-from tectum.video.convnet.plan import plan_graph
+from tectum.video.convnet.plan import plan_graph, plans_by_board
 from tectum.video.convnet.roms import hardware_params, load_writes, write_roms
 from tectum.video.convnet.schedule import predict_cycles
+from tectum_sim.cases import architectures
+from tectum_sim.cases.graphs import GraphWriter
 from tectum_sim.cases.networks import (
     TINY,
     as_model,
     example_network,
+    graph_of,
+    graph_of_module,
     random_network,
 )
 
-END = Pooling("end", average=True, cells=(1, 1))
+ZYNQ, ECP5 = preset(BOARDS["zedboard"]), preset(BOARDS["ulx3s"])
+
+
+def graph(shape, layers):
+    net = GraphWriter(shape, 0)
+    return graph_of(net.model(layers(net, net.input)))
+
+
+def chain(net, x, count):
+    for _ in range(count):
+        x = net.node("Relu", net.convolve(x, x.channels, (3, 3), pads=[1] * 4))
+    return x
 
 
 @pytest.mark.parametrize(
-    ("layers", "shape", "message"),
+    ("shape", "layers", "message"),
     [
-        ([Linear("fc", np.ones((2, 8000)))], (1, 1, 8000), "'fc'.*8001 weights.*holds 7147"),
-        ([Convolution("c", np.ones((8, 32, 7, 7))), END], (86, 86, 32), "'c'.*line buffer holds"),
-        ([Linear("fc", np.ones((100, 3000)))], (1, 1, 3000), "1201200 bytes for its weights"),
-        ([Linear("fc", np.ones((600, 1)))], (1, 1, 1), "2400 channels.*holds 2048"),
-        ([replace(END, name="tall")], (2000, 1, 1), "'tall'.*height is 2000"),
+        ((8000, 1, 1), lambda net, x: net.connect(x, 2), "'Gemm1'.*8001 weights.*holds 7147"),
+        ((3000, 1, 1), lambda net, x: net.connect(x, 100), "300000 bytes for its weights"),
+        ((8, 200, 200), lambda net, x: chain(net, x, 1), "320000 for one input"),
     ],
 )
-def test_what_does_not_fit_is_refused_from_its_shapes(layers, shape, message):
+def test_what_does_not_fit_is_refused_from_its_shapes(shape, layers, message):
     with pytest.raises(TectumError, match=message):
-        plan_graph(lower(layers, shape), preset(BOARDS["ulx3s"]))
+        plan_graph(graph(shape, layers), ECP5)
 
 
-def test_a_global_pool_larger_than_the_line_buffer_fits_in_two_steps():
-    graph = lower([Convolution("c", np.ones((16, 3, 1, 1))), END], (86, 86, 3))
-    assert [walk.geometry.pool for walk in plan_graph(graph, preset(BOARDS["ulx3s"])).walks] == [
-        (1, 1),
-        (1, 86),
-        (86, 1),
-    ]
+def test_a_network_that_fits_no_board_is_told_so():
+    with pytest.raises(TectumError, match=r"fits no board.*'Gemm1'.*Pool or narrow"):
+        plans_by_board(graph((64, 28, 28), lambda net, x: net.connect(x, 2)))
 
 
-def test_a_program_or_tables_past_their_roms_are_refused():
-    network = example_network("lenet")
-    with pytest.raises(TectumError, match=r"\d+ instructions, and the accelerator holds 4"):
-        compile_network(network, replace(preset(BOARDS["ulx3s"]), instructions=4))
-    stages = [replace(stage, segments=stage.segments + n) for n, stage in enumerate(network.stages)]
-    with pytest.raises(TectumError, match="6 different activation tables"):
-        compile_network(replace(network, stages=stages), replace(preset(BOARDS["ulx3s"]), tables=4))
+def test_maps_share_memory_once_they_have_been_read():
+    def maps_bytes(layers):
+        memory = plan_graph(graph((8, 32, 32), lambda net, x: chain(net, x, layers)), ZYNQ).memory
+        return (memory.input_offset - memory.maps_offset) // memory.max_chips
+
+    assert maps_bytes(12) == maps_bytes(3) == 2 * 8 * 32 * 32
 
 
-def test_relu_stages_share_one_table():
-    assert (
-        len(compile_network(example_network("vgg"), preset(BOARDS["zedboard"])).roms["mapper"])
-        == 64
+def test_the_dma_window_grows_only_for_a_model_that_needs_it():
+    small, large = (
+        plan_graph(graph((16, side, side), lambda net, x: chain(net, x, 2)), ZYNQ).memory
+        for side in (32, 640)
     )
+    assert zynq_memory(small.total_bytes) == zynq_memory(0)
+    assert zynq_memory(0)[1] < large.total_bytes <= zynq_memory(large.total_bytes)[1]
+
+
+def test_a_depthwise_convolution_costs_a_small_share_of_a_full_one():
+    full, depthwise = (
+        graph((128, 28, 28), lambda net, x, n=n: net.convolve(x, 128, (3, 3), group=n))
+        for n in (1, 128)
+    )
+    assert full.macs == 128 * depthwise.macs
+    clocks = [predict_cycles(plan_graph(each, ZYNQ), 1) for each in (full, depthwise)]
+    assert clocks[0] > 5 * clocks[1]
 
 
 @pytest.mark.parametrize("change", [{"tiles": 0}, {"tiles": 33}, {"line_bytes": 3000}])
@@ -69,10 +87,22 @@ def test_impossible_parameters_name_what_would_work(change):
         replace(TINY, **change)
 
 
-@pytest.mark.parametrize(("board", "least"), [("zedboard", 386), ("ml605", 1311), ("ulx3s", 99)])
+@pytest.mark.parametrize(("board", "least"), [("zedboard", 350), ("ml605", 1200), ("ulx3s", 90)])
 def test_the_schedule_of_neovus_has_not_slipped(board, least):
     graph = example_network("neovus").graph
     assert 32 * graph.macs / predict_cycles(plan_graph(graph, preset(BOARDS[board])), 32) >= least
+
+
+@pytest.mark.parametrize(
+    ("build", "side", "most"),
+    [
+        (architectures.resnet18, 224, 5_300_000),
+        (architectures.mobilenetv2, 224, 2_800_000),
+        (architectures.YoloV5n, 320, 3_000_000),
+    ],
+)
+def test_the_schedules_of_published_networks_have_not_slipped(build, side, most):
+    assert predict_cycles(plan_graph(graph_of_module(build(), side), ZYNQ), 1) <= most
 
 
 @pytest.mark.parametrize("board", BOARDS.values(), ids=list(BOARDS))

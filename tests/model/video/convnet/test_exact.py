@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -15,15 +16,16 @@ from hypothesis import strategies as st
 from tectum.errors import TectumError
 from tectum.files.model_file import ModelFile
 from tectum.video.convnet import arithmetic
-from tectum.video.convnet.layers import Linear
-from tectum.video.convnet.lowering import lower
+from tectum.video.convnet.graph import gather
 from tectum.video.convnet.network import Network
 from tectum.video.convnet.quantiser import quantise
+from tectum_sim.cases.graphs import GraphWriter
 from tectum_sim.cases.networks import (
     TINY,
     as_model,
     example_network,
     extreme_chips,
+    graph_of,
     random_network,
 )
 
@@ -38,57 +40,83 @@ def test_halves_go_up():
     assert [arithmetic.round_shift(half, 1) for half in (-3, -1, 1, 3)] == [-1, 0, 1, 2]
 
 
-def plain_totals(stage, chip):
+def plain_stage(stage, integer, maps, gives_totals):
+    """One chip's map, a pixel at a time."""
     geometry = stage.geometry
     top, left, bottom, right = geometry.padding
-    padded = np.pad(chip.astype(np.int64), ((top, bottom), (left, right), (0, 0)))
-    totals = np.empty(geometry.output_shape, np.int64)
-    for pixel in np.ndindex(totals.shape[:2]):
+    sides = (top, bottom), (left, right), (0, 0)
+    padded = np.pad(gather(stage.joined, maps), sides, constant_values=integer.pad)
+    weights = integer.weights.astype(np.int64)
+    if stage.gate:
+        weights = gather(stage.gate, maps).reshape(-1, 1, 1, 1)
+    made = np.empty((*geometry.pooled_size, geometry.channels), np.int64)
+    for pixel in np.ndindex(made.shape[:2]):
         sums = []
         for window in np.ndindex(geometry.pool):
             y, x = (np.multiply(pixel, geometry.pool_stride) + window) * geometry.stride
-            patch = padded[y : y + geometry.kernel[0], x : x + geometry.kernel[1]]
-            sums.append((stage.weights * patch).sum((1, 2, 3)))
-        totals[pixel] = (np.sum if geometry.average else np.max)(sums, 0) + stage.bias
-    return totals
+            rows, columns = np.indices(geometry.kernel) * np.reshape(geometry.dilation, (2, 1, 1))
+            patch = padded[y + rows, x + columns][..., stage.fan_in]
+            sums.append(np.einsum("yxoi,oyxi->o", patch, weights))
+        made[pixel] = (np.sum if geometry.average else np.max)(sums, 0) + integer.bias
+    for rows, columns, counted in [] if gives_totals else geometry.regions():
+        region = made[rows.start : rows.stop, columns.start : columns.stop]
+        region[:] = plain_outputs(region, *integer.scaling(geometry.summed, counted), integer)
+    return made.repeat(geometry.repeat[0], 0).repeat(geometry.repeat[1], 1)
 
 
-def plain_outputs(stage, totals):
-    product = totals * stage.multiplier
-    level = np.clip((product + 2 ** (stage.shift.astype(np.int64) - 1)) >> stage.shift, -2048, 2047)
-    base, slope = np.moveaxis(stage.segments[level // 64 + 32], -1, 0)
+def plain_outputs(totals, multiplier, shift, integer):
+    level = (totals * multiplier + 2 ** (shift.astype(np.int64) - 1)) >> shift
+    level = np.clip(level, -2048, 2047)
+    base, slope = np.moveaxis(integer.segments[level // 64 + 32], -1, 0)
     return np.clip((base + slope * (level % 64) + 128) // 256, -128, 127)
 
 
-@pytest.mark.parametrize("seed", range(25))
-def test_every_stage_equals_plain_arithmetic(seed, monkeypatch):
-    """With this processor's kernel, and with the portable one in both its widths."""
-    if seed % 3:
-        monkeypatch.setattr("tectum.video.convnet.exact.VALUE_BYTES", 2)
-        monkeypatch.setattr("tectum.video.convnet.exact.TAP_BYTES", 4 * (seed % 3))
+@pytest.mark.parametrize("seed", range(40))
+def test_every_stage_equals_plain_arithmetic(seed):
     network = random_network(TINY, seed)
-    chips = extreme_chips(network.input_shape, 5, seed)
-    traced = network.trace(chips)
-    for number, maps in enumerate(chips):
-        for stage, got in zip(network.stages, traced, strict=True):
-            totals = plain_totals(stage, maps)
-            maps = totals if stage is network.stages[-1] else plain_outputs(stage, totals)
-            np.testing.assert_array_equal(got[number], maps)
+    chips = extreme_chips(network.input_shape, 4, seed)
+    traced, graph = network.trace(chips), network.graph
+    for number, chip in enumerate(chips):
+        maps = {0: chip.astype(np.int64)}
+        for (made, stage), integer in zip(graph.numbered(), network.stages, strict=True):
+            maps[made] = plain_stage(stage, integer, maps, graph.gives_totals(made))
+            np.testing.assert_array_equal(traced[made - 1][number], maps[made])
+
+
+@pytest.mark.slow
+def test_the_kernel_for_a_processor_with_no_vector_extensions_is_exact_too():
+    test = f"{__file__}::test_every_stage_equals_plain_arithmetic"
+    plain = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    assert subprocess.run([sys.executable, "-m", "pytest", "-q", test], env=plain).returncode == 0
+
+
+def linear(inputs):
+    net = GraphWriter((inputs, 1, 1), 0)
+    return graph_of(net.model(net.connect(net.input, 2)))
 
 
 def test_the_longest_sum_with_the_largest_bias_does_not_overflow():
     inputs = arithmetic.MAX_BIAS // arithmetic.MAX_PRODUCT
     chips = np.full((1, 1, 1, inputs), -128, np.int8)
-    weights = np.repeat([[-1.0], [1.0]], inputs, axis=1)
-    network = quantise(lower([Linear("all", weights)], (1, 1, inputs)), chips)
+    network = quantise(linear(inputs), chips)
+    weights = np.repeat(np.int8([-127, 127]), inputs).reshape(2, 1, 1, inputs)
     bias = np.array([arithmetic.MAX_BIAS, -arithmetic.MAX_BIAS], np.int32)
-    network = replace(network, stages=(replace(network.stages[0], bias=bias),))
+    network = replace(network, stages=(replace(network.stages[0], weights=weights, bias=bias),))
     total = inputs * arithmetic.MAX_PRODUCT + arithmetic.MAX_BIAS
     assert network.run(chips).tolist() == [[total, -total]]
 
-    longer = lower([Linear("all", np.ones((1, inputs + 1)))], (1, 1, inputs + 1))
-    with pytest.raises(TectumError, match=f"'all'.*more than {inputs} products"):
-        quantise(longer, np.ones((1, 1, 1, inputs + 1), np.int8))
+    with pytest.raises(TectumError, match=f"'Gemm1'.*more than {inputs} products"):
+        quantise(linear(inputs + 1), np.ones((1, 1, 1, inputs + 1), np.int8))
+
+
+def test_threads_that_share_one_input_change_nothing():
+    net = GraphWriter((8, 80, 80), 0)
+    x = net.node("Relu", net.convolve(net.input, 32, (3, 3), pads=[1] * 4))
+    x = net.node("Add", x, net.convolve(x, 32, (3, 3), pads=[1] * 4))
+    chips = extreme_chips((80, 80, 8), 1, 0)
+    network = quantise(graph_of(net.model(x)), chips)
+    for _ in range(5):
+        np.testing.assert_array_equal(network.run(chips, 3), network.run(chips, 1))
 
 
 def test_batch_size_threads_and_strides_change_nothing():

@@ -1,10 +1,11 @@
-"""Both importers and the quantiser, against PyTorch itself."""
+"""The importer and the quantiser, against PyTorch and ONNX Runtime."""
 
 import warnings
 from dataclasses import replace
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 import torch
 from onnx import helper, numpy_helper
@@ -17,8 +18,13 @@ from tectum.errors import TectumError
 from tectum.video.classify.network import build_network
 from tectum.video.convnet.from_onnx import graph_from_onnx
 from tectum.video.convnet.from_torch import graph_from_torch
+from tectum.video.convnet.importing.onnx_file import declared_shape
+from tectum.video.convnet.importing.whole import import_model
 from tectum.video.convnet.quantiser import quantise
 from tectum.video.convnet.report import compare_layers
+from tectum_firmware.tail.interface import as_floats
+from tectum_firmware.tail.operators import POINTWISE
+from tectum_sim.cases.graphs import random_graph
 
 SHAPE = (20, 16, 3)
 CHIPS = np.random.default_rng(0).integers(-128, 128, (40, *SHAPE), np.int8)
@@ -53,6 +59,32 @@ class Residual(nn.Module):
         return x + self.conv(x)
 
 
+class Excited(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv, self.gate = nn.Conv2d(3, 10, 3), nn.Linear(10, 10)
+
+    def forward(self, x):
+        x = self.conv(x).relu()
+        return x * self.gate(x.mean((2, 3))).sigmoid()[:, :, None, None]
+
+
+class Shuffled(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.wide, self.branch = nn.Conv2d(3, 12, 3), nn.Conv2d(6, 6, 1)
+
+    def forward(self, x):
+        kept, changed = self.wide(x).relu().chunk(2, 1)
+        x = torch.cat([kept, self.branch(changed).relu()], 1)
+        return x.view(len(x), 2, 6, 18, 14).transpose(1, 2).flatten(1, 2)
+
+
+class Focus(nn.Module):
+    def forward(self, x):
+        return torch.cat([x[..., y::2, z::2] for y in (0, 1) for z in (0, 1)], 1)
+
+
 def headed(*layers):
     return nn.Sequential(*layers, nn.Flatten(), nn.LazyLinear(5))
 
@@ -80,6 +112,15 @@ MODULES = {type(activation).__name__: with_pool(activation) for activation in AC
     "head": lambda: nn.Sequential(
         headed(), nn.BatchNorm1d(5), nn.ReLU(), nn.Dropout(), nn.Linear(5, 2), nn.Sigmoid()
     ),
+    "9x9 dilated": lambda: headed(nn.Conv2d(3, 2, 9), nn.Tanh(), nn.Conv2d(2, 4, 3, dilation=2)),
+    "wide padding": lambda: headed(nn.Conv2d(3, 2, 1, padding=2), nn.ZeroPad2d((1, 0, 2, 3))),
+    "upsampled": lambda: headed(nn.Conv2d(3, 2, 5), nn.ReLU(), nn.Upsample(scale_factor=2)),
+    "ceil_mode": lambda: headed(nn.MaxPool2d(3, 2, 1, ceil_mode=True)),
+    "uneven mean": lambda: headed(nn.AvgPool2d(3, 2, 1, count_include_pad=False)),
+    "residual": lambda: headed(Residual()),
+    "excited": lambda: headed(Excited()),
+    "shuffled": lambda: headed(Shuffled(), nn.Conv2d(12, 4, 1)),
+    "focus": lambda: headed(Focus(), nn.Conv2d(12, 4, 3, padding=1)),
     "functional": Functional,
     "averaging": Averaging,
 }
@@ -97,69 +138,53 @@ def made(factory):
     return module.eval()
 
 
-def through_torch(module, folder):
-    return graph_from_torch(module, SHAPE)
-
-
-def through_onnx(module, folder):
-    path, batch = folder / "net.onnx", {"chips": {0: "batch"}}
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            module, (FLOATS,), path, input_names=["chips"], dynamic_axes=batch, dynamo=False
-        )
-    return graph_from_onnx(path)
-
-
-importers = pytest.mark.parametrize("importer", [through_torch, through_onnx])
-
-
-@importers
 @pytest.mark.parametrize("name", MODULES)
-def test_float_and_integer_networks_follow_pytorch(name, importer, tmp_path):
+def test_float_and_integer_networks_follow_pytorch(name):
     module = made(MODULES[name])
-    network = quantise(importer(module, tmp_path), CHIPS[:32])
+    network = quantise(graph_from_torch(module, SHAPE), CHIPS[:32])
     wanted = module(FLOATS).detach().numpy()
     np.testing.assert_allclose(network.run_float(CHIPS), wanted, atol=1e-3)
     error = network.scores(network.run(CHIPS)) - wanted
     assert error.std() < 0.03 * wanted.std()
 
 
-@importers
-def test_a_final_softmax_leaves_the_logits(importer, tmp_path):
+def test_random_graphs_follow_onnx_runtime():
+    for seed in range(150):
+        model = random_graph(seed)
+        shape = tuple(declared_shape(model)[1:])
+        inputs = np.random.default_rng(seed).normal(size=(3, *shape)).astype("f4")
+        wanted = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": inputs})
+        for got, each in zip(import_model(model, shape).run(inputs).values(), wanted, strict=True):
+            np.testing.assert_allclose(got, each, atol=1e-4, rtol=1e-4, err_msg=f"seed {seed}")
+
+
+def test_a_final_softmax_leaves_the_logits():
     module = made(headed)
-    network = quantise(importer(nn.Sequential(module, nn.Softmax(1)), tmp_path), CHIPS)
+    network = quantise(graph_from_torch(nn.Sequential(module, nn.Softmax(1)), SHAPE), CHIPS)
     np.testing.assert_allclose(network.run_float(CHIPS), module(FLOATS).detach(), atol=1e-4)
 
 
-@importers
 @pytest.mark.parametrize(
-    ("factory", "message"),
+    ("layer", "message"),
     [
-        (lambda: headed(nn.Conv2d(3, 2, 9)), "a 9x9 convolution"),
-        (lambda: headed(nn.Conv2d(3, 2, 3, dilation=2)), "a dilated Conv"),
-        (lambda: headed(nn.Conv2d(3, 2, 1, padding=1)), "Pad by less than the window"),
-        (lambda: headed(nn.Conv2d(3, 2, 3, padding=1, padding_mode="reflect")), "(?i)run.*pad"),
-        (lambda: headed(nn.ConvTranspose2d(3, 2, 3)), "ConvTranspose"),
-        (lambda: headed(nn.Upsample(scale_factor=2)), "Upsample|Resize"),
-        (lambda: headed(nn.MaxPool2d(3, 2, 1)), "values that may be negative"),
-        (lambda: headed(nn.MaxPool2d(3, ceil_mode=True)), "ceil_mode"),
-        (lambda: headed(nn.AvgPool2d(3, 2, 1, count_include_pad=False)), "divides by other"),
-        (lambda: headed(nn.Softmax(1)), "softmax before the last"),
-        (lambda: headed(Residual()), "(?i)add, which is off the one path"),
-        (lambda: nn.Sequential(nn.Conv2d(3, 2, 7)), "ends in a 14x10 map"),
+        (nn.Conv2d(3, 2, 3, padding=1, padding_mode="reflect"), "Pad in reflect.*Pad with zeros"),
+        (nn.ConvTranspose2d(3, 2, 3), "ConvTranspose.*Use nearest upsampling"),
+        (nn.Upsample(scale_factor=2, mode="bilinear"), "Resize.*the mode `nearest`"),
+        (nn.GroupNorm(1, 3), "Normalization.*Use batch norm"),
+        (nn.Softmax(1), "Softmax, and the Gemm .* comes after it"),
     ],
 )
-def test_what_cannot_run_is_refused_by_name(factory, message, importer, tmp_path):
-    with pytest.raises(TectumError, match=message):
-        importer(made(factory), tmp_path)
+def test_what_cannot_run_is_refused_with_its_layer_and_a_remedy(layer, message):
+    with pytest.raises(TectumError, match=f"Layer '/0/.*cannot run.*{message}"):
+        graph_from_torch(made(lambda: headed(layer)), SHAPE)
 
 
 def test_a_wrong_input_size_and_broken_weights_are_named():
     module = made(headed)
-    with pytest.raises(TectumError, match="'1' takes 960 inputs, and is given 22188"):
+    with pytest.raises(TectumError, match=r"input of \(3, 86, 86\).*22188 and 960"):
         graph_from_torch(module)
     module[1].weight.data[0, 0] = torch.nan
-    with pytest.raises(TectumError, match="'1' has weights that are not finite"):
+    with pytest.raises(TectumError, match="'/1/Gemm' has weights that are not finite"):
         graph_from_torch(module, SHAPE)
 
 
@@ -167,7 +192,7 @@ def test_a_wrong_input_size_and_broken_weights_are_named():
 def test_a_file_that_is_no_onnx_is_named(content, tmp_path):
     if content is not None:
         (tmp_path / "net.onnx").write_bytes(content)
-    with pytest.raises(TectumError, match=r"net\.onnx is no readable ONNX file"):
+    with pytest.raises(TectumError, match=r"net\.onnx: It is no readable ONNX file"):
         graph_from_onnx(tmp_path / "net.onnx")
 
 
@@ -215,18 +240,19 @@ def test_dead_channels_keep_their_bias():
     module[0].weight.data[:2] *= torch.tensor([0, 1e-20])[:, None, None, None]
     module[0].bias.data[:2] = 0.8
     network = quantise(graph_from_torch(module, SHAPE), CHIPS)
-    outputs = network.trace(CHIPS)[0][..., :2] * network.stages[0].output_scale
+    outputs = as_floats(network.trace(CHIPS)[0], network.coding(1))[..., :2]
     np.testing.assert_allclose(outputs, np.tanh(0.8), atol=0.01)
 
 
 def test_the_report_shows_where_an_error_begins():
-    network = quantise(graph_from_torch(made(Functional), SHAPE), CHIPS)
-    assert all(row["snr_db"] > 30 for row in compare_layers(network, CHIPS))
+    layers = nn.Conv2d(3, 6, 5), nn.ReLU(), nn.Conv2d(6, 2, 1), nn.Tanh()
+    network = quantise(graph_from_torch(made(lambda: headed(*layers)), SHAPE), CHIPS)
+    assert all(row["snr_db"] > 25 for row in compare_layers(network, CHIPS))
     first, second, last = network.stages
     second = replace(second, multiplier=second.multiplier // 2)
     rows = compare_layers(replace(network, stages=(first, second, last)), CHIPS)
-    assert [row["snr_db"] > 30 for row in rows] == [True, False, False]
-    assert [row["macs"] for row in rows] == [16 * 12 * 6 * 75, 0, 288 * 4]
+    assert [row["snr_db"] > 25 for row in rows] == [True, False, False]
+    assert [row["macs"] for row in rows] == [192 * 6 * 75, 192 * 12, 384 * 5]
 
 
 def test_neovus_has_the_size_that_the_manual_gives():
@@ -246,11 +272,17 @@ def test_a_pruned_checkpoint_is_read_with_its_own_weights():
     assert loaded.training
 
 
-def test_a_hook_that_changes_values_is_found_out():
+def test_a_hook_that_changes_values_is_followed():
     module = made(Functional)
     module.conv.register_forward_hook(lambda _, __, maps: maps.flip(1))
+    network = quantise(graph_from_torch(module, SHAPE), CHIPS)
+    np.testing.assert_allclose(network.run_float(CHIPS), module(FLOATS).detach(), atol=1e-4)
+
+
+def test_a_misread_layer_is_found_out(monkeypatch):
+    monkeypatch.setitem(POINTWISE, "Tanh", np.sin)
     with pytest.raises(TectumError, match="gives other outputs"):
-        graph_from_torch(module, SHAPE)
+        graph_from_torch(made(Functional), SHAPE)
 
 
 def saved_onnx(folder, steps, **constants):
@@ -275,7 +307,7 @@ def test_a_reshape_that_is_no_flatten_is_found_out(tmp_path):
     shapes = {"shape": np.array([1, 4, 3]), "flat": np.array([1, 12])}
     w = np.random.default_rng(0).normal(size=(12, 2)).astype("f4")
     path = saved_onnx(tmp_path, steps, **shapes, offsets=np.float32([1, -2, 3]), w=w)
-    with pytest.raises(TectumError, match="reshape that is no flatten"):
+    with pytest.raises(TectumError, match=r"Layer 'moved'.*Add of a reshaped map"):
         graph_from_onnx(path)
 
 

@@ -161,7 +161,7 @@ def channel_block(
 
 
 def _levels(builder: Any, sums: Any, bias: Any, factors: Any, first_factor: Any) -> list[Any]:
-    """Each pixel's levels. A double holds a total times its multiplier exactly, and the half too."""
+    """Each pixel's levels. A double holds a total times its multiplier exactly, and a half too."""
     bias, factors = _load(builder, bias, 0, _WORDS), _load(builder, factors, first_factor, _DOUBLES)
     half, lowest, highest = (
         _DOUBLES([x] * BLOCK) for x in (0.5, -MAX_LEVEL - 1.0, MAX_LEVEL + 0.0)

@@ -89,7 +89,7 @@ class Runner:
         flat = chips.reshape(-1)
         flat.flags.writeable = False
         progress = np.zeros(PROGRESS_WORDS, np.int64)
-        call = table, self._jobs.pools, arena, progress, flat, rows.reshape(-1), len(chips)
+        call: Any = table, self._jobs.pools, arena, progress, flat, rows.reshape(-1), len(chips)
         for _ in range(threads - 1):
             _helpers(os.getpid()).submit(run_jobs, *call)
         run_jobs(*call)

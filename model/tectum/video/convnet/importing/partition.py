@@ -64,7 +64,8 @@ def _refusal(heavy: Node, cause: Node, reason: HostOnly) -> TectumError:
 
 def _tail(nodes: list[Node], rules: Rules) -> tuple[dict[str, Tensor], list[Node]]:
     """Goes back from the outputs, until it meets tensors that are whole maps."""
-    needed, reads, tail = set(rules.source.outputs), {}, []
+    needed, tail = set(rules.source.outputs), []
+    reads: dict[str, Tensor] = {}
     for node in reversed(nodes):
         missing = [name for name in node.outputs if name in needed]
         found = {name: tensor for name in missing if (tensor := _readable(name, rules))}
@@ -102,7 +103,7 @@ def _input_tensor(source: Source) -> tuple[Tensor, bool]:
     first = next((node for node in source.nodes if node.operator in ("Conv", *POOLS)), None)
     before = list(_ancestors(first, source)) if first else []
     channels_last = any(node.operator == "Transpose" for node in before)
-    seen = source.shapes[first.inputs[0]] if first else ()
+    seen = source.shapes[first.inputs[0]] if first else shape[:0]
     is_reshaped = len(shape) != 4 and math.prod(seen) == math.prod(shape) and len(seen) in (3, 4)
     if is_reshaped or (len(shape) in (3, 4) and not channels_last):
         _, channels, *size = seen if is_reshaped else shape

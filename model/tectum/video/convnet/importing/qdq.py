@@ -40,7 +40,7 @@ def _clipping(node: onnx.NodeProto) -> list[onnx.NodeProto]:
             ),
             helper.make_node("QuantizeLinear", [start, *coding], [whole], domain=node.domain),
             helper.make_node("DequantizeLinear", [whole, *coding], [limit], domain=node.domain),
-            helper.make_node(operator, [value, limit], [result], node.name),
+            helper.make_node(operator, [value, limit], [result], f"{node.name} {operator}"),
         ]
         value = result
     return nodes

@@ -65,7 +65,7 @@ class Rules:
         return [self.source.constants.get(name) for name in names]
 
     def _map(self, node: Node, *orders: bool) -> tuple[Tensor, tuple[int, ...]]:
-        """The first operand, with channels first or else in one of `orders`, and its pixels' axes."""
+        """The first operand, with channels first or in one of `orders`, and its pixels' axes."""
         tensor = self.settled(node.inputs[0])
         for channels_last in orders or [False]:
             if axes := tensor.pixel_axes(channels_last):
@@ -186,7 +186,7 @@ class Rules:
             tensor, _ = self._map(node, True)
             return self.builder.convolve(node.name, tensor, rows[:, None, None], bias)
         height, width, channels = tensor.map_shape
-        weights = np.zeros((channels * height * width, len(rows)), np.float32)
+        weights: np.ndarray = np.zeros((channels * height * width, len(rows)), np.float32)
         np.add.at(weights, tensor.index.ravel(), rows.T)
         weights = weights.reshape(channels, height, width, -1).transpose(3, 1, 2, 0)
         return self.builder.convolve(node.name, tensor, weights, bias)

@@ -10,7 +10,7 @@ from tectum.video.convnet.geometry import Padding, Pair
 from tectum.video.convnet.importing.onnx_file import Node
 from tectum.video.convnet.importing.tensors import HostOnly, Tensor
 
-_ROUNDINGS = {
+_ROUNDINGS: dict[str, Any] = {
     "floor": np.floor,
     "ceil": np.ceil,
     "round_prefer_floor": lambda x: np.ceil(x - 0.5),
@@ -58,7 +58,7 @@ def unsliced(
         if is_tiled and np.array_equal(source.index[0], source.index[0, :, :1, :1] + grid):
             channels, place = np.unique(source.channels[channel], return_inverse=True)
             outputs, tall, wide, _ = weights.shape
-            larger = np.zeros((down, across, len(channels), outputs, tall, wide))
+            larger: np.ndarray = np.zeros((down, across, len(channels), outputs, tall, wide))
             np.add.at(larger, (y, x, place), weights.transpose(3, 0, 1, 2))
             larger = larger.transpose(3, 4, 0, 5, 1, 2).reshape(
                 outputs, tall * down, wide * across, -1

@@ -85,7 +85,7 @@ class Task:
 
     @cached_property
     def slot_limits(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each group of outputs, the first byte of a pixel that it reads, and the one past all."""
+        """For each group of outputs, the start and the end of the bytes of a pixel it reads."""
         firsts = np.arange(0, len(self.slots), GROUP_CHANNELS)
         low, high = self.slots.min(axis=1), self.slots.max(axis=1)
         return np.minimum.reduceat(low, firsts), np.maximum.reduceat(high, firsts) + 1

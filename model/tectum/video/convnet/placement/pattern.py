@@ -30,7 +30,8 @@ class Pattern:
         return cls(area, first, words, tuple(loops), chip_stride)
 
     def packed(self) -> int:
-        fields, covered = {}, 0
+        fields: dict[str, int] = {}
+        covered = 0
         for number, (turns, stride) in enumerate([*self.loops, *[(1, 0)] * LOOPS][:LOOPS]):
             fields |= {
                 f"more_turns_{number}": turns - 1,

@@ -122,7 +122,7 @@ class Reach:
         return len(self.groups) * self.window_steps
 
     def weight_words(self, weights: np.ndarray) -> np.ndarray:
-        """By group, row, tap, step and lane: a word with a byte for each of the group's channels."""
+        """By group, row, tap, step and lane: a word with a byte for each channel of the group."""
         slots = self.task.slots[self.channels] - self.words.start * WORD_BYTES
         weights = weights[self.channels].reshape(len(slots), self.kernel[0], -1, slots.shape[1])
         group = np.arange(len(slots)) // GROUP_CHANNELS

@@ -48,7 +48,7 @@ class Tiler:
                 if not (one := self._best_tiles(Pass(reach, rows, strip, counted, 1))):
                     raise self._refusal(task)
                 passes += [
-                    replace(one, phase=phase) for phase in product(*map(range, geometry.repeat))
+                    replace(one, phase=(y, x)) for y, x in product(*map(range, geometry.repeat))
                 ]
         return passes
 
@@ -68,7 +68,7 @@ class Tiler:
         return divide_up(columns, tiles) * tiles if columns > tiles else columns
 
     def _choices(self, task: Task, size: int) -> Iterator[tuple[float, list[Reach], int]]:
-        """Ways to run `task` in passes of `size` groups: the clocks, the channels and the strips."""
+        """Ways to run `task` in passes of `size` groups: their clocks, channels and strips."""
         reaches = [Reach(task, groups) for groups in _cut(range(task.groups), size)]
         if max(x.weight_steps for x in reaches) > self.params.weight_steps - _BURST_STEPS:
             return
@@ -120,7 +120,7 @@ class Tiler:
         step = one.line_step or one.chip_words * WORD_BYTES
         if (crowded := kept + step + BURST_BYTES - params.line_bytes) > 0:
             working += (chips * len(one.rows) - 1) * (
-                crowded / WORD_BYTES + params.memory_latency_cycles
+                crowded // WORD_BYTES + params.memory_latency_cycles
             )
         words, first = chips * one.chip_words, one.span_bytes / WORD_BYTES
         if len(one.reach.words) * WORD_BYTES < task.sources[0].pitch or len(task.sources) > 1:
@@ -143,9 +143,15 @@ class Tiler:
         params, reaches = self.params, [Reach(task, range(n, n + 1)) for n in range(task.groups)]
         steps, room = max(x.window_steps for x in reaches), params.weight_steps - _BURST_STEPS
         if steps > room:
-            what = f"each output has {steps * LANES} weights, padding included, and the weight buffer holds {room * LANES}"
+            what = (
+                f"each output has {steps * LANES} weights, padding included, "
+                f"and the weight buffer holds {room * LANES}"
+            )
         else:
-            what = f"the input under one output takes more than the {params.line_bytes - BURST_BYTES} bytes that the line buffer holds"
+            what = (
+                "the input under one output takes more than the "
+                f"{params.line_bytes - BURST_BYTES} bytes that the line buffer holds"
+            )
         return TectumError(f"{what}. Pool or narrow the layer before it.")
 
 

@@ -26,7 +26,7 @@ class Axis(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Pass:
-    """Some groups of a rectangle of a task's pooled outputs, `tiles` pixels a round, for every chip.
+    """Some groups of a rectangle of a task's pooled outputs, `tiles` pixels a round, for all chips.
 
     An average there counts `counted` values. A repeated pixel takes a pass for each `phase`.
     """
@@ -90,13 +90,13 @@ class Pass:
 
     @property
     def _early_rows(self) -> int:
-        """A window wholly below its map must not give up the next chip's rows. So all start early."""
+        """A window wholly below its map must keep the next chip's rows. So all start early."""
         down = self._down
         return max(down.start + (down.outputs - 1) * down.step - len(down.reads), 0)
 
     @cached_property
     def span_bytes(self) -> int:
-        """The whole rows under one output pixel. One wholly above its map waits for the last chip."""
+        """The whole rows under an output. One wholly above its map waits for the last chip."""
         return (self._early_rows + max(self._down.field, -self._down.start)) * self.row_bytes
 
     @property
