@@ -28,6 +28,8 @@ class Rings:
         self.size = min(1 << (memory_bytes // (2 * _WORD_BYTES)).bit_length() - 1, _MOST_WORDS)
         self._count_mask = (1 << registers.bits("ring_in_head")) - 1
         self._status = [registers.reading(name) for name in _STATUS]
+        # Register writes that go with the next step.
+        self._settings: list[Write] = []
         self._forget()
 
     def stop(self) -> None:
@@ -81,8 +83,7 @@ class Rings:
 
     def _forget(self) -> None:
         self._unsent, self._reports_only = _NO_WORDS, False
-        # Register writes that go with the next step.
-        self._settings: list[Write] = []
+        self._settings = []
         self._in_head = self._in_tail = self._out_head = self._out_tail = 0
         self._left_out = self._promised = 0
 

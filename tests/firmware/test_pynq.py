@@ -74,8 +74,8 @@ class Pynq:
 @pytest.fixture
 def project(model, tmp_path):
     manifest = export(model.to_file(), tmp_path)
-    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"clock_hz": 125_000_000}))
-    (tmp_path / "top.bit").touch()
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"clock_mhz": 125}))
+    (tmp_path / "tectum.bin").touch()
     return tmp_path
 
 
@@ -95,7 +95,7 @@ def test_it_loads_the_project_and_gives_the_cpus_answers(pynq, project, model, a
         assert_exact(model, events, driver.process(events))
         with pytest.raises(DeviceError, match="Another driver"):
             connect(project, "pynq://")
-    assert pynq.loaded == str(project / "top.bit") and pynq.Clocks.fclk0_mhz == 125
+    assert pynq.loaded == str(project / "tectum.bin") and pynq.Clocks.fclk0_mhz == 125
     assert pynq.hp0 == {0x00: 0x10, 0x14: 0xF00}
 
 
@@ -105,9 +105,9 @@ def test_the_board_lets_go_of_the_memory_even_after_a_failure(pynq, project, bun
     assert pynq.ran_when_freed is False
 
 
-@pytest.mark.parametrize(("clock_hz", "divisor"), [(142_857_143, 7), (160e6, 7), (None, 10)])
-def test_the_clock_is_never_faster_than_the_manifests(clock_hz, divisor, pynq, project, bundle):
-    (project / "manifest.json").write_text(json.dumps({"format": 1, "clock_hz": clock_hz}))
+@pytest.mark.parametrize(("clock_mhz", "divisor"), [(142.857143, 7), (160, 7), (100, 10)])
+def test_the_clock_is_never_faster_than_the_manifests(clock_mhz, divisor, pynq, project, bundle):
+    (project / "manifest.json").write_text(json.dumps({"format": 1, "clock_mhz": clock_mhz}))
     PynqLink(project, bundle.manifest).close()
     assert pynq.Clocks.divisor == divisor
 
@@ -116,6 +116,6 @@ def test_what_is_missing_is_named(project, monkeypatch):
     monkeypatch.setitem(sys.modules, "pynq", None)
     with pytest.raises(DeviceError, match="sudo -i"):
         connect(project, "pynq://")
-    (project / "top.bit").unlink()
-    with pytest.raises(DeviceError, match=r"has no top\.bit"):
+    (project / "tectum.bin").unlink()
+    with pytest.raises(DeviceError, match=r"has no tectum\.bin"):
         connect(project, "pynq://")

@@ -1,7 +1,6 @@
 """A Zynq with PYNQ as it is shipped: PYNQ loads the bitstream, and lends the memory."""
 
 import fcntl
-import logging
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,14 +12,10 @@ from tectum_firmware.errors import DeviceError
 from tectum_firmware.links.mapped import MappedLink
 from tectum_firmware.manifest import read_manifest
 
-BITSTREAM = "top.bit"
+# Unlike top.bit, it is there only if timing was met, and the manifest has the safe clock.
+BITSTREAM = "tectum.bin"
 # It leaves room to load another model later.
 _LEAST_BYTES = 16 << 20
-_SLOWEST_HZ = 100_000_000
-_NO_CLOCK = (
-    "The manifest in %s names no safe clock, so the board gets %g MHz. Where Tectum is installed, "
-    "`python -m tectum_gateware.flows.fpga_manager PROJECT` finds one."
-)
 # HP0's read and write control registers. Bit 0 of each makes the port 32 bits wide.
 _HP0_ADDRESS, _HP0_CONTROLS = 0xF800_8000, (0x00, 0x14)
 
@@ -34,12 +29,11 @@ class PynqLink(MappedLink):
     def __init__(self, project: Path, manifest: Mapping[str, Any]) -> None:
         if not (project / BITSTREAM).is_file():
             raise DeviceError(
-                f"{project} has no {BITSTREAM}. Name a folder that `tectum build` has routed, "
-                "as in pynq:///home/xilinx/project."
+                f"{project} has no {BITSTREAM}. Name a folder that `tectum build` has routed, as "
+                "in pynq:///home/xilinx/project. If you routed it by hand, finish it with "
+                "`python -m tectum_gateware.flows.fpga_manager`, where Tectum is installed."
             )
-        clock_hz = read_manifest(project).get("clock_hz")
-        if clock_hz is None:
-            logging.getLogger(__name__).warning(_NO_CLOCK, project, _SLOWEST_HZ / 1e6)
+        mhz = read_manifest(project)["clock_mhz"]
         plan = manifest.get("memory")
         # With a second job's chips and results, for uploads to overlap.
         needed = 2 * plan["total_bytes"] - plan["input_offset"] if plan else 0
@@ -51,7 +45,7 @@ class PynqLink(MappedLink):
                 lock = held.enter_context(Path(pynq.__file__).open("rb"))
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 # Before the bitstream, which has no reset to mend what too fast a clock would do.
-                self.clock_hz = 1e6 * _set_clock(pynq.Clocks, (clock_hz or _SLOWEST_HZ) / 1e6)
+                self.clock_hz = 1e6 * _set_clock(pynq.Clocks, mhz)
                 pynq.Bitstream(str((project / BITSTREAM).resolve())).download()
                 # PYNQ sets the ports' widths only on an UltraScale+.
                 port = pynq.MMIO(_HP0_ADDRESS, max(_HP0_CONTROLS) + 4)

@@ -19,7 +19,7 @@ from cocotb.triggers import ClockCycles, RisingEdge
 from cocotbext.axi import AxiBus, AxiLiteBus, AxiLiteMaster, AxiRam
 
 from tectum_firmware.connect import connect
-from tectum_firmware.links.link import Link, Read, Write
+from tectum_firmware.links.link import Link, Read, Step, Write
 from tectum_sim.benches.runner import bench_arguments, input_names
 from tectum_sim.benches.streams import stall
 
@@ -40,13 +40,13 @@ class _Stream:
     def start(self) -> None:
         """Nothing lies between the host and the core."""
 
-    def offer(self, words: np.ndarray) -> None:
+    def offer(self, words: np.ndarray, reports_only: bool) -> None:
         self._unsent = words.tolist()[::-1]
 
-    def advance(self) -> tuple[bool, np.ndarray]:
+    def advance(self) -> Step:
         before = len(self._unsent)
         words = resume(self._step)()
-        return bool(words) or len(self._unsent) < before, np.array(words, np.uint64)
+        return Step(bool(words) or len(self._unsent) < before, np.array(words, np.uint64))
 
     async def _step(self) -> list[int]:
         dut, words = self._dut, []

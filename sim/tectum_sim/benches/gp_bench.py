@@ -7,7 +7,7 @@ import cocotb
 from cocotbext.axi import AxiBus, AxiMaster
 from cocotbext.axi.axi_channels import AxiARSource, AxiAWSource
 
-from tectum.hardware.registers import CORE, ZYNQ_REGISTERS
+from tectum.hardware.registers import CORE, LOADING, ZYNQ_REGISTERS
 from tectum_sim.benches.streams import stall, start
 
 
