@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from tectum.boards import BOARDS, DEFAULT_BOARD
+from tectum.boards import DEFAULT_BOARD
 from tectum.hardware.protocol import DEFAULT_IP
+from tectum_cli.board_option import BoardOption
 from tectum_cli.printing import JsonFlag, show
 
 app = typer.Typer()
@@ -15,7 +16,7 @@ app = typer.Typer()
 @app.command()
 def build(
     model: Annotated[Path, typer.Argument(help="A model of either engine.")],
-    board: Annotated[str, typer.Option(help=f"One of {', '.join(BOARDS)}.")] = DEFAULT_BOARD,
+    board: BoardOption = DEFAULT_BOARD,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="The project's folder.")
     ] = None,

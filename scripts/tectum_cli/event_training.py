@@ -29,7 +29,9 @@ def train(
     holdout: Annotated[
         float | None, typer.Option(help="Leave out this last share of each recording, such as 0.2.")
     ] = None,
-    board: Annotated[str, typer.Option(help="The board to fit, or all.")] = DEFAULT_BOARD,
+    board: Annotated[
+        str, typer.Option(help="The board to fit: a name, FILE.toml, or all.")
+    ] = DEFAULT_BOARD,
     seed: Annotated[int, typer.Option(help="The same seed gives the same model.")] = 0,
     crop: Annotated[
         str | None, typer.Option(metavar="X,Y,W,H", help="Use only this part of the sensor.")

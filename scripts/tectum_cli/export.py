@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 import tectum
-from tectum.boards import BOARDS, DEFAULT_BOARD
+from tectum.boards import DEFAULT_BOARD
+from tectum_cli.board_option import BoardOption
 from tectum_cli.printing import JsonFlag, show
 
 app = typer.Typer()
@@ -16,7 +17,7 @@ app = typer.Typer()
 def export(
     model: Annotated[Path, typer.Argument(help="A model file of either engine.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")],
-    board: Annotated[str, typer.Option(help=", ".join(BOARDS))] = DEFAULT_BOARD,
+    board: BoardOption = DEFAULT_BOARD,
     as_json: JsonFlag = False,
 ) -> None:
     """Write a model's ROM files, and the manifest that the firmware loads them by."""

@@ -7,9 +7,10 @@ import typer
 from typer import Argument, Option
 
 import tectum
-from tectum.boards import BOARDS, DEFAULT_BOARD
+from tectum.boards import DEFAULT_BOARD
 from tectum.errors import TectumError
 from tectum_cli.back_end import Link, On, back_end
+from tectum_cli.board_option import BoardOption
 from tectum_cli.printing import JsonFlag, show
 from tectum_cli.video_options import split_names, video_extra
 
@@ -85,7 +86,7 @@ def run(
     ],
     on: On = "cpu",
     link: Link = None,
-    board: Annotated[str, Option(help=f"For rtl and board: {', '.join(BOARDS)}.")] = DEFAULT_BOARD,
+    board: BoardOption = DEFAULT_BOARD,
     as_json: JsonFlag = False,
 ) -> None:
     """Run a network, with floats in and out as its ONNX file has them."""

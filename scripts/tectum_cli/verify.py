@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import typer
 
 import tectum
-from tectum.boards import BOARDS, DEFAULT_BOARD
+from tectum.boards import DEFAULT_BOARD
 from tectum.errors import TectumError
+from tectum_cli.board_option import BoardOption
 from tectum_cli.event_options import ColumnsOption, SensorOption, TimeUnitOption
 from tectum_cli.printing import JsonFlag, show
 
@@ -26,7 +27,7 @@ def verify(
     rom: Annotated[
         Path | None, typer.Option(help="Load the RTL from this folder of `tectum export`.")
     ] = None,
-    board: Annotated[str, typer.Option(help=f"One of {', '.join(BOARDS)}.")] = DEFAULT_BOARD,
+    board: BoardOption = DEFAULT_BOARD,
     chips: Annotated[
         int | None,
         typer.Option(min=1, help="How many chips of a video (32), or inputs of a network (1)."),

@@ -33,11 +33,12 @@ class BoardTop(wiring.Component):
         m = Module()
         m.domains.sync = sync = ClockDomain()
         m.submodules.system = system = self.system
-        blink = Signal(_BLINK_BITS)
-        m.d.sync += blink.eq(blink + 1)
-        m.d.comb += self.led.eq(blink[-1])
+        if "led" in self.pinout:
+            blink = Signal(_BLINK_BITS)
+            m.d.sync += blink.eq(blink + 1)
+            m.d.comb += self.led.eq(blink[-1])
         m.d.comb += [
-            getattr(self, name).eq(1) for name, pins in self.pinout.items() if pins.held_high
+            getattr(self, name).eq(-1) for name, pins in self.pinout.items() if pins.held_high
         ]
         if "aer_data" in self.pinout:
             m.d.comb += [
@@ -45,6 +46,8 @@ class BoardTop(wiring.Component):
                 system.aer_req_n.eq(self.aer_req_n),
                 self.aer_ack_n.eq(system.aer_ack_n),
             ]
+        elif "aer_req_n" in system.signature.members:
+            m.d.comb += system.aer_req_n.eq(1)
         self._connect(m, sync)
         return m
 

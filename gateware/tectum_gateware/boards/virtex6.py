@@ -1,42 +1,20 @@
-"""A Virtex-6 board: its differential oscillator and its Ethernet PHY."""
+"""A Virtex-6 board: its Ethernet PHY."""
 
 from amaranth import ClockDomain, Instance, Module, Signal
 
-from tectum_gateware.boards.top import BoardTop, reset_until
+from tectum_gateware.boards.xilinx import XilinxTop
 from tectum_gateware.lib.synchroniser import pad_register
 
-_VCO_MHZ = 1000
 # The PHY wants 10 ms of reset. This is 17 ms.
 _PHY_RESET_BITS = 21
 
 
-class Virtex6Top(BoardTop):
+class Virtex6Top(XilinxTop):
     """A `UdpSystem`. GMII passes through one more register each way, which fits in the pads."""
 
     def _connect(self, m: Module, sync: ClockDomain) -> None:
         system = self.system
-        oscillator = Signal()
-        feedback = Signal()
-        unbuffered = Signal()
-        locked = Signal()
-        m.submodules.oscillator_buffer = Instance(
-            "IBUFGDS", i_I=self.oscillator_p, i_IB=self.oscillator_n, o_O=oscillator
-        )
-        m.submodules.mmcm = Instance(
-            "MMCM_BASE",
-            p_CLKIN1_PERIOD=1000 / self.oscillator_mhz,
-            p_CLKFBOUT_MULT_F=_VCO_MHZ / self.oscillator_mhz,
-            p_CLKOUT0_DIVIDE_F=_VCO_MHZ * 1e6 / system.core.clock_hz,
-            i_CLKIN1=oscillator,
-            i_CLKFBIN=feedback,
-            i_RST=0,
-            i_PWRDWN=0,
-            o_CLKFBOUT=feedback,
-            o_CLKOUT0=unbuffered,
-            o_LOCKED=locked,
-        )
-        m.submodules.clock_buffer = Instance("BUFG", i_I=unbuffered, o_O=sync.clk)
-        reset_until(m, sync, locked)
+        self._make_clock(m, sync, "MMCM_BASE")
 
         phy_reset = Signal(_PHY_RESET_BITS + 1)
         with m.If(~phy_reset[-1]):

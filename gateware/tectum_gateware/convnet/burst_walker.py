@@ -5,7 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from tectum.video.convnet.params import BURST_WORDS, WORD_BYTES
+from tectum.video.convnet.grid import BURST_WORDS, WORD_BYTES
 from tectum.video.convnet.words import LOOPS, Area
 from tectum_gateware.convnet import payloads
 from tectum_gateware.convnet.loop import Loop

@@ -6,7 +6,8 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from tectum.video.convnet.arithmetic import SEGMENTS
-from tectum.video.convnet.params import ALUS, GROUP_CHANNELS, TOTAL_WORDS, ConvnetParams
+from tectum.video.convnet.grid import ALUS, GROUP_CHANNELS, TOTAL_WORDS
+from tectum.video.convnet.params import ConvnetParams
 from tectum_gateware.convnet import payloads
 from tectum_gateware.convnet.alu import Alu
 from tectum_gateware.convnet.loop import Loop

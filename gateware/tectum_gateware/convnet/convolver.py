@@ -7,7 +7,8 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from tectum.video.convnet.arithmetic import MAX_PRODUCT
-from tectum.video.convnet.params import GROUP_CHANNELS, LANES, ConvnetParams
+from tectum.video.convnet.grid import GROUP_CHANNELS, LANES
+from tectum.video.convnet.params import ConvnetParams
 from tectum_gateware.convnet import payloads
 from tectum_gateware.convnet.payloads import PACK_SHIFT
 from tectum_gateware.lib.delay import delay

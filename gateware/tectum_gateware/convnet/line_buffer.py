@@ -4,7 +4,8 @@ from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from tectum.video.convnet.params import WORD_BYTES, ConvnetParams
+from tectum.video.convnet.grid import WORD_BYTES
+from tectum.video.convnet.params import ConvnetParams
 from tectum_gateware.convnet import payloads
 from tectum_gateware.lib.arithmetic import is_below
 from tectum_gateware.lib.delay import delay

@@ -14,14 +14,8 @@ from amaranth.utils import exact_log2
 
 from tectum.hardware.layout import Layout
 from tectum.video.convnet import words
-from tectum.video.convnet.params import (
-    ALUS,
-    GROUP_CHANNELS,
-    LANES,
-    MAX_MEMORY_BYTES,
-    WORD_BYTES,
-    ConvnetParams,
-)
+from tectum.video.convnet.grid import ALUS, GROUP_CHANNELS, LANES, MAX_MEMORY_BYTES, WORD_BYTES
+from tectum.video.convnet.params import ConvnetParams
 from tectum_gateware.lib.load_port import RegionWrite
 
 _SIGNED = ("x_start", "y_start", "line_start", "group_x_start", "jump_", "bias", "base", "slope")

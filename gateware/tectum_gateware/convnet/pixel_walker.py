@@ -5,7 +5,8 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from tectum.video.convnet.params import WORD_BYTES, ConvnetParams
+from tectum.video.convnet.grid import WORD_BYTES
+from tectum.video.convnet.params import ConvnetParams
 from tectum_gateware.convnet import payloads
 from tectum_gateware.convnet.loop import Loop
 from tectum_gateware.convnet.payloads import POSITION

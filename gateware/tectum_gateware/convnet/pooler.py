@@ -4,7 +4,8 @@ from amaranth import Module, Mux, Signal, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from tectum.video.convnet.params import GROUP_CHANNELS, ConvnetParams
+from tectum.video.convnet.grid import GROUP_CHANNELS
+from tectum.video.convnet.params import ConvnetParams
 from tectum_gateware.convnet.convolver import SUM
 from tectum_gateware.convnet.payloads import CONTROL
 from tectum_gateware.lib.arithmetic import is_below

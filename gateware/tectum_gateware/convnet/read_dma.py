@@ -5,14 +5,14 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from tectum.video.convnet.params import (
+from tectum.video.convnet.grid import (
     BURST_BYTES,
     BURST_WORDS,
     MAX_MEMORY_BYTES,
     OPEN_READS,
     WORD_BYTES,
-    ConvnetParams,
 )
+from tectum.video.convnet.params import ConvnetParams
 from tectum_gateware.convnet import payloads
 from tectum_gateware.convnet.burst_walker import BurstWalker
 from tectum_gateware.convnet.payloads import POSITION

@@ -6,7 +6,8 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from tectum.video.convnet.arithmetic import SEGMENTS
-from tectum.video.convnet.params import BURST_WORDS, INSTRUCTION_WORDS, ConvnetParams
+from tectum.video.convnet.grid import BURST_WORDS, INSTRUCTION_WORDS
+from tectum.video.convnet.params import ConvnetParams
 from tectum_gateware.convnet import payloads
 from tectum_gateware.convnet.collector import Collector
 from tectum_gateware.convnet.tile import Tile

@@ -4,7 +4,8 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from tectum.video.convnet.params import ALUS, ConvnetParams
+from tectum.video.convnet.grid import ALUS
+from tectum.video.convnet.params import ConvnetParams
 from tectum_gateware.convnet import payloads
 from tectum_gateware.convnet.convolver import Convolver
 from tectum_gateware.convnet.line_buffer import LineBuffer

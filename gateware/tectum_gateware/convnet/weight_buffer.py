@@ -4,7 +4,8 @@ from amaranth import Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 
-from tectum.video.convnet.params import GROUP_CHANNELS, LANES, ConvnetParams
+from tectum.video.convnet.grid import GROUP_CHANNELS, LANES
+from tectum.video.convnet.params import ConvnetParams
 from tectum_gateware.convnet import payloads
 from tectum_gateware.convnet.convolver import pack_weights
 from tectum_gateware.convnet.tile import Tile

@@ -4,7 +4,8 @@ from amaranth import Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from tectum.video.convnet.params import LANES, ConvnetParams
+from tectum.video.convnet.grid import LANES
+from tectum.video.convnet.params import ConvnetParams
 from tectum_gateware.convnet import payloads
 from tectum_gateware.convnet.loop import Loop
 from tectum_gateware.lib.delay import delay

@@ -37,7 +37,7 @@ class BuildFailed(TectumError):
 
 def build(
     model: str | Path | ModelFile,
-    board: str | Board = DEFAULT_BOARD,
+    board: str | Path | Board = DEFAULT_BOARD,
     folder: str | Path | None = None,
     *,
     until: str = "bitstream",
@@ -54,6 +54,8 @@ def build(
     _check_options(until, folder, ip)
     model = ModelFile.of(model)
     engine_roms(model.engine)
+    # Such a board has no pins: its project is the core with its kit, for the user's own design.
+    has_no_link = target.family.link.kind == "core"
     guess = estimate(model, target, core_only)
     report = {
         "engine": model.engine,
@@ -82,6 +84,8 @@ def build(
         toolchains = []
         if core_only:
             project.write_engine(model, target, staged)
+        elif has_no_link:
+            project.write_core(model, target, staged)
         else:
             written = project.write_system(model, target, staged, ip)
             toolchains = [each for each in written if isinstance(each, preferred)]
@@ -93,6 +97,8 @@ def build(
                 _synthesise(staged, target, report)
             if until == "bitstream" and core_only:
                 _route_core(staged, target, preferred[0], report)
+            elif until == "bitstream" and has_no_link:
+                say(f"{target.name} has no pins, and so no bitstream. Use the project's core.")
             elif until == "bitstream":
                 _route(staged, _first_installed(toolchains), report)
         except TectumError as error:

@@ -1,15 +1,19 @@
 """The boards, a file each, and in `families` what boards with one kind of FPGA share.
 
-A module of this folder that has a `BOARD` is a board: nothing else needs to list it.
+A module of this folder that has a `BOARD` is a board: nothing else needs to list it. `own`
+reads a user's board from a TOML file.
 """
 
 import importlib
 import pkgutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
 from tectum.boards.board import Board
 from tectum.errors import TectumError
 
-__all__ = ["BOARDS", "DEFAULT_BOARD", "Board", "find_board"]
+__all__ = ["BOARDS", "BOARD_CHOICES", "DEFAULT_BOARD", "Board", "find_board"]
 
 DEFAULT_BOARD = "zedboard"
 
@@ -24,12 +28,22 @@ def _found() -> dict[str, Board]:
 
 
 BOARDS = _found()
+SHIPPED_FILES = {path.stem: path for path in sorted(Path(__file__).parent.glob("own/*.toml"))}
+BOARD_CHOICES = f"{', '.join([*BOARDS, *SHIPPED_FILES])}, or your own FILE.toml"
 
 
-def find_board(board: str | Board) -> Board:
-    """The board of that name, or `board` itself."""
+def find_board(board: str | Path | Mapping[str, Any] | Board) -> Board:
+    """The board of that name, of a TOML file or of its table, or `board` itself."""
     if isinstance(board, Board):
         return board
-    if board.lower() not in BOARDS:
-        raise TectumError(f"There is no board {board!r}. Choose one of {', '.join(BOARDS)}.")
-    return BOARDS[board.lower()]
+    if str(board).lower() in BOARDS:
+        return BOARDS[str(board).lower()]
+    from tectum.boards.own.board_file import board_of, read_board
+
+    if isinstance(board, Mapping):
+        return board_of(board)
+    if str(board).lower() in SHIPPED_FILES:
+        return read_board(SHIPPED_FILES[str(board).lower()])
+    if Path(board).suffix.lower() != ".toml":
+        raise TectumError(f"There is no board {str(board)!r}. Choose {BOARD_CHOICES}.")
+    return read_board(Path(board))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from tectum.boards.families import Family
 from tectum.boards.pins import Pinout
@@ -20,6 +21,7 @@ class Board:
     capacity: Resources
     pins: Callable[[], Pinout]
     oscillator_mhz: int | None = None  # A Zynq's processor makes the clock.
+    table: Mapping[str, Any] | None = None  # What its TOML file says, if it comes from one.
 
     def lacks(
         self, needs: Resources, memories: Mapping[str, float] | None = None, share: float = 1

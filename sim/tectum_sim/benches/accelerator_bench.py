@@ -9,8 +9,9 @@ from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge, with_timeout
 from cocotbext.axi import AxiBus, AxiRam
 
 from tectum.video.convnet.compiler import compile_network
+from tectum.video.convnet.grid import BURST_BYTES, BURST_WORDS
 from tectum.video.convnet.network import Network
-from tectum.video.convnet.params import BURST_BYTES, BURST_WORDS, ConvnetParams
+from tectum.video.convnet.params import ConvnetParams
 from tectum.video.convnet.placement.memory_map import MemoryMap
 from tectum.video.convnet.roms import describe_memory
 from tectum.video.convnet.schedule import predict_cycles

@@ -9,7 +9,7 @@ from cocotb.triggers import RisingEdge
 
 from tectum.video.convnet import arithmetic
 from tectum.video.convnet.compiler import segment_words
-from tectum.video.convnet.params import GROUP_CHANNELS, LANES, WORD_BYTES
+from tectum.video.convnet.grid import GROUP_CHANNELS, LANES, WORD_BYTES
 from tectum.video.convnet.words import CHANNEL, SEGMENT
 from tectum_gateware.convnet import payloads
 from tectum_gateware.convnet.alu import Alu

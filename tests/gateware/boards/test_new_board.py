@@ -1,29 +1,27 @@
-import json
 import re
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 from tectum.events.params import EventParams
 from tectum.events.stream import Sensor
+from tectum.files.model_file import ModelFile
+from tectum_gateware.flows.build import build
 from tectum_sim.cases.random_model import random_model
+from tectum_sim.verify.rom_check import foreign_roms
 
 ROOT = Path(__file__).parents[3]
 
 
-def test_the_manuals_board_is_one_file_and_its_core_can_be_read(tmp_path):
-    # Python looks in the working folder first, and so takes this copy of the package.
-    shutil.copytree(ROOT / "model/tectum", tmp_path / "tectum", ignore=lambda *_: ["__pycache__"])
-    page = (ROOT / "docs/contributing.md").read_text()
-    (tmp_path / "tectum/boards/mine.py").write_text(re.search(r"```text\n(.*?)```", page, re.S)[1])
-    random_model(EventParams(Sensor(240, 180), 3)).save(tmp_path / "model")
-    build = ["build", "model", "--board=my-carrier", "--until=verilog", "-o", "project", "--json"]
-    report = subprocess.check_output(
-        [sys.executable, "-c", "from tectum_cli.main import main; main()", *build], cwd=tmp_path
-    )
-    assert json.loads(report)["board"] == "my-carrier"
-    assert any("Y19" in path.read_text() for path in tmp_path.glob("project/*.xdc"))
+def test_the_manuals_board_is_one_file_and_its_core_can_be_read(tectum, tmp_path):
+    page = (ROOT / "docs/boards.md").read_text()
+    (tmp_path / "my-carrier.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.S)[1])
+    model, board, project = (tmp_path / name for name in ("model", "my-carrier.toml", "project"))
+    random_model(EventParams(Sensor(240, 180), 3)).save(model)
+    report = tectum.json("build", model, "--board", board, "--until=verilog", "-o", project)
+    assert (report["board"], report["clock_mhz"]) == ("my-carrier", 100)
+    assert "PACKAGE_PIN D4 [get_ports {uart_tx}]" in (project / "top.xdc").read_text()
+    assert "MMCME2_BASE" in (project / "top.v").read_text()
+    board.unlink()
+    assert foreign_roms(project, ModelFile.load(model)) is None
 
     core = (tmp_path / "project" / "tectum_core.v").read_text()
     comment = core[: core.index("\nmodule ")]
@@ -33,3 +31,9 @@ def test_the_manuals_board_is_one_file_and_its_core_can_be_read(tmp_path):
     registers = re.findall(r"(?m)^ +(\\\S+|\w+) +<= ", core)
     nameless = [name for name in registers if re.match(r"\\?(\$|r\$|_\d+_|unnamed)", name)]
     assert len(nameless) < len(registers) / 10
+
+
+def test_a_board_with_no_pins_gets_the_core_and_no_constraints(tmp_path):
+    model = random_model(EventParams(Sensor(240, 180), 3)).to_file()
+    assert build(model, "kv260", tmp_path, until="verilog")["fits"]
+    assert (tmp_path / "tectum_core.v").exists() and not list(tmp_path.glob("*.xdc"))

@@ -25,7 +25,7 @@ class Fabric(NamedTuple):
 class Link(NamedTuple):
     """The host link, with the registers, the AER receiver and the clocks that go with it."""
 
-    kind: str  # `zynq`, `udp` or `serial`.
+    kind: str  # `zynq`, `udp` or `serial`; or `core`, where the user's own design is the host.
     logic: Mapping[str, Resources]  # By engine: Yosys's counts, without the link's AXI memory.
     ram_block_bytes: int | None = None  # Of that memory, where it is block RAM.
     bytes_per_s: float | None = None  # The line's rate, where it is not a 64-bit word a clock.

@@ -10,15 +10,9 @@ import numpy as np
 
 from tectum.video.convnet.arithmetic import MAPPER_SHIFT
 from tectum.video.convnet.exact import IntegerStage
+from tectum.video.convnet.grid import BURST_BYTES, BURST_WORDS, INSTRUCTION_WORDS, LANES, WORD_BYTES
 from tectum.video.convnet.network import Network
-from tectum.video.convnet.params import (
-    BURST_BYTES,
-    BURST_WORDS,
-    INSTRUCTION_WORDS,
-    LANES,
-    WORD_BYTES,
-    ConvnetParams,
-)
+from tectum.video.convnet.params import ConvnetParams
 from tectum.video.convnet.plan import Order, Plan, plan_graph
 from tectum.video.convnet.words import CHANNEL, INSTRUCTION, SEGMENT
 

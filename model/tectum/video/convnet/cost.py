@@ -1,15 +1,20 @@
 """What the accelerator takes of an FPGA, estimated from its parameters alone."""
 
+from typing import TYPE_CHECKING
+
 from tectum.boards.families import Family
 from tectum.hardware.resources import Cost
 from tectum.integers import divide_up
-from tectum.video.convnet.params import ALUS, LANES, WORD_BYTES, ConvnetParams
+from tectum.video.convnet.grid import ALUS, LANES, WORD_BYTES
+
+if TYPE_CHECKING:
+    from tectum.video.convnet.params import ConvnetParams
 
 # Two in an ALU, and one in its mapper.
 _ALU_MULTIPLIERS = 3
 
 
-def cost(params: ConvnetParams, family: Family) -> Cost:
+def cost(params: "ConvnetParams", family: Family) -> Cost:
     """Without the AXI memory, which on some boards is block RAM too."""
     word_bits = 8 * WORD_BYTES
     blocks = {

@@ -11,15 +11,8 @@ from tectum.boards import BOARDS, DEFAULT_BOARD
 from tectum.errors import TectumError
 from tectum.integers import divide_up
 from tectum.video.convnet.graph import Graph
-from tectum.video.convnet.params import (
-    BURST_BYTES,
-    BURST_WORDS,
-    GROUP_CHANNELS,
-    LANES,
-    TABLE_BURSTS,
-    ConvnetParams,
-    preset,
-)
+from tectum.video.convnet.grid import BURST_BYTES, BURST_WORDS, GROUP_CHANNELS, LANES, TABLE_BURSTS
+from tectum.video.convnet.params import ConvnetParams, preset
 from tectum.video.convnet.placement.buffers import Buffers
 from tectum.video.convnet.placement.memory_map import MemoryMap, check_memory, map_memory
 from tectum.video.convnet.placement.pattern import Pattern

@@ -12,8 +12,9 @@ from tectum.errors import TectumError
 from tectum.files.model_file import ModelFile
 from tectum.hardware.rom import read_exported, write_rom
 from tectum.video.convnet.compiler import compile_network
+from tectum.video.convnet.grid import BURST_BYTES, WORD_BYTES
 from tectum.video.convnet.network import Network, stored_interface
-from tectum.video.convnet.params import BURST_BYTES, WORD_BYTES, ConvnetParams, preset
+from tectum.video.convnet.params import ConvnetParams, preset
 from tectum.video.convnet.plan import Plan
 from tectum.video.convnet.schedule import predict_cycles
 from tectum_firmware.bundle import TAIL_FILE

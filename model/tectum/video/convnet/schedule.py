@@ -7,7 +7,7 @@ from bisect import bisect_left
 from collections import deque
 from itertools import accumulate
 
-from tectum.video.convnet.params import BURST_BYTES, BURST_WORDS, OPEN_READS, WORD_BYTES
+from tectum.video.convnet.grid import BURST_BYTES, BURST_WORDS, OPEN_READS, WORD_BYTES
 from tectum.video.convnet.plan import Order, Plan
 
 # From a pass's end to the request for the next instruction, and from its last word to the pass.

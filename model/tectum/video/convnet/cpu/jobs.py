@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from tectum.integers import divide_up
-from tectum.video.convnet.allocation import Need, allocate
 from tectum.video.convnet.arithmetic import mapper_outputs, straight_segments
 from tectum.video.convnet.cpu import intrinsics, kernels
 from tectum.video.convnet.cpu.intrinsics import BLOCK
@@ -16,6 +15,7 @@ from tectum.video.convnet.cpu.kernels import OFFSET
 from tectum.video.convnet.exact import IntegerStage
 from tectum.video.convnet.geometry import Pair
 from tectum.video.convnet.graph import Graph, Stage, gather, width_of
+from tectum.video.convnet.placement.allocation import Need, allocate
 
 # A job is worth handing to another thread from about so many multiply-adds on.
 _JOB_MACS = 400_000

@@ -13,14 +13,8 @@ import numpy as np
 from tectum.integers import divide_up
 from tectum.video.convnet.geometry import Geometry, Pair
 from tectum.video.convnet.graph import Graph, Part, Stage, View, gather, width_of
-from tectum.video.convnet.params import (
-    BURST_BYTES,
-    GROUP_CHANNELS,
-    LANES,
-    TOTAL_WORDS,
-    WORD_BYTES,
-    ConvnetParams,
-)
+from tectum.video.convnet.grid import BURST_BYTES, GROUP_CHANNELS, LANES, TOTAL_WORDS, WORD_BYTES
+from tectum.video.convnet.params import ConvnetParams
 from tectum.video.convnet.words import Area
 
 # A pooler compares on one clock, and keeps the greater on the next.

@@ -7,8 +7,9 @@ from itertools import accumulate
 from tectum.errors import TectumError
 from tectum.hardware.registers import zynq_memory
 from tectum.integers import divide_up
-from tectum.video.convnet.allocation import Need, allocate
-from tectum.video.convnet.params import BURST_BYTES, BURST_WORDS, WORD_BYTES, ConvnetParams
+from tectum.video.convnet.grid import BURST_BYTES, BURST_WORDS, WORD_BYTES
+from tectum.video.convnet.params import ConvnetParams
+from tectum.video.convnet.placement.allocation import Need, allocate
 from tectum.video.convnet.placement.buffers import Buffer, Buffers, Place
 from tectum.video.convnet.placement.pattern import Pattern
 from tectum.video.convnet.placement.walk import Pass

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tectum.integers import divide_up
-from tectum.video.convnet.params import BURST_WORDS
+from tectum.video.convnet.grid import BURST_WORDS
 from tectum.video.convnet.words import LOOPS, PATTERN, Area
 
 

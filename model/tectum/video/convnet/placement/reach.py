@@ -7,7 +7,7 @@ import numpy as np
 
 from tectum.integers import divide_up
 from tectum.video.convnet.geometry import Pair
-from tectum.video.convnet.params import GROUP_CHANNELS, LANES, WORD_BYTES
+from tectum.video.convnet.grid import GROUP_CHANNELS, LANES, WORD_BYTES
 from tectum.video.convnet.placement.buffers import LEAST_WINDOW_STEPS, Task
 
 

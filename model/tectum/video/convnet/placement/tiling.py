@@ -6,14 +6,8 @@ from itertools import product
 
 from tectum.errors import TectumError
 from tectum.integers import divide_up
-from tectum.video.convnet.params import (
-    BURST_BYTES,
-    BURST_WORDS,
-    GROUP_CHANNELS,
-    LANES,
-    WORD_BYTES,
-    ConvnetParams,
-)
+from tectum.video.convnet.grid import BURST_BYTES, BURST_WORDS, GROUP_CHANNELS, LANES, WORD_BYTES
+from tectum.video.convnet.params import ConvnetParams
 from tectum.video.convnet.placement.buffers import Task
 from tectum.video.convnet.placement.reach import Reach
 from tectum.video.convnet.placement.walk import Pass

@@ -9,7 +9,7 @@ import numpy as np
 
 from tectum.integers import divide_up
 from tectum.video.convnet.geometry import Pair
-from tectum.video.convnet.params import WORD_BYTES
+from tectum.video.convnet.grid import WORD_BYTES
 from tectum.video.convnet.placement.buffers import Task
 from tectum.video.convnet.placement.reach import Reach
 
