@@ -5,12 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-# A report on the host. `confidence` counts 256ths.
-REPORT = np.dtype(
-    [("t_us", "<i8"), ("label", "u1"), ("found", "?"), ("expired", "?"), ("confidence", "u1")]
-    + [(name, "<u2") for name in ("x", "y", "box_x", "box_y", "box_w", "box_h")],
-    align=True,
-)
+from tectum_firmware.scene.reporter import REPORT
+
+__all__ = ["REPORT", "Answers", "Fate"]
 
 
 class Fate(IntEnum):

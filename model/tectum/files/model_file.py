@@ -37,7 +37,7 @@ class ModelFile:
     @property
     def kind(self) -> str:
         """The command that takes it."""
-        return "net" if self.is_net else self.engine
+        return "net" if self.is_net else "events" if self.engine == "scene" else self.engine
 
     def save(self, path: str | Path) -> None:
         tensors = {name: np.asarray(array, order="C") for name, array in self.tensors.items()}

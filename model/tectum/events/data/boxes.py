@@ -36,6 +36,12 @@ class EventBoxes:
     def is_shown(self) -> np.ndarray:
         return self.xywh[:, 2:].min(axis=1) > 0
 
+    def in_force(self, t_us: int) -> "EventBoxes":
+        """The boxes that are shown at one time."""
+        _, first, last = self._in_force(np.array(t_us), None)
+        rows = self[int(first) : int(last) + 1]
+        return rows[rows.is_shown]
+
     def at(self, t_us: np.ndarray, label: str | None = None) -> np.ndarray:
         """The last box in force at each time, as (times, 4). NaN where there is none."""
         rows, _, last = self._in_force(t_us, label)

@@ -17,7 +17,7 @@ class DeviceEngine:
         kept = results.compress(results["fate"] == Fate.KEPT)
         trees = range(self._driver.manifest["shape"]["trees"])
         reports = np.zeros(len(reported), REPORT)
-        for name in REPORT.names or ():
+        for name in set(REPORT.names or ()) & set(reported.dtype.names or ()):
             reports[name] = reported[name]
         return Answers(
             results["fate"],

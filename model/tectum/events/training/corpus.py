@@ -98,14 +98,16 @@ class Corpus:
     batches: Sequence[Iterable[EventClip]]
 
     @classmethod
-    def of_dataset(cls, dataset: Dataset, holdout: float | None = None) -> "Corpus":
+    def of_dataset(
+        cls, dataset: Dataset, holdout: float | None = None, needs_two_classes: bool = True
+    ) -> "Corpus":
         samples.check_holdout(holdout)
         sensor = dataset.sensor()
         takes = [
             Take(recording, int(dataset.labels[index]), dataset.boxes[index])
             for index, recording in enumerate(dataset.recordings)
         ]
-        return cls.of(dataset.classes, sensor, takes, holdout)
+        return cls.of(dataset.classes, sensor, takes, holdout, needs_two_classes)
 
     @classmethod
     def of(
@@ -114,13 +116,14 @@ class Corpus:
         sensor: Sensor,
         takes: Sequence[Take],
         holdout: float | None = None,
+        needs_two_classes: bool = True,
     ) -> "Corpus":
-        if len(classes) < 2:
+        if needs_two_classes and len(classes) < 2:
             raise TectumError(
                 f"There is one class, {classes[0]!r}, and training needs two. Add a folder named "
                 f"{BACKGROUND} with recordings of the scene without the object."
             )
-        EventParams(sensor, len(classes))  # refuses what is too large before the long work
+        EventParams(sensor, max(len(classes), 2))  # refuses what is too large before the long work
         surveyed = survey([(take.source, take.boxes) for take in takes])
         lengths = [samples.holdout_start(n, holdout) if holdout else n for n, _ in surveyed]
         is_long = are_long(surveyed) | (np.array(lengths) > _LONGEST_WHOLE)

@@ -13,18 +13,23 @@ from tectum.events.data.boxes import EventBoxes
 from tectum.events.data.in_memory import ClassLabels, Data, dataset_of
 from tectum.events.evaluation import evaluate
 from tectum.events.model import EventModel
+from tectum.events.scene.model import SceneModel
 from tectum.events.software import SoftwareModel
 from tectum.events.trained import TrainedEventModel
 from tectum.events.training import default_preset, paper_preset, software_presets
 from tectum.events.training.corpus import Corpus
+from tectum.events.training.scene import preset as scene_preset
 from tectum.events.training.settings import Settings, check_settings
 from tectum.parallel import workers
 
-_Preset = Callable[[Corpus, Sequence[Board], Settings, int], EventModel | SoftwareModel]
+_Preset = Callable[
+    [Corpus, Sequence[Board], Settings, int], EventModel | SceneModel | SoftwareModel
+]
 
 # Each one's training, and an example of every setting that it has.
 PRESETS: dict[str, tuple[_Preset, Settings]] = {
     "default": (default_preset.train_default, default_preset.SETTINGS),
+    "scene": (scene_preset.train_scene, scene_preset.SETTINGS),
     "paper-fpga": (paper_preset.train_paper, paper_preset.SETTINGS),
     "pca-rect": (software_presets.train_pca, software_presets.PCA_SETTINGS),
     "vpca-rect": (software_presets.train_vpca, software_presets.VPCA_SETTINGS),
@@ -70,7 +75,8 @@ def train(
     if boxes is not None:
         dataset.boxes = [own for own, _ in zip(boxes, dataset.recordings, strict=True)]
     with workers(jobs, cluster):
-        model = train_preset(Corpus.of_dataset(dataset, holdout), boards, pinned, seed)
+        corpus = Corpus.of_dataset(dataset, holdout, needs_two_classes=preset != "scene")
+        model = train_preset(corpus, boards, pinned, seed)
     notes = {"preset": preset, "seed": seed, "holdout": holdout, **(model.notes or {})}
     model = replace(model, notes=notes, files_sensor=dataset.files_sensor)
     if dataset.validation:

@@ -1,0 +1,88 @@
+"""Picks a frame's pixels and its length to suit the recordings."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tectum.events.params import MAX_EXPIRY_US, MAX_WINDOW, MIN_WINDOW, EventParams
+from tectum.events.scene.params import FRONT_SETTINGS, FrameParams
+from tectum.events.stream import Sensor
+from tectum.events.training.scene.reels import Reel
+from tectum.events.training.settings import Settings
+from tectum.overlap import centres
+
+# On more pixels the network would take over 200,000 clocks of a Zynq.
+_MOST_PIXELS = 24_000
+_CLIP_SLICES, _LONGEST_CLIP_US = 4, 1_000_000
+# Without boxes, a frame has an event for so many pixels.
+_PIXELS_AN_EVENT = 5
+_FRAME_US = 10_000, 1_500_000
+# With boxes, a frame ends when an object has moved by this share of its size.
+_SMEAR, _BOXED_FRAME_US = 0.25, (10_000, 200_000)
+# Objects smaller than this need cells of 4 pixels.
+_SMALL_PIXELS = 20
+
+
+def choose_front(
+    sensor: Sensor, has_hot_pixels: bool, is_clips: bool, pinned: Settings
+) -> EventParams:
+    """The view and the filters. The refractory one tames pixels that turn hot only later."""
+    usual = {"refractory_us": 0 if is_clips else 1000, "neighbour_us": 0}
+    given = {name: pinned[name] for name in FRONT_SETTINGS if name in pinned}
+    for downscale in 1, 2, 4, 8, 16, 32:
+        settings = usual | {"hot_pixel_mask": has_hot_pixels, "downscale": downscale} | given
+        front = EventParams(sensor, 2, **settings)
+        if front.field.width * front.field.height <= _MOST_PIXELS:
+            break
+    return front
+
+
+def choose_frames(
+    front: EventParams, reels: Sequence[Reel], is_clips: bool, pinned: Settings
+) -> FrameParams:
+    """A clip is one frame. Where no boxes tell how fast things move, a frame ends by its count."""
+    pixels = front.field.width * front.field.height
+    if is_clips:
+        longest_us = np.quantile([reel.marks["t_us"][-1] + 1 for reel in reels], 0.95)
+        events, frame_us = MAX_WINDOW, min(1.01 * longest_us, _LONGEST_CLIP_US)
+    elif speeds := [speed for reel in reels for speed in _speeds(reel)]:
+        frame_us = np.clip(_SMEAR / max(np.median(speeds), 1e-12), *_BOXED_FRAME_US)
+        frame_us = pinned.get("frame_us", frame_us)
+        counts = [np.bincount(reel.marks["t_us"] // int(frame_us)) for reel in reels]
+        events = max(np.quantile(np.concatenate(counts), 0.9), pixels / _PIXELS_AN_EVENT)
+    else:
+        events = pinned.get("frame_events", pixels * front.downscale**0.5 / _PIXELS_AN_EVENT)
+        lengths = [np.diff(reel.marks["t_us"][:: max(int(events), 1)]) for reel in reels]
+        slow_us = np.quantile(np.concatenate([*lengths, _FRAME_US[:1]]), 0.95)
+        frame_us = np.clip(2 * slow_us, *_FRAME_US)
+    events = pinned.get("frame_events", int(np.clip(_rounded(events), MIN_WINDOW, MAX_WINDOW)))
+    frame_us = pinned.get("frame_us", min(_rounded(frame_us), MAX_EXPIRY_US))
+    front = replace(front, detect_window=events, expiry_us=frame_us)
+    return FrameParams(front, pinned.get("slices", _CLIP_SLICES if is_clips else 1))
+
+
+def choose_stride(reels: Sequence[Reel]) -> int:
+    sides = [reel.boxes.xywh[reel.boxes.is_shown, 2:].max(axis=1) for reel in reels if reel.boxes]
+    return (
+        4 if sides and np.quantile(np.concatenate([*sides, [np.inf]]), 0.3) < _SMALL_PIXELS else 8
+    )
+
+
+def _rounded(value: float) -> int:
+    """Up, to two digits."""
+    unit = 10 ** max(len(str(int(value))) - 2, 0)
+    return -(-int(value) // unit) * unit
+
+
+def _speeds(reel: Reel) -> list[float]:
+    """In sizes of the object a microsecond, from boxes to the nearest ones a little later."""
+    speeds, boxes = [], reel.boxes
+    times = np.unique(boxes.t_us) if boxes else ()
+    for at in range(0, len(times) - 3, max(len(times) // 30, 1)):
+        assert boxes
+        now, later = (boxes.in_force(times[each]).xywh for each in (at, at + 3))
+        if len(now) and len(later):
+            moved = np.linalg.norm(centres(now)[:, None] - centres(later), axis=2).min(axis=1)
+            speeds += (moved / now[:, 2:].max(axis=1) / (times[at + 3] - times[at])).tolist()
+    return speeds

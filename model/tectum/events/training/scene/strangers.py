@@ -1,0 +1,80 @@
+"""Objects of no class, so that the detector learns to say "I don't know".
+
+Some are made up. The others are real objects' events, maimed: those have the camera's own grain, so
+that only their shape gives them away.
+"""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from tectum.events.training.scene.reels import MARK
+
+# A stranger is drawn on a square of so many pixels.
+_SIDE = 128
+_EVENTS = 4000
+
+
+def made_up(random: np.random.Generator) -> np.ndarray:
+    """The events of a few overlapping shapes, as they shift and turn a little."""
+    canvas = np.zeros((_SIDE, _SIDE), np.float32)
+    for number in range(random.integers(1, 5)):
+        corners = random.integers(3, 9)
+        angles = np.sort(random.uniform(0, 2 * np.pi, corners))
+        radii = random.uniform(0.5, 1, corners)
+        if random.random() < 0.6:  # Round.
+            fine = np.linspace(0, 2 * np.pi, 40)
+            angles, radii = fine, np.interp(fine, angles, radii, period=2 * np.pi)
+        outline = radii * np.exp(1j * angles)
+        outline = outline.real + 1j * outline.imag * random.uniform(0.08, 1)
+        outline *= random.uniform(8, 36) * np.exp(1j * random.uniform(0, np.pi))
+        outline += complex(*random.normal(0, 9 * bool(number), 2)) + _SIDE / 2 * (1 + 1j)
+        points = np.column_stack([outline.real, outline.imag]).astype(np.int32)
+        cv2.fillPoly(canvas, [points], random.uniform(0.3, 1) * random.choice([-1, 1]))
+    grain = cv2.resize(random.normal(0, 1, (24, 24)).astype(np.float32), canvas.shape)
+    canvas = cv2.GaussianBlur(canvas * (1 + random.uniform(0, 0.3) * grain), (0, 0), 0.8)
+    motion = cv2.getRotationMatrix2D((_SIDE / 2, _SIDE / 2), random.normal(0, 5), 1)
+    motion[:, 2] += random.normal(0, 1.5, 2)
+    change = (cv2.warpAffine(canvas, motion, canvas.shape) - canvas).ravel().astype(float)
+    strength = np.abs(change) + 1e-9
+    places = random.choice(len(change), _EVENTS, p=strength / strength.sum())
+    is_wrong = random.random(_EVENTS) < random.uniform(0, 0.5)
+    return _marks(places % _SIDE + 1j * (places // _SIDE), (change[places] > 0) ^ is_wrong)
+
+
+def maimed(draw: Callable[[], np.ndarray], random: np.random.Generator) -> np.ndarray:
+    """`draw` gives a real object's events. They are bent, or joined to a part of another's."""
+    points, polarity = _centred(draw(), random)
+    radius, kind = 1.4 * points.std() + 1, random.integers(3)
+    if kind == 0:
+        twist = random.uniform(1.2, 2.2) * random.choice([-1, 1])
+        points = points * np.exp(1j * twist * np.abs(points) / radius)
+    elif kind == 1:
+        # Along its longest axis, where a bend shows most.
+        points = points * np.exp(-0.5j * np.angle(np.sum(points**2)))
+        points = points + 1j * random.uniform(0.6, 1.2) * points.real**2 / radius
+    else:
+        other, others = _centred(draw(), random)
+        other = other * random.uniform(0.6, 1.2) * radius / (1.4 * other.std() + 1)
+        cut = radius * random.uniform(-0.2, 0.5)
+        ours, theirs = points.real < cut, other.real > -cut
+        points = np.append(
+            points[ours], other[theirs] + radius * complex(*random.normal(0, 0.3, 2))
+        )
+        polarity = np.append(polarity[ours], others[theirs])
+    points = points * np.exp(1j * random.uniform(0, 2 * np.pi))
+    order = random.permutation(len(points))
+    return _marks(points[order] - complex(points.real.min(), points.imag.min()), polarity[order])
+
+
+def _centred(marks: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """As complex numbers about their mean, turned any way."""
+    points = marks["x"] + random.random(len(marks)) + 1j * (marks["y"] + random.random(len(marks)))
+    return (points - points.mean()) * np.exp(1j * random.uniform(0, 2 * np.pi)), marks["p"]
+
+
+def _marks(points: np.ndarray, polarity: np.ndarray) -> np.ndarray:
+    marks = np.zeros(len(points), MARK)
+    marks["x"], marks["y"], marks["p"], marks["own"] = points.real, points.imag, polarity, True
+    return marks
