@@ -1,4 +1,4 @@
-"""The ECP5 netlist after `absorb_output_registers` has rewritten it, against its source."""
+"""Netlists as the routers get them, after Tectum has rewritten them, against their source."""
 
 import json
 
@@ -16,6 +16,7 @@ from tectum.video.convnet.params import preset
 from tectum_firmware.connect import connect
 from tectum_firmware.links.url import open_link
 from tectum_gateware.cores.core import make_core
+from tectum_gateware.flows.build import build
 from tectum_gateware.flows.synthesis import synthesise
 from tectum_gateware.lib.delay import delay
 from tectum_gateware.lib.ram import ram
@@ -24,7 +25,8 @@ from tectum_sim.cases.networks import as_model, random_network
 from tectum_sim.cases.random_model import random_model
 from tectum_sim.links.boards import SerialBoard
 from tectum_sim.links.simulated import CLOCK_HZ
-from tectum_sim.netlist.ecp5 import netlist_verilog
+from tectum_sim.netlist.writer import netlist_verilog
+from tectum_sim.netlist.zynq import NetlistLink
 from tectum_sim.simulators.batch import BatchModel
 
 SHAPES = ((36, 512), (18, 1024), (9, 2048), (4, 4096), (2, 8192))
@@ -79,17 +81,28 @@ def test_blocks_that_took_over_their_registers_give_what_the_rtl_gives(tmp_path)
     assert trace(netlist_verilog(top)) != wanted
 
 
+def model_for(engine, board):
+    if engine == "video":
+        return as_model(random_network(preset(BOARDS[board]), seed=2))
+    sizes = {"count_bits": 2, "depth": 8, "words": 256, "weight_bits": 8, "heat_cell": 4}
+    windows = {"count_window": 600, "class_window": 600, "detect_window": 700}
+    extras = {"square_root": True, "detector": "box", "expiry_us": 400_000}
+    return random_model(EventParams(Sensor(64, 48), 2, **sizes, **windows, **extras)).to_file()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("engine", ["events", "video"])
+def test_the_zynq_system_keeps_the_rules_and_passes_its_self_test_as_a_netlist(engine, tmp_path):
+    report = build(model_for(engine, "pynq-z2"), "pynq-z2", tmp_path, until="synth")
+    assert report["broken_rules"] == [] and report["dsps"]
+    with connect(tmp_path, NetlistLink(tmp_path)) as driver:
+        assert driver.counters()["clocks"] > 5000
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("engine", ["events", "video"])
 def test_the_ulx3s_system_passes_its_self_test_as_a_netlist(engine, tmp_path):
-    if engine == "events":
-        sizes = {"count_bits": 2, "depth": 8, "words": 256, "weight_bits": 8, "heat_cell": 4}
-        windows = {"count_window": 600, "class_window": 600, "detect_window": 700}
-        extras = {"square_root": True, "detector": "box", "expiry_us": 400_000}
-        model = random_model(EventParams(Sensor(64, 48), 2, **sizes, **windows, **extras)).to_file()
-    else:
-        model = as_model(random_network(preset(BOARDS["ulx3s"]), seed=2))
-    bundle = make_bundle(model, "ulx3s")
+    bundle = make_bundle(model_for(engine, "ulx3s"), "ulx3s")
     core = make_core(bundle.manifest, bundle.writes, clock_hz=CLOCK_HZ)
     top, changed = rewritten(SerialSystem(core, baud=CLOCK_HZ // CLOCKS_PER_BIT), tmp_path)
     assert {cell["type"] for cell in changed} == {"DP16KD", "MULT18X18D"}

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from amaranth import Cat, Module, Signal, Value
+from amaranth import Cat, Const, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from tectum.exporting import hardware_params
 from tectum.hardware import registers
-from tectum_gateware.lib.arithmetic import wide_count
+from tectum_gateware.lib.arithmetic import running_total, wide_count
 from tectum_gateware.lib.axi import Axi, AxiLite, AxiStream
 from tectum_gateware.lib.delay import delay
 from tectum_gateware.lib.register_file import RegisterFile
@@ -103,9 +103,8 @@ class EventCore(Core):
             pulses, counter = getattr(engine.counted, name), getattr(file, name)
             if name in ("received", "dropped"):
                 pulses += self.overrun
-            m.d.sync += counter.eq(counter + delay(m, pulses))
-            with m.If(restart):
-                m.d.sync += counter.eq(0)
+            zero = Const(0, len(counter))
+            m.d.comb += counter.eq(running_total(m, zero, restart, Const(1), delay(m, pulses)))
         return m
 
 

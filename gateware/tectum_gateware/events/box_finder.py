@@ -62,10 +62,12 @@ class BoxFinder(Pipeline):
         summing = Signal()
         column = Signal(range(columns + 1))
         row = Signal(range(rows + 1))
-        last = wire(m, (column == columns) & (row == rows))
+        # Both are worked out a clock ahead.
+        nears_end = wire(m, (seeking | summing) & (column == columns - 1))
+        ends_row, last = (flags(m, x, 1)[-1] for x in (nears_end, nears_end & (row == rows)))
         with m.If(seeking | summing):
             m.d.sync += column.eq(column + 1)
-            with m.If(column == columns):
+            with m.If(ends_row):
                 m.d.sync += [column.eq(0), row.eq(row + 1)]
             with m.If(last):
                 m.d.sync += [row.eq(0), seeking.eq(0), summing.eq(seeking)]
@@ -84,21 +86,26 @@ class BoxFinder(Pipeline):
         event, (columns, rows) = self.i.payload, self.params.heat_grid
         low, shift = bits_for(columns), exact_log2(self.params.heat_cell)
         heated = taps(m, Cat((event.x[shift:] + (1 << low))[:low], event.y[shift:]), _READ)
-        heats = flags(m, self.taken & event.landmark, _READ)[-1]
+        heats = flags(m, self.taken & event.landmark, _READ - 1)[-1]
         scanned = [Cat(x[:low], y) for x, y in zip(scan.column, scan.row, strict=True)]
-        exists = delay(m, (scan.column[0] != columns) & (scan.row[0] != rows), _READ)
+        *_, nearly_exists, exists = taps(
+            m, (scan.column[0] != columns) & (scan.row[0] != rows), _READ
+        )
         odd = Signal()
         m.d.sync += odd.eq(odd ^ ends)
-        late_odd = flags(m, odd, _READ)[-1]
+        *_, nearly_odd, late_odd = flags(m, odd, _READ)
 
         maps = [ForwardedMemory(len(self.o.payload.mass), rows << low) for _ in range(2)]
         add_named(m, "map", *maps)
         for parity, heat in enumerate(maps):
-            fills = wire(m, late_odd == parity)
+            # The write's place is chosen a clock ahead, since the forwarding compares it.
+            fills, will_fill = wire(m, late_odd == parity), wire(m, nearly_odd == parity)
+            writes = Mux(will_fill, heats, scan.summing[_READ - 1] & nearly_exists)
+            place = Mux(will_fill, heated[_READ - 1], scanned[_READ - 1])
             m.d.comb += [
                 heat.address[0].eq(Mux(odd == parity, heated[0], scanned[0])),
-                heat.write.en.eq(Mux(fills, heats, scan.summing[_READ] & exists)),
-                heat.write.address.eq(Mux(fills, heated[_READ], scanned[_READ])),
+                heat.write.en.eq(flags(m, writes, 1)[-1]),
+                heat.write.address.eq(delay(m, place)),
                 heat.write.data.eq(Mux(fills, heat.data[0] + 1, 0)),
             ]
         m.d.comb += self.swept.eq(maps[0].swept)

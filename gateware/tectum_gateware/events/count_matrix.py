@@ -11,7 +11,8 @@ order of the banks; the k-d tree allows for that when it picks a count.
 overwritten, from two tallies that only ever rise: a cell's arrivals, and its departures. Each has
 a single writer, and so fits a block RAM.
 
-    clock 0    the entering and the leaving cell are known
+    clock -1   the event is taken, and its cell is compared with the leaving one
+    clock 0    both are in registers. If their banks clash, the event waits here for a clock
     clock 1    their tallies are asked for
     _COUNTED   the tallies are there: they are written back, and give the two counts
     + 1        the counts are written to the view
@@ -53,13 +54,13 @@ class CountMatrix(Pipeline):
 
     `i` has the event, and `o` adds its `patch`, `latency` clocks later. That comes straight from
     the LUT RAM, for the next block to register. A bank takes one write a clock, so when two
-    different cells of one bank change, the event is held for a clock.
+    different cells of one bank change, the event takes a clock more, and holds up the next.
 
     Matches `tectum.events.stages.count_matrix.CountMatrix`, with counts saturated to `count_bits`.
     Costs the view's LUT RAM, three block RAMs of a count a cell, and the window's two FIFOs.
     """
 
-    latency = _COUNTED + 2
+    latency = 1 + _COUNTED + 2
     takes = staticmethod(payloads.windowed)
     gives = staticmethod(payloads.patched)
 
@@ -84,23 +85,29 @@ class CountMatrix(Pipeline):
         leaving = self._cell(cells.leaving)
         m.d.comb += [cells.push.eq(self.kept), cells.entering.eq(entering)]
 
-        # On a clash of banks the old event leaves first, while the new one waits at the door.
-        has_left = Signal()
-        due = wire(m, self.i.valid & (event.fate == Fate.KEPT) & cells.full & ~has_left)
+        # On a clash of banks the old event leaves first, while the new one waits in a register.
+        due = wire(m, self.kept & cells.full)
         same_bank = wire(m, entering.bank == leaving.bank)
-        m.d.comb += self.hold.eq(due & same_bank & (entering.address != leaving.address))
-        m.d.sync += [has_left.eq(self.hold), self._sweeping.eq(~self.swept)]
+        m.d.sync += self.hold.eq(due & same_bank & (entering.address != leaving.address))
+        m.d.sync += self._sweeping.eq(~self.swept)
+        held = Signal.like(event, reset_less=True)
+        held_cell = Signal.like(entering, reset_less=True)
+        is_held = Signal()
+        with m.If(~self.hold):
+            m.d.sync += [held.eq(event), held_cell.eq(entering), is_held.eq(self.taken)]
+        goes = wire(m, is_held & ~self.hold)
 
-        enter = _Move(flags(m, self.kept, _COUNTED), taps(m, entering, _COUNTED))
-        leave = _Move(flags(m, due, _COUNTED), taps(m, leaving, _COUNTED))
+        kept = goes & (held.fate == Fate.KEPT)
+        enter = _Move(flags(m, kept, _COUNTED), taps(m, held_cell, _COUNTED))
+        leave = _Move(flags(m, due, 1 + _COUNTED)[1:], taps(m, leaving, 1 + _COUNTED)[1:])
         counts = self._exact_counts(m, enter, leave)
         # Two moves share a bank only if they share a cell, and then its count stands.
-        changes = ~(enter.happens[1] & leave.happens[1] & delay(m, same_bank))
+        changes = ~(enter.happens[1] & leave.happens[1] & delay(m, same_bank, 2))
         enters, leaves = (
             delay(m, move.happens[1] & changes, _COUNTED - 2) for move in (enter, leave)
         )
         banks = self._write_view(m, enter.cell, leave.cell, enters, leaves, counts)
-        self.answer(m, patch=self._read_view(m, banks))
+        self.answer_late(m, goes, held, self.latency - 1, patch=self._read_view(m, held, banks))
 
     def _address(self, block_column: Value, block_row: Value) -> Value:
         """A block's place in every bank. The addition only pads a narrow or signed index."""
@@ -184,9 +191,9 @@ class CountMatrix(Pipeline):
             banks.append(bank)
         return banks
 
-    def _read_view(self, m: Module, banks: list[memory.Memory]) -> Value:
+    def _read_view(self, m: Module, event: data.View, banks: list[memory.Memory]) -> Value:
         """The reads are asynchronous, so that the next event's write does not show in a patch."""
-        column, row = (delay(m, at, _COUNTED) for at in subsample(self.i.payload, self.params))
+        column, row = (delay(m, at, _COUNTED) for at in subsample(event, self.params))
         columns = _blocks(m, column, self._banks.columns)
         rows = _blocks(m, row, self._banks.rows)
         patch = []

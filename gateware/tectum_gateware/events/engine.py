@@ -26,7 +26,7 @@ from tectum_gateware.events.pipeline import Pipeline
 from tectum_gateware.events.restart import Restart
 from tectum_gateware.events.svm import FreeRunningSvm
 from tectum_gateware.events.windows import Windows
-from tectum_gateware.lib.delay import delay, flags, taps
+from tectum_gateware.lib.delay import delay, flags, taps, wire
 from tectum_gateware.lib.load_port import LoadPort
 from tectum_gateware.lib.naming import add_named
 from tectum_gateware.lib.queue import Queue
@@ -154,16 +154,24 @@ class EventEngine(wiring.Component):
             ]
 
     def _merge(self, m: Module, results: stream.Interface) -> None:
-        """A report goes ahead of waiting results, and its words stay together."""
+        """A report goes ahead of waiting results, and its words stay together.
+
+        A word that finds `o` stalled waits in a spare register, so `o.ready` reaches no further.
+        """
         report = self._mean.o
         payload = Signal(64, reset_less=True)
-        m.d.comb += self.o.payload.eq(payload)
+        spare = Signal(64, reset_less=True)
+        is_spared = Signal()
+        m.d.comb += [
+            self.o.payload.eq(payload),
+            report.ready.eq(~is_spared),
+            results.ready.eq(~is_spared & ~report.valid),
+        ]
+        valid = wire(m, is_spared | report.valid | results.valid)
+        word = wire(m, Mux(is_spared, spare, Mux(report.valid, report.payload, results.payload)))
+        m.d.sync += [spare.eq(word), is_spared.eq(valid)]
         with m.If(self.o.ready | ~self.o.valid):
-            m.d.comb += [report.ready.eq(1), results.ready.eq(~report.valid)]
-            m.d.sync += [
-                self.o.valid.eq(report.valid | results.valid),
-                payload.eq(Mux(report.valid, report.payload, results.payload)),
-            ]
+            m.d.sync += [self.o.valid.eq(valid), payload.eq(word), is_spared.eq(0)]
 
     def _count(self, m: Module, marked: stream.Interface) -> None:
         first = self._front[0].i

@@ -58,8 +58,9 @@ class NoiseFilters(Pipeline):
     def build(self, m: Module) -> None:
         settings = loaded_settings(m, self.load, self.writes)
         events = taps(m, self.i.payload, 2 * _WRITE)
-        bank = [Cat(_low(event.x), _low(event.y)) for event in events]
-        own = Cat(delay(m, bank[_JUDGE - 1] == k) for k in range(_BANKS**2))
+        bank = Cat(_low(events[_JUDGE - 1].x), _low(events[_JUDGE - 1].y))
+        own = Cat(delay(m, bank == k) for k in range(_BANKS**2))
+        owns = taps(m, own, _WRITE - _READ)  # `owns[k]` is of the event k ahead
         passes = Signal()
         passed = flags(m, passes, 1 + _WRITE - _READ)  # `passed[k]` is of the event k ahead
 
@@ -79,7 +80,7 @@ class NoiseFilters(Pipeline):
         for k, other in ahead.items():
             overrides = wire(m, passed[k] & other.near)
             recent = [
-                Mux(overrides & (bank[_JUDGE + k] == index), other.age.recent, older)
+                Mux(overrides & owns[k][index], other.age.recent, older)
                 for index, older in enumerate(recent)
             ]
         supported = delay(m, (delay(m, Cat(recent)) & is_neighbour).any())

@@ -10,6 +10,7 @@ from tectum_gateware.events import payloads
 from tectum_gateware.events.loaded import loaded_register
 from tectum_gateware.events.pipeline import Pipeline
 from tectum_gateware.events.subsampler import subsample
+from tectum_gateware.lib.arithmetic import short_sum
 from tectum_gateware.lib.delay import delay, taps, wire
 from tectum_gateware.lib.load_port import RegionWrite, decode_writes
 from tectum_gateware.lib.ram import read_word
@@ -84,4 +85,4 @@ class KdTrees(Pipeline):
     def _bank(self, test: data.View, centre: Value) -> Value:
         """Where in the patch the count that `test` probes is."""
         plane = centre[6] ^ test.other_plane if self.params.polarity else Cat()
-        return Cat((centre[:3] + test.dx)[:3], (centre[3:6] + test.dy)[:3], plane)
+        return Cat(short_sum(centre[:3], test.dx), short_sum(centre[3:6], test.dy), plane)

@@ -50,13 +50,16 @@ class Mean(wiring.Component):
         begins = ~busy & self.cause.valid & (self.moments.valid | ~cause.ends)
         progress = flags(m, begins, self.latency - 1)
         finishes = self.o.valid & self.o.ready & (part == len(REPORT_PARTS) - 1)
-        m.d.comb += [self.cause.ready.eq(finishes), self.moments.ready.eq(finishes & cause.ends)]
+        # A clock late, so that no path leads from the reader of `o` to the queues before.
+        m.d.sync += [self.cause.ready.eq(finishes), self.moments.ready.eq(finishes & cause.ends)]
         with m.If(begins):
             m.d.sync += busy.eq(1)
+        with m.Elif(self.cause.ready):
+            m.d.sync += busy.eq(0)
         with m.If(progress[-1]):
             m.d.sync += self.o.valid.eq(1)
         with m.If(finishes):
-            m.d.sync += [busy.eq(0), self.o.valid.eq(0), part.eq(0)]
+            m.d.sync += [self.o.valid.eq(0), part.eq(0)]
         with m.Elif(self.o.valid & self.o.ready):
             m.d.sync += part.eq(part + 1)
 

@@ -67,8 +67,14 @@ class Pipeline(wiring.Component):
 
     def answer(self, m: Module, **fields: ValueLike) -> None:
         """Drive `o` with `fields`, and with the input's other fields `latency` clocks late."""
-        m.d.comb += self.o.valid.eq(flags(m, self.taken, self.latency)[-1])
+        self.answer_late(m, self.taken, self.i.payload, self.latency, **fields)
+
+    def answer_late(
+        self, m: Module, valid: Value, word: data.View, clocks: int, **fields: ValueLike
+    ) -> None:
+        """`answer` for an input `word` that is on its way already, with `clocks` still to go."""
+        m.d.comb += self.o.valid.eq(flags(m, valid, clocks)[-1])
         for name in self.o.payload.shape().members:
             if name not in fields:
-                fields[name] = delay(m, self.i.payload[name], self.latency, name)
+                fields[name] = delay(m, word[name], clocks, name)
             m.d.comb += self.o.payload[name].eq(fields[name])

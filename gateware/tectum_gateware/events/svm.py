@@ -1,6 +1,6 @@
 """The free-running SVM (equation 12)."""
 
-from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth import Cat, Module, Mux, Value
 from amaranth.lib import data
 
 from tectum.events.fpga import memory_map
@@ -10,7 +10,7 @@ from tectum.integers import index_bits
 from tectum_gateware.events import payloads
 from tectum_gateware.events.loaded import loaded_register
 from tectum_gateware.events.pipeline import Pipeline
-from tectum_gateware.lib.arithmetic import pipelined_sum, sweep
+from tectum_gateware.lib.arithmetic import LONGEST_CARRY, pipelined_sum, running_total, sweep
 from tectum_gateware.lib.delay import delay, flags, wire
 from tectum_gateware.lib.load_port import decode_writes
 from tectum_gateware.lib.tiled_ram import TiledRam
@@ -32,8 +32,8 @@ class FreeRunningSvm(Pipeline):
 
     @classmethod
     def latency_of(cls, params: EventParams) -> int:
-        summing = 0 if _is_direct(params) else 1 + index_bits(params.trees)
-        return 3 + _is_tiled(params) + 2 * params.square_root + summing
+        summing = 1 + index_bits(params.trees)
+        return 3 + _is_tiled(params) + 2 * params.square_root + summing + _is_wide(params)
 
     def build(self, m: Module) -> None:
         event, params = self.i.payload, self.params
@@ -45,7 +45,7 @@ class FreeRunningSvm(Pipeline):
             window.entering.eq(Cat(event[name] for name in terms.members)),
         ]
         leaving, reading = terms(window.leaving), 2 + _is_tiled(params)
-        counts = flags(m, self.kept, self.latency - 1)[-1]
+        counts = flags(m, self.kept, self.latency - 1 - _is_wide(params))[-1]
         if params.square_root:
             # Until the window is full no weight leaves, but in four states even 0 times X is X.
             losses = [delay(m, Mux(window.full, gain, 0), reading) for gain in leaving.gains]
@@ -53,8 +53,8 @@ class FreeRunningSvm(Pipeline):
         # A few clocks, for a bias that was loaded just before.
         _, started = sweep(m, 4)
         m.d.comb += self.swept.eq(started)
-        scores = [Signal(signed(params.score_bits), reset_less=True) for _ in range(params.classes)]
-        for label, score in enumerate(scores):
+        scores = []
+        for label in range(params.classes):
             changes = []
             for tree in range(params.trees):
                 bins = event.bins[tree], leaving.bins[tree]
@@ -62,13 +62,10 @@ class FreeRunningSvm(Pipeline):
                 if params.square_root:
                     new = delay(m, new * delay(m, event.gains[tree], reading), 2)
                     old = delay(m, old * losses[tree], 2)
-                changes.append(new - old if _is_direct(params) else delay(m, new - old))
+                changes.append(delay(m, new - old))
             change = pipelined_sum(m, changes)
             bias = loaded_register(m, self.load, memory_map.bias(params, label), self.writes)
-            with m.If(~started):
-                m.d.sync += score.eq(bias)
-            with m.Elif(counts):
-                m.d.sync += score.eq(score + change)
+            scores.append(running_total(m, bias, ~started, counts, change))
         self.answer(m, scores=Cat(scores))
 
     def _weights(
@@ -85,9 +82,8 @@ class FreeRunningSvm(Pipeline):
         return [delay(m, weight, int(_is_tiled(self.params))).as_signed() for weight in pair]
 
 
-def _is_direct(params: EventParams) -> bool:
-    """One tree's plain weights go straight into the score, which saves a clock."""
-    return params.trees == 1 and not params.square_root
+def _is_wide(params: EventParams) -> bool:
+    return params.score_bits > LONGEST_CARRY
 
 
 def _is_tiled(params: EventParams) -> bool:

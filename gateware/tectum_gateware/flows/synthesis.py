@@ -13,6 +13,7 @@ from tectum_gateware.flows.netlist.copies import copy_busy_drivers
 from tectum_gateware.flows.netlist.output_registers import absorb_output_registers
 from tectum_gateware.flows.netlist.rules import RULES_BY_MHZ, broken_rules
 from tectum_gateware.flows.netlist.shift_registers import end_in_flip_flops
+from tectum_gateware.flows.netlist.shortcuts import shorten_paths
 from tectum_gateware.flows.tools import run_tool
 from tectum_gateware.lib.verilog import write_top
 
@@ -22,11 +23,13 @@ _MEMORY_LUTS = {
     **dict.fromkeys(("SRL16E", "SRLC16E", "SRLC32E", "RAM32X1S", "RAM64X1S"), 1),
     **dict.fromkeys(("RAM32X1D", "RAM64X1D", "RAM128X1S"), 2),
     **dict.fromkeys(("RAM32M", "RAM64M", "RAM128X1D", "RAM256X1S"), 4),
+    **dict.fromkeys(("RAM32M16", "RAM64M8", "RAM256X1D", "RAM512X1S"), 8),
+    **dict.fromkeys(("RAM64X8SW", "RAM32X16DR8"), 8),
     "TRELLIS_DPR16X4": 6,
 }
 _FFS = dict.fromkeys(("FDRE", "FDSE", "FDCE", "FDPE", "TRELLIS_FF"), 1)
-_BRAMS = {"RAMB36E1": 1, "RAMB18E1": 0.5, "DP16KD": 1, "PDPW16KD": 1}
-_DSPS = {"DSP48E1": 1, "MULT18X18D": 1}
+_BRAMS = {"RAMB36E1": 1, "RAMB18E1": 0.5, "RAMB36E2": 1, "RAMB18E2": 0.5, "DP16KD": 1, "PDPW16KD": 1}
+_DSPS = {"DSP48E1": 1, "DSP48E2": 1, "MULT18X18D": 1}
 
 
 def count_resources(cells: Mapping[str, int]) -> Resources:
@@ -57,6 +60,8 @@ def synthesise_folder(folder: Path, family: Family) -> Resources:
     if family.routes_netlist:
         absorb_output_registers(top)
         end_in_flip_flops(top)
+        if "xilinx" in family.synthesis:
+            shorten_paths(top)
         copy_busy_drivers(top, min(rules.loads for rules in RULES_BY_MHZ.values()))
         (folder / "top.json").write_text(json.dumps(netlist))
     cells = Counter(cell["type"] for cell in top["cells"].values())

@@ -1,14 +1,16 @@
 """Small sums, products and counters that several blocks build."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 from operator import or_
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from tectum.events.params import EventParams
 from tectum.integers import index_bits
 from tectum_gateware.lib.delay import delay
+
+LONGEST_CARRY = 32  # The most bits that an adder may have.
 
 
 def any_of(words: Sequence[Value]) -> Value:
@@ -19,6 +21,47 @@ def any_of(words: Sequence[Value]) -> Value:
 def is_below(a: Value, b: Value) -> Value:
     """`a < b` as the sign of a difference. Yosys builds a comparison with more LUTs in a row."""
     return (a - b)[-1]
+
+
+def short_sum(a: Value, b: Value) -> Value:
+    """`a + b` in as many bits, in plain logic: a few bits are quicker so than by a carry chain."""
+    carry: Value = Const(0)
+    bits = []
+    for x, y in zip(a, b, strict=True):
+        bits.append(x ^ y ^ carry)
+        carry = x & y | carry & (x ^ y)
+    return Cat(bits)
+
+
+def running_total(m: Module, start: Value, restarts: Value, adds: Value, change: Value) -> Value:
+    """A register as wide as `start`. It takes that while it `restarts`, and else `adds` `change`.
+
+    If it is wider than `LONGEST_CARRY`, its high half is a clock behind, and so is the result.
+    """
+
+    def register(start: Value, restarts: Value, adds: Value, grow: Callable[..., Value]) -> Signal:
+        total = Signal(len(start), reset_less=True)
+        with m.If(restarts):
+            m.d.sync += total.eq(start)
+        with m.Elif(adds):
+            m.d.sync += total.eq(grow(total))
+        return total
+
+    if len(start) <= LONGEST_CARRY:
+        return register(start, restarts, adds, lambda total: total + change)
+    half, step = len(start) // 2, Signal(len(start))
+    m.d.comb += step.eq(change)
+    # Its top bit is the last carry.
+    low = register(Cat(start[:half], 0), restarts, adds, lambda total: total[:half] + step[:half])
+    late, carry = delay(m, step[half:]), low[half]
+    high = register(
+        start[half:],
+        delay(m, restarts),
+        delay(m, adds),
+        # The carry comes in as a bit below both terms, so that one adder does.
+        lambda total: (Cat(carry, total) + Cat(carry, late))[1:],
+    )
+    return Cat(delay(m, low[:half]), high)
 
 
 def times(value: Value, constant: int) -> Value:

@@ -41,7 +41,7 @@ class EpochCounter(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         index, counted = taps(m, self.index, _READ + 1), flags(m, self.counted, _READ + 1)
-        touched = self._touch(m, index, counted[_READ])
+        touched = self._touch(m, index, counted[_READ - 1])
 
         m.submodules.counts = counts = ForwardedMemory(len(self.count), self._depth, zeroed=False)
         stored = counts.data[0]
@@ -55,10 +55,11 @@ class EpochCounter(wiring.Component):
         return m
 
     def _touch(self, m: Module, index: list[Signal], counted: Signal) -> Signal:
-        """Sets the index's bit, and says a clock later whether it was set already."""
+        """Sets the index's bit a clock after `counted`. A clock later, says if it was set."""
         low = self._row_width.bit_length() - 1
         odd = Signal()
-        m.d.sync += odd.eq(odd ^ flags(m, self.ends, _READ)[-1])
+        next_odd = wire(m, odd ^ flags(m, self.ends, _READ)[-1])
+        m.d.sync += odd.eq(next_odd)
         bit = delay(m, (Const(1) << index[_READ - 1][:low])[: self._row_width])
         idle_row = Signal(range(self._rows))
         m.d.sync += idle_row.eq(Mux(idle_row == self._rows - 1, 0, idle_row + 1))
@@ -66,11 +67,13 @@ class EpochCounter(wiring.Component):
         bitmaps = [ForwardedMemory(self._row_width, self._rows) for _ in range(2)]
         add_named(m, "bitmap", *bitmaps)
         for parity, bitmap in enumerate(bitmaps):
-            in_use = wire(m, odd == parity)
+            # The write's place is chosen a clock ahead, since the forwarding compares it.
+            in_use, next_in_use = wire(m, odd == parity), wire(m, next_odd == parity)
+            row = Mux(next_in_use, index[_READ - 1][low:], idle_row)
             m.d.comb += [
                 bitmap.address[0].eq(index[0][low:]),
-                bitmap.write.en.eq(counted | ~in_use),
-                bitmap.write.address.eq(Mux(in_use, index[_READ][low:], idle_row)),
+                bitmap.write.en.eq(flags(m, counted | ~next_in_use, 1)[-1]),
+                bitmap.write.address.eq(delay(m, row)),
                 bitmap.write.data.eq(Mux(in_use, bitmap.data[0] | bit, 0)),
             ]
         m.d.comb += self.swept.eq(bitmaps[0].swept)

@@ -40,7 +40,9 @@ class Queue(wiring.Component):
             read.addr.eq(oldest),
             self.o.payload.eq(payload),
         ]
-        m.d.sync += [newest.eq(newest + self.i.valid), self.level.eq(newest - oldest)]
+        m.d.sync += self.level.eq(newest - oldest)
+        with m.If(self.i.valid):
+            m.d.sync += newest.eq(newest + 1)
         with m.If(self.o.ready | ~self.o.valid):
             m.d.sync += [payload.eq(read.data), self.o.valid.eq(newest != oldest)]
             with m.If(newest != oldest):

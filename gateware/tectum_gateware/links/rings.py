@@ -4,15 +4,16 @@ Each side of a ring counts the words that it has put in or taken out, and a word
 count modulo the ring's size. Bursts end at multiples of 16 words, so none crosses a page.
 """
 
-from amaranth import Module, Mux, ResetInserter, Signal, Value
+from amaranth import Cat, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from tectum.hardware.registers import RING_COUNT_BITS
 from tectum_gateware.lib.axi import BEAT_BYTES, MAX_BURST_BEATS, Axi
-from tectum_gateware.lib.delay import taps
+from tectum_gateware.lib.delay import delay, taps
 from tectum_gateware.lib.fifo import StreamFifo
+from tectum_gateware.lib.offer import offer, offer_words
 
 WordStream = stream.Signature(8 * BEAT_BYTES)
 _BURST_BITS = exact_log2(MAX_BURST_BEATS)
@@ -52,10 +53,9 @@ def _issue_bursts(
     # The registers above, and the caller's, need 3 clocks to follow `requested`.
     settled = Signal(3)
     m.d.sync += [settled.eq(settled << 1 | 1), issued.eq(0)]
-    with m.If(ready):
-        m.d.sync += valid.eq(0)
-    with m.If(settled[-1] & wanted & allowed & ring.run & ~valid):
-        m.d.sync += [valid.eq(1), issued.eq(1), settled.eq(0), requested.eq(requested + beats)]
+    m.d.comb += valid.eq(issued)
+    with m.If(settled[-1] & wanted & allowed & ring.run & ready):
+        m.d.sync += [issued.eq(1), settled.eq(0), requested.eq(requested + beats)]
         m.d.sync += [
             address.eq(ring.base + offset * BEAT_BYTES),
             length[:_BURST_BITS].eq(beats - 1),
@@ -95,8 +95,7 @@ class RingReader(wiring.Component):
         # A burst is requested only when the FIFO has room for it, so `r` never waits.
         owed = _registered(m, requested - ring.device, exact_log2(self.depth) + 1)
         m.d.sync += allowed.eq(owed < self.depth - MAX_BURST_BEATS)
-        m.d.comb += axi.rready.eq(1)
-        m.d.sync += [fifo.i.valid.eq(axi.rvalid), fifo.i.payload.eq(axi.rdata)]
+        m.d.comb += [fifo.i.valid.eq(axi.rvalid), fifo.i.payload.eq(axi.rdata)]
         wiring.connect(m, fifo.o, wiring.flipped(self.o))
         with m.If(_registered(m, self.o.valid & self.o.ready)):
             m.d.sync += ring.device.eq(ring.device + 1)
@@ -137,8 +136,7 @@ class RingWriter(wiring.Component):
         unread = _registered(m, requested - ring.host, RING_COUNT_BITS)
         most_unread = _registered(m, ring.mask - (MAX_BURST_BEATS - 1), RING_COUNT_BITS)
         has_room = _registered(m, unread <= most_unread)
-        confirmed = axi.bvalid & axi.bready
-        open_writes = _count_bursts(m, ring, issued, confirmed)
+        open_writes = _count_bursts(m, ring, issued, axi.bvalid)
         may_open, none_open = (_registered(m, open_writes < most) for most in (_OPEN_WRITES, 1))
         m.d.comb += allowed.eq(has_room & may_open & (whole | none_open))
         for queue in (to_send, to_confirm):
@@ -153,8 +151,9 @@ class RingWriter(wiring.Component):
             with m.If(sends):
                 m.d.sync += beat.eq(Mux(last, 0, beat + 1))
 
-        m.d.comb += [axi.bready.eq(to_confirm.o.valid), to_confirm.o.ready.eq(axi.bvalid)]
-        stored = _registered(m, Mux(confirmed, to_confirm.o.payload + 1, 0))
+        # A burst's length is through its FIFO before the burst has even been sent.
+        m.d.comb += to_confirm.o.ready.eq(axi.bvalid)
+        stored = _registered(m, Mux(axi.bvalid, to_confirm.o.payload + 1, 0))
         m.d.sync += ring.device.eq(ring.device + stored)
         return m
 
@@ -186,7 +185,7 @@ class RingDma(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        reader, writer, axi = RingReader(), RingWriter(), self.axi
+        reader, writer = RingReader(), RingWriter()
         m.submodules.reader = ResetInserter(self.stopped)(reader)
         m.submodules.writer = ResetInserter(self.stopped)(writer)
         for ring, base, host, device in (
@@ -195,14 +194,35 @@ class RingDma(wiring.Component):
         ):
             m.d.comb += [ring.run.eq(self.run), ring.mask.eq(self.mask), ring.base.eq(base)]
             m.d.comb += [ring.host.eq(host), device.eq(ring.device)]
-        for name, member in Axi.members.items():
-            inner = getattr((reader if name.startswith(("ar", "r")) else writer).axi, name)
-            outer = getattr(axi, name)
-            m.d.comb += outer.eq(inner) if member.flow == Out else inner.eq(outer)
+        _register_port(m, self.axi, reader.axi, writer.axi)
         wiring.connect(m, reader.o, wiring.flipped(self.o))
         wiring.connect(m, wiring.flipped(self.i), writer.i)
 
         m.d.sync += self.stopped.eq(~self.run & reader.ring.quiet & writer.ring.quiet)
-        failed = _registered(m, axi.rvalid & axi.rresp[1] | axi.bvalid & axi.bresp[1])
+        read, written = reader.axi, writer.axi
+        failed = _registered(m, read.rvalid & read.rresp[1] | written.bvalid & written.bresp[1])
         m.d.sync += self.fault.eq((self.fault | failed) & ~self.stopped)
         return m
+
+
+def _register_port(
+    m: Module, bus: wiring.PureInterface, reads: wiring.PureInterface, writes: wiring.PureInterface
+) -> None:
+    """Join both halves to `bus`, with no logic between its pins and a flip-flop.
+
+    A half makes a request only while it is `ready`, with a pulse, and holds it until the next.
+    """
+    for inner, channel in (reads, "ar"), (writes, "aw"):
+        valid, ready = getattr(bus, f"{channel}valid"), getattr(bus, f"{channel}ready")
+        offer(m, valid, ready, getattr(inner, f"{channel}valid"))
+        m.d.comb += getattr(inner, f"{channel}ready").eq(~valid)
+        for name in f"{channel}addr", f"{channel}len":
+            m.d.comb += getattr(bus, name).eq(getattr(inner, name))
+    outer, word = (Cat(each.wvalid, each.wlast, each.wdata) for each in (bus, writes))
+    m.d.comb += writes.wready.eq(offer_words(m, outer, bus.wready, word))
+
+    # Neither half ever makes an answer wait.
+    m.d.comb += [bus.rready.eq(1), bus.bready.eq(1)]
+    m.d.sync += [reads.rvalid.eq(bus.rvalid), writes.bvalid.eq(bus.bvalid)]
+    for inner, name in (reads, "rdata"), (reads, "rlast"), (reads, "rresp"), (writes, "bresp"):
+        m.d.comb += getattr(inner, name).eq(delay(m, getattr(bus, name), name=name))

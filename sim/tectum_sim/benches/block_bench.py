@@ -1,5 +1,6 @@
 """The cocotb bench of each block that takes a word a clock. Its argument is a `BlockCase`."""
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import cocotb
@@ -17,7 +18,7 @@ class BlockCase(NamedTuple):
     masks: list[int]
     causes: list[int]
     latency: int
-    clocks_a_word: int  # at most
+    waits: list[bool]  # whether each input takes a clock more, and holds up the next
 
 
 def _compare(case: BlockCase, words: list[int]) -> None:
@@ -40,9 +41,9 @@ async def on_the_predicted_clock(dut: Any) -> None:
     await start(dut)
     source, sink = StreamSource(dut, "i"), StreamSink(dut, "o")
     await _whole(dut, case, source, sink)
-    assert sink.cycles == [source.cycles[cause] + case.latency for cause in case.causes]
-    gaps = {after - before for before, after in zip(source.cycles, source.cycles[1:], strict=False)}
-    assert max(gaps) <= case.clocks_a_word
+    assert sink.cycles == [source.cycles[at] + case.latency + case.waits[at] for at in case.causes]
+    gaps = [after - before for before, after in pairwise(source.cycles)]
+    assert gaps == [1 + waits for waits in case.waits[:-1]]
 
 
 @cocotb.test()

@@ -38,13 +38,15 @@ def bench_block(kind: type[Pipeline | Mean], model: EventModel, events: np.ndarr
     """How many tests passed. A failure raises `BenchFailed`."""
     if kind not in (Windows, Mean):
         model = replace(model, params=replace(model.params, expiry_us=0))
-    block, trace = kind(model.params, exported_writes(model)), Trace(model, events)
+    writes = exported_writes(model)
+    block, trace = kind(model.params, writes), Trace(model, events)
     if isinstance(block, Mean):
         return run_bench(
             block, "tectum_sim.benches.mean_bench", (*trace.reporting(), block.latency)
         )
     exchange = trace.exchange(kind.__name__, block.i.payload.shape(), block.o.payload.shape())
-    case = BlockCase(*exchange, block.latency, 2 if kind is CountMatrix else 1)
+    waits = _run(model, writes, events).bank_conflicts if kind is CountMatrix else None
+    case = BlockCase(*exchange, block.latency, waits or [False] * len(exchange[0]))
     return run_bench(block, "tectum_sim.benches.block_bench", case)
 
 

@@ -1,33 +1,14 @@
 """Models of the ECP5's block RAM and multiplier, for which Yosys has none.
 
-They cover the modes that Yosys maps to, with or without the output registers. Each has `i` and `o`,
-in which `INPUTS` and `OUTPUTS` lay out the cell's pins. All of a netlist has one clock.
+They cover the modes that Yosys maps to, with or without the output registers.
 """
 
-from collections.abc import Mapping
+from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.lib import data, memory
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import data, memory, wiring
-from amaranth.lib.wiring import In, Out
+from tectum_sim.netlist.hard_block import HardBlock, registered
 
 _ROW_BITS, _BYTE_BITS = 36, 9
-
-
-class HardBlock(wiring.Component):
-    INPUTS: data.StructLayout
-    OUTPUTS: data.StructLayout
-    CLOCKS: tuple[str, ...]
-
-    def __init__(self, parameters: Mapping[str, str]) -> None:
-        self._parameters = {name: value.strip() for name, value in parameters.items()}
-        super().__init__({"i": In(self.INPUTS), "o": Out(self.OUTPUTS)})
-
-
-def _registered(m: Module, value: Value, enable: Value, reset: Value) -> Signal:
-    register = Signal(len(value), reset_less=True)
-    with m.If(enable):
-        m.d.sync += register.eq(Mux(reset, 0, value))
-    return register
 
 
 class Multiplier(HardBlock):
@@ -42,7 +23,7 @@ class Multiplier(HardBlock):
         a, b = (Cat(pins[k], pins[k][-1] & pins[f"SIGNED{k}"]).as_signed() for k in "AB")
         product = (a * b)[:36]
         if self._parameters.get("REG_OUTPUT_CLK") == "CLK0":
-            product = _registered(m, product, pins.CE, pins.RST)
+            product = registered(m, product, pins.CE, pins.RST)
         m.d.comb += self.o.P.eq(product)
         return m
 
@@ -72,7 +53,7 @@ class BlockRam(HardBlock):
             port = "B" if is_wide else side
             word = words[port].word_select(half, 18) if is_wide else words[port]
             if self._parameters[f"REGMODE_{side}"] == "OUTREG":
-                word = _registered(m, word, self.i[f"OCE{port}"], self.i[f"RST{port}"])
+                word = registered(m, word, self.i[f"OCE{port}"], self.i[f"RST{port}"])
             m.d.comb += self.o[f"DO{side}"].eq(word)
         return m
 
@@ -106,7 +87,7 @@ class BlockRam(HardBlock):
         mode = self._parameters.get(f"WRITEMODE_{port}", "NORMAL")
         word = Mux(writes, given & mask | old & ~mask, old) if mode == "WRITETHROUGH" else old
         reset = self.i[f"RST{port}"]
-        return _registered(m, word, reset | enable & ~(writes & (mode == "NORMAL")), reset)
+        return registered(m, word, reset | enable & ~(writes & (mode == "NORMAL")), reset)
 
 
 BLOCKS: dict[str, type[HardBlock]] = {"DP16KD": BlockRam, "MULT18X18D": Multiplier}

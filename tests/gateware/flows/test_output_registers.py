@@ -2,7 +2,7 @@ import copy
 
 import pytest
 
-from tectum_gateware.flows.output_registers import absorb_output_registers
+from tectum_gateware.flows.netlist.output_registers import absorb_output_registers
 
 CLOCK = 2
 
@@ -32,7 +32,8 @@ def ram(width, reset="0"):
 
 
 def absorbed(ports=(), **cells):
-    module = {"cells": copy.deepcopy(cells), "ports": {"o": {"bits": list(ports)}}}
+    outputs = {"o": {"direction": "output", "bits": list(ports)}}
+    module = {"cells": copy.deepcopy(cells), "ports": outputs, "netnames": {}}
     absorb_output_registers(module)
     return module["cells"]
 
@@ -77,3 +78,21 @@ def test_a_rams_ports_are_independent_unless_they_form_one_wide_port():
 
 def test_a_ram_that_resets_its_output_keeps_its_flip_flop():
     assert "b" in absorbed(block=ram(18, reset=5), b=flip_flop(11))
+
+
+def xilinx_ram(mode):
+    inputs = {"CLKARDCLK": CLOCK, "CLKBWRCLK": CLOCK, "REGCEB": "0"}
+    return cell("RAMB18E1", inputs, {"DOADO": 10, "DOBDO": 11}, RAM_MODE=mode)
+
+
+def fdre(bit, init="0", **pins):
+    return cell("FDRE", {"C": CLOCK, "D": bit, "CE": "1", "R": "0"} | pins, {"Q": 111}, INIT=init)
+
+
+def test_a_xilinx_ram_takes_over_plain_flip_flops_only():
+    (block,) = absorbed(block=xilinx_ram("TDP"), b=fdre(11)).values()
+    assert int(block["parameters"]["DOB_REG"], 2) == 1 and "DOA_REG" not in block["parameters"]
+    assert (block["connections"]["DOBDO"], block["connections"]["REGCEB"]) == ([111], ["1"])
+    for other in fdre(11, CE=5), fdre(11, R=5), fdre(11, init="1"):
+        assert "b" in absorbed(block=xilinx_ram("TDP"), b=other)
+    assert "b" in absorbed([10], block=xilinx_ram("SDP"), b=fdre(11))

@@ -56,7 +56,7 @@ def test_a_real_recording_takes_a_clock_an_event(data, model):
 def test_clocks_have_not_slipped(model):
     result = agree(model, busy_stream(PAPER, 60_000))
     assert result["cycles"] <= 1.01 * 60_000
-    assert result["latency_cycles"] == class_latency(PAPER) <= 32
+    assert result["latency_cycles"] == class_latency(PAPER) <= 36
 
 
 def test_the_worst_stream_takes_two_clocks_an_event():

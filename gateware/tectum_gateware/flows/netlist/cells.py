@@ -12,6 +12,7 @@ LUTS = {"INV", *(f"LUT{inputs}" for inputs in range(1, 7))}
 FLIP_FLOPS = {"FDRE", "FDSE", "FDCE", "FDPE"}
 SHIFT_REGISTERS = {"SRL16E", "SRLC16E", "SRLC32E"}
 BLOCK_RAMS = {"RAMB18E1", "RAMB36E1"}
+_LOGIC = LUTS | {"MUXF7", "MUXF8", "CARRY4", "IBUF", "OBUF"}
 
 
 class Pin(NamedTuple):
@@ -27,6 +28,19 @@ def pins_of(cell: Cell, *, outputs: bool) -> Iterator[tuple[str, int, int]]:
     for port, bits in cell["connections"].items():
         if (cell["port_directions"][port] == "output") == outputs:
             yield from ((port, at, bit) for at, bit in enumerate(bits) if isinstance(bit, int))
+
+
+def _is_lut_memory(kind: str) -> bool:
+    return kind in SHIFT_REGISTERS or (kind.startswith("RAM") and kind not in BLOCK_RAMS)
+
+
+def takes_a_lut(kind: str) -> bool:
+    return kind in LUTS or _is_lut_memory(kind)
+
+
+def is_through(kind: str, port: str) -> bool:
+    """Whether an input reaches the cell's outputs within the clock."""
+    return port.startswith(("A", "DPRA")) if _is_lut_memory(kind) else kind in _LOGIC
 
 
 class Netlist:
@@ -55,6 +69,13 @@ class Netlist:
 
     def type_of(self, pin: Pin | None) -> str:
         return self.cells[pin.cell]["type"] if pin and pin.cell else ""
+
+    def sources(self, bit: Bit) -> list[Bit]:
+        """The nets that reach `bit` through its driver, within the clock."""
+        if not (driver := self.drivers.get(bit)):
+            return []
+        cell = self.cells[driver.cell]
+        return [x for port, _, x in pins_of(cell, outputs=False) if is_through(cell["type"], port)]
 
     def new_net(self, like: Bit) -> int:
         self._last_net = net = self._last_net + 1

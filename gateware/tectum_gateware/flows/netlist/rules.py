@@ -9,15 +9,14 @@ from typing import Any, NamedTuple
 
 from tectum_gateware.flows.netlist.cells import (
     BLOCK_RAMS,
-    LUTS,
-    SHIFT_REGISTERS,
     Bit,
     Netlist,
+    is_through,
     pins_of,
+    takes_a_lut,
 )
 
 _MOST_CARRY_CELLS = 8
-_FREE = {"MUXF7", "MUXF8", "IBUF", "OBUF"}
 
 
 class Rules(NamedTuple):
@@ -30,7 +29,7 @@ class Rules(NamedTuple):
     luts_after_block_ram: int | None
 
 
-RULES_BY_MHZ = {200: Rules(3, 1, 64, None), 167: Rules(4, 2, 128, 1)}
+RULES_BY_MHZ: dict[float, Rules] = {200: Rules(3, 1, 64, None), 167: Rules(4, 2, 128, 1)}
 
 
 class _Way(NamedTuple):
@@ -57,17 +56,6 @@ def broken_rules(module: dict[str, Any], rules: Rules) -> list[str]:
     return sorted(set(faults))
 
 
-def _is_lut_ram(kind: str) -> bool:
-    return kind.startswith("RAM") and kind not in BLOCK_RAMS
-
-
-def _is_through(kind: str, port: str) -> bool:
-    """Whether an input reaches the cell's outputs within the clock."""
-    if _is_lut_ram(kind) or kind in SHIFT_REGISTERS:
-        return port.startswith(("A", "DPRA"))
-    return kind in LUTS | _FREE or kind == "CARRY4"
-
-
 def _paths(netlist: Netlist, rules: Rules) -> Iterator[str]:
     @cache
     def way(bit: Bit) -> _Way:
@@ -81,9 +69,9 @@ def _paths(netlist: Netlist, rules: Rules) -> Iterator[str]:
             return _Way(
                 luts_from_processor=0 if kind == "PS7" else -1, luts_from_block_ram=is_slow - 1
             )
-        inputs = [way(x) for port, _, x in pins_of(cell, outputs=False) if _is_through(kind, port)]
+        inputs = map(way, netlist.sources(bit))
         luts, carries, *others = map(max, zip(_Way(), *inputs, strict=True))
-        is_lut = kind in LUTS | SHIFT_REGISTERS or _is_lut_ram(kind)
+        is_lut = takes_a_lut(kind)
         return _Way(
             luts + is_lut, carries + (kind == "CARRY4"), *(n + (is_lut and n >= 0) for n in others)
         )
@@ -94,7 +82,7 @@ def _paths(netlist: Netlist, rules: Rules) -> Iterator[str]:
             found, faults = way(bit), []
             if kind == "CARRY4" and port != "CI" and found.luts > rules.luts_before_carry:
                 faults.append(f"{found.luts} LUTs before a carry chain")
-            if not _is_through(kind, port):
+            if not is_through(kind, port):
                 faults += _faults(found, rules, kind)
             if faults:
                 yield from (f"{_end(netlist, cell)}: {fault}" for fault in faults)
