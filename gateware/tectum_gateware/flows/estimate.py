@@ -7,7 +7,7 @@ from tectum.boards import Board
 from tectum.errors import TectumError
 from tectum.events.fpga.layouts import INPUT
 from tectum.files.model_file import ModelFile
-from tectum.hardware.registers import RING_MEMORY_BYTES
+from tectum.hardware.registers import ring_memory_bytes
 from tectum.hardware.resources import Cost, Resources
 
 
@@ -58,7 +58,9 @@ def _events(model: ModelFile, board: Board, mhz: int, core_only: bool) -> _Engin
     }
     needs = cost(params, board.family, filters=not core_only)
     reason = shortfall(params, board, filters=not core_only)
-    return _Engine(needs, speed, reason, RING_MEMORY_BYTES, "events", INPUT.width // 8)
+    return _Engine(
+        needs, speed, reason, ring_memory_bytes(board.family.link.kind), "events", INPUT.width // 8
+    )
 
 
 def _video(model: ModelFile, board: Board, mhz: int, core_only: bool) -> _Engine:

@@ -28,7 +28,14 @@ _MEMORY_LUTS = {
     "TRELLIS_DPR16X4": 6,
 }
 _FFS = dict.fromkeys(("FDRE", "FDSE", "FDCE", "FDPE", "TRELLIS_FF"), 1)
-_BRAMS = {"RAMB36E1": 1, "RAMB18E1": 0.5, "RAMB36E2": 1, "RAMB18E2": 0.5, "DP16KD": 1, "PDPW16KD": 1}
+_BRAMS = {
+    "RAMB36E1": 1,
+    "RAMB18E1": 0.5,
+    "RAMB36E2": 1,
+    "RAMB18E2": 0.5,
+    "DP16KD": 1,
+    "PDPW16KD": 1,
+}
 _DSPS = {"DSP48E1": 1, "DSP48E2": 1, "MULT18X18D": 1}
 
 

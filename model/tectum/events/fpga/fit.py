@@ -7,7 +7,7 @@ from tectum.boards import Board
 from tectum.errors import TectumError
 from tectum.events.fpga.cost import cost
 from tectum.events.params import EventParams
-from tectum.hardware.registers import RING_MEMORY_BYTES
+from tectum.hardware.registers import ring_memory_bytes
 
 
 def is_roomy(params: EventParams, board: Board) -> bool:
@@ -35,7 +35,9 @@ def _lacking(params: EventParams, board: Board, filters: bool, share: float = 1)
     engine = cost(params, board.family, filters)
     needs = engine.resources
     if filters:
-        needs = needs.plus(board.family.link.cost("events", RING_MEMORY_BYTES))
+        needs = needs.plus(
+            board.family.link.cost("events", ring_memory_bytes(board.family.link.kind))
+        )
     return board.lacks(needs, engine.memories, share)
 
 
