@@ -169,3 +169,16 @@ def test_a_shift_register_gives_its_last_stage_to_a_flip_flop(output, address, s
     assert last["connections"]["D"] == shifter["connections"]["Q"]
     assert int("".join(shifter["connections"]["A"][::-1]), 2) + 2 == stages
     assert design.faults() == []
+
+
+def test_the_flip_flop_that_yosys_puts_after_16_stages_stays():
+    design = Design()
+    shifted = design.shift_register("Q", "01111")
+    last = design.flip_flop(shifted)
+    design.flip_flop(last)
+    cells = design.module["cells"]
+    cells[f"c{shifted}_last"] = cells.pop(f"c{last}")
+    end_in_flip_flops(design.module)
+    assert design.faults() == []
+    del cells[f"c{shifted}_last"]
+    assert design.faults() == ["no driver"]

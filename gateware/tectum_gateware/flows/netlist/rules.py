@@ -46,7 +46,10 @@ def broken_rules(module: dict[str, Any], rules: Rules) -> list[str]:
     netlist = Netlist(module)
     faults = [*_paths(netlist, rules), *_blocks(netlist, rules)]
     clocks = netlist.clocks
+    pins = {bit for port in module["ports"].values() for bit in port["bits"]}
     for bit, loads in netlist.loads.items():
+        if loads and isinstance(bit, int) and bit not in netlist.drivers and bit not in pins:
+            faults.append(f"{netlist.names[bit]}: no driver")
         if (
             len(loads) > rules.loads
             and bit not in clocks

@@ -30,7 +30,8 @@ def end_in_flip_flops(module: dict[str, Any]) -> None:
         pins |= {"A": earlier} if is_long else {f"A{bit}": [x] for bit, x in enumerate(earlier)}
         pins["Q"], cell["port_directions"]["Q"] = [netlist.new_net(output[0])], "output"
         start = cell["parameters"]["INIT"][::-1][last]
-        netlist.cells[f"{name}_last"] = _flip_flop(
+        # Named by its net: Yosys has cells of its own whose names end in `_last`.
+        netlist.cells[f"{name}_end{output[0]}"] = _flip_flop(
             start, C=pins["CLK"], CE=pins["CE"], D=pins["Q"], Q=output
         )
 
