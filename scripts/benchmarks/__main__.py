@@ -11,7 +11,8 @@ from benchmarks.harness import WORK, NoData
 # Those that train come before those that use their models.
 NAMES = (
     *("event_speed", "reading", "reading_scale", "convnet_cpu", "event_jobs", "video_jobs"),
-    *("data_sets", "start_up", "driver", "event_accuracy", "event_ncars", "event_detection"),
+    *("data_sets", "start_up", "driver", "event_accuracy", "event_ncars"),
+    *("event_new_scenes", "event_detection"),
     *("video_training", "video_speed", "video_memory", "video_accuracy"),
     *("event_hardware", "systems", "convnet_clocks", "convnet_real", "networks"),
     *("links", "landing"),

@@ -30,7 +30,7 @@ def verify(
     board: BoardOption = DEFAULT_BOARD,
     chips: Annotated[
         int | None,
-        typer.Option(min=1, help="How many chips of a video (32), or inputs of a network (1)."),
+        typer.Option(min=1, help="How many chips or frames (32), or inputs of a network (1)."),
     ] = None,
     wave: Annotated[
         Path | None, typer.Option(metavar="OUT.fst", help="A waveform round the first mismatch.")

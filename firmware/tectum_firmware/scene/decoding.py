@@ -12,7 +12,8 @@ from tectum_firmware.tail.operators import POINTWISE
 
 # The channels of a cell. Offsets count cells, and sizes are their logarithms.
 CENTRE, OFFSET, SIZE, CLASSES = 0, slice(1, 3), slice(3, 5), slice(5, None)
-_LEAST_CENTRE = 0.1
+# A centre's cell is seldom certain, even where its object is.
+_LEAST_CENTRE, _SURE_CENTRE = 0.15, 0.7
 _MOST_CANDIDATES = 100
 _LARGEST_LOG_SIZE = 6
 # A centre that lies within this share of a surer box is that object's too.
@@ -40,8 +41,8 @@ def candidates(cells: np.ndarray, stride: int) -> Candidates:
     peaks = cells[rows, columns]
     centres = stride * (np.column_stack([columns, rows]) + 0.5 + peaks[:, OFFSET])
     sizes = stride * np.exp(np.minimum(peaks[:, SIZE], _LARGEST_LOG_SIZE))
-    # The root, since a centre is seldom certain even where the object is.
-    scores = np.sqrt(centre[rows, columns])[:, None] * _sigmoid(peaks[:, CLASSES])
+    sureness = np.minimum(centre[rows, columns] / _SURE_CENTRE, 1)
+    scores = sureness[:, None] * _sigmoid(peaks[:, CLASSES])
     claims = (np.abs(centres - centres[:, None]) < _OWN_SHARE / 2 * sizes[:, None]).all(axis=2)
     kept = np.ones(len(peaks), bool)
     for surer in range(len(peaks)):

@@ -14,7 +14,7 @@ from tectum.events.data.dataset import Dataset
 from tectum.events.data.detection_score import DetectionScore
 from tectum.events.data.in_memory import ClassLabels, Data, dataset_of
 from tectum.events.data.survey import are_long, survey
-from tectum.events.engines import Model, cpu_engine, model_of
+from tectum.events.engines import Model, cpu_engine, is_scene, model_of
 from tectum.events.model import ENGINE, EventModel
 from tectum.events.recording import Recording
 from tectum.events.software import SoftwareModel
@@ -40,6 +40,8 @@ class EventEvaluation:
     answered: np.ndarray
     float_answered: np.ndarray | None
     detection: DetectionScore | None
+    # For preset `scene`, where there are boxes: the video engine's scores.
+    objects: dict[str, Any] | None = None
 
     @property
     def accuracy(self) -> float:
@@ -61,6 +63,7 @@ class EventEvaluation:
             "float_accuracy": None if floats is None else float(np.mean(floats == self.true)),
             "samples": len(self.true),
             **(self.detection.figures() if self.detection else {}),
+            **(self.objects or {}),
             "classes": list(self.classes),
             "confusion": confusion.tolist(),
             "per_class": {
@@ -111,11 +114,21 @@ def evaluate(
         labelled = list(zip(dataset.recordings, dataset.labels.tolist(), boxes, spans, strict=True))
         groups = [(loaded, group, boxed) for group in in_groups(labelled, _JOBS)]
         results = [each for group in spread(_score, groups, "Evaluating") for each in group]
-    true, answered, floats = np.array([row for rows, _ in results for row in rows]).T
-    detection = sum((score for _, score in results), DetectionScore()) if boxed else None
+    true, answered, floats = np.array([row for rows, *_ in results for row in rows]).T
+    detection = sum((score for _, score, _ in results), DetectionScore()) if boxed else None
+    objects = _object_scores([trial for *_, trial in results if trial])
     return EventEvaluation(
-        loaded.classes, true, answered, None if floats[0] < 0 else floats, detection
+        loaded.classes, true, answered, None if floats[0] < 0 else floats, detection, objects
     )
+
+
+def _object_scores(trials: Sequence[Any]) -> dict[str, Any] | None:
+    if not any(len(trial.truth) for trial in trials):
+        return None
+    from tectum.video.scores.scoring import score
+
+    scores = score(trials)
+    return {key: scores[key] for key in ("nmotda", "nmotda_iou_50", "class_blind", "pd", "fppi")}
 
 
 def _spans(events: int, is_long: bool, holdout: float | None) -> _Spans:
@@ -126,7 +139,7 @@ def _spans(events: int, is_long: bool, holdout: float | None) -> _Spans:
 
 def _score(
     model: Model, labelled: Sequence[_Labelled], boxed: bool
-) -> list[tuple[list[tuple[int, int, int]], DetectionScore]]:
+) -> list[tuple[list[tuple[int, int, int]], DetectionScore, Any]]:
     results = []
     for recording, label, boxes, spans in labelled:
         if spans:
@@ -137,12 +150,17 @@ def _score(
         for run in runs:
             true = samples.label_at(run.last_us, label, boxes, model.classes)
             rows.append((label if true is None else true, run.label, run.float_label))
-        score = DetectionScore()
+        score, trial = DetectionScore(), None
         # A recording of an object without boxes says nothing of where that is.
-        if boxes is not None or (boxed and label == model.params.background):
+        if boxes is not None or (boxed and label == samples.background_of(model.classes)):
             whole = _run(model, samples.between(recording, spans[0][0])) if spans else runs[0]
             score = DetectionScore.of(whole.reports, boxes, label, model.classes)
-        results.append((rows, score))
+            if boxes and is_scene(model) and model.stride:
+                from tectum.events.scene.scoring import trial_of
+
+                names, frame_us = model.classes, model.params.expiry_us
+                trial = trial_of(whole.reports, boxes, names, names[label], frame_us)
+        results.append((rows, score, trial))
     return results
 
 
@@ -166,6 +184,8 @@ def _run(model: Model, chunks: Iterable[np.ndarray]) -> _Run:
         reports.append(answers.reports)
         if floats:
             floats.add(events, answers)
+    if is_scene(model):
+        reports.append(engine(model.last_tick(events["t_us"][-1])).reports)
     label = int(engine.scores.argmax())
     float_label = floats.label() if floats else label if isinstance(model, SoftwareModel) else -1
     return _Run(int(events["t_us"][-1]), label, float_label, np.concatenate(reports))

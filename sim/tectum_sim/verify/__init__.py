@@ -23,8 +23,8 @@ def verify(
 
     `first_difference` is None if all is well. `rom` is a folder of `export` to load. `wave` gets
     the clocks round the first mismatch, or else the first ones. A video model runs `chips`
-    candidates (32), and a network so many inputs (1). For events, `reading` is `sensor`,
-    `columns` and `time_unit`.
+    candidates (32), a `scene` model so many frames (32), and a network so many inputs (1). For
+    events, `reading` is `sensor`, `columns` and `time_unit`.
     """
     if wave and Path(wave).suffix.lower() != ".fst":
         raise TectumError(f"A waveform is an FST file. Name it like {Path(wave).stem}.fst.")
@@ -37,6 +37,12 @@ def verify(
         return verify_events(
             file, recordings_in(file, source, reading), rom=rom, board=board, wave=wave
         )
+    if file.engine == "scene":
+        from tectum_sim.verify.events import recordings_in
+        from tectum_sim.verify.scene import verify_scene
+
+        recordings = recordings_in(file, source, reading)
+        return verify_scene(file, recordings, rom=rom, board=board, wave=wave, frames=chips)
     from tectum_sim.verify.convnet import chips_in, verify_chips
 
     return verify_chips(file, chips_in(file, source, chips), rom=rom, board=board, wave=wave)

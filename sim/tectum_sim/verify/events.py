@@ -12,6 +12,7 @@ from tectum.boards import DEFAULT_BOARD
 from tectum.errors import TectumError
 from tectum.events.answers import Fate
 from tectum.events.data.finding import find_recordings
+from tectum.events.engines import model_of
 from tectum.events.exact import ExactEngine
 from tectum.events.fpga.layouts import REPORT_PARTS, RESULT, pack_reports, pack_results
 from tectum.events.model import EventModel
@@ -46,7 +47,7 @@ def recordings_in(file: ModelFile, source: Any, reading: dict[str, Any]) -> list
     if isinstance(source, str | Path) and Path(source).is_dir() and not is_bag(Path(source)):
         found = find_recordings(Path(source), "test", partial(open_recording, **reading))[0]
         source = [each.recording for each in found]
-    model, given = EventModel.from_file(file), source if isinstance(source, list) else [source]
+    model, given = model_of(file), source if isinstance(source, list) else [source]
     return [
         recording_of(each, **reading).for_model(model.params.sensor, model.files_sensor)
         for each in given

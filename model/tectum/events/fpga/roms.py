@@ -26,6 +26,7 @@ from tectum.files.model_file import ModelFile
 from tectum.hardware.rom import Words, read_exported, write_rom
 
 _ROWS_AFTER_A_WINDOW = 64
+FRONT_WIDTHS = {"settings.mem": SETTINGS.width, "hot_pixels.mem": BITMAP_ROW}
 
 
 def write_roms(model_file: ModelFile, folder: Path, board: Board) -> dict[str, Any]:
@@ -56,12 +57,33 @@ def hardware_params(manifest: Mapping[str, Any]) -> EventParams:
 
 def load_writes(folder: Path, manifest: Mapping[str, Any], params: EventParams) -> np.ndarray:
     """The (address, word) writes that put the ROM files into an engine."""
-    roms = {
-        name: read_exported(folder / name, width, manifest["roms"][name]["words"])
-        for name, width in _widths(params).items()
-        if name != "hot_pixels.mem" or params.hot_pixel_mask
+    roms = read_roms(folder, manifest)
+    return np.concatenate(
+        [*front_writes(params, roms), *_writes(params, roms, manifest["tree_nodes"])]
+    )
+
+
+def read_roms(folder: Path, manifest: Mapping[str, Any]) -> dict[str, list[int]]:
+    return {
+        name: read_exported(folder / name, rom["width"], rom["words"])
+        for name, rom in manifest["roms"].items()
     }
-    return np.concatenate(list(_writes(params, roms, manifest["tree_nodes"])))
+
+
+def front_contents(params: EventParams, hot_pixels: np.ndarray | None) -> dict[str, Words]:
+    """The ROMs of the blocks before the count matrix."""
+    settings = {name: getattr(params, name) for name in SETTINGS.widths}
+    if params.background is None:
+        settings["background"] = -1
+    word = SETTINGS.pack(**{name: int(value) for name, value in settings.items()})
+    mask = {} if hot_pixels is None else {"hot_pixels.mem": _bitmap_rows(hot_pixels)}
+    return {"settings.mem": [word], **mask}
+
+
+def front_writes(params: EventParams, roms: Mapping[str, list[int]]) -> Iterator[np.ndarray]:
+    yield memory_map.SETTINGS_REGION.writes(roms["settings.mem"])
+    if params.hot_pixel_mask:
+        yield memory_map.hot_pixels(params).writes(roms["hot_pixels.mem"])
 
 
 def self_test(model_file: ModelFile, manifest: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
@@ -84,34 +106,25 @@ def self_test(model_file: ModelFile, manifest: Mapping[str, Any]) -> tuple[np.nd
 
 
 def _widths(params: EventParams) -> dict[str, int]:
-    return {
-        "settings.mem": SETTINGS.width,
+    return FRONT_WIDTHS | {
         "kd_tree.mem": NODE.width,
         "svm_weights.mem": params.weight_bits,
         "svm_bias.mem": params.score_bits,
         "landmarks.mem": BITMAP_ROW,
-        "hot_pixels.mem": BITMAP_ROW,
     }
 
 
 def _contents(model: EventModel) -> dict[str, Words]:
     params = model.params
-    settings = {name: getattr(params, name) for name in SETTINGS.widths}
-    if params.background is None:
-        settings["background"] = -1
     bits = model.landmarks.reshape(params.trees, params.classes, -1)
     landmarks = np.zeros((*bits.shape[:2], memory_map.landmark_bits(params)), np.bool_)
     landmarks[..., : bits.shape[2]] = bits
-    roms: dict[str, Words] = {
-        "settings.mem": [SETTINGS.pack(**{name: int(value) for name, value in settings.items()})],
+    return front_contents(params, model.hot_pixels) | {
         "kd_tree.mem": np.concatenate(model.trees),
         "svm_weights.mem": model.weights.transpose(0, 2, 1).ravel(),
         "svm_bias.mem": model.bias,
         "landmarks.mem": _bitmap_rows(landmarks),
     }
-    if model.hot_pixels is not None:
-        roms["hot_pixels.mem"] = _bitmap_rows(model.hot_pixels)
-    return roms
 
 
 def _bitmap_rows(bits: np.ndarray) -> list[int]:
@@ -122,9 +135,6 @@ def _bitmap_rows(bits: np.ndarray) -> list[int]:
 def _writes(
     params: EventParams, roms: Mapping[str, list[int]], tree_nodes: list[int]
 ) -> Iterator[np.ndarray]:
-    yield memory_map.SETTINGS_REGION.writes(roms["settings.mem"])
-    if params.hot_pixel_mask:
-        yield memory_map.hot_pixels(params).writes(roms["hot_pixels.mem"])
     trees = np.split(np.array(roms["kd_tree.mem"], np.int64), np.cumsum(tree_nodes)[:-1])
     weights = np.array(roms["svm_weights.mem"]).reshape(params.trees, params.classes, -1)
     landmarks = np.array(roms["landmarks.mem"]).reshape(params.trees, -1)

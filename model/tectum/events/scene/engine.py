@@ -5,7 +5,6 @@ import numpy as np
 from tectum.events.answers import Answers, Fate
 from tectum.events.scene.frames import FrameMaker
 from tectum.events.scene.model import SceneModel
-from tectum.events.stream import TICK, make_events
 from tectum_firmware.scene.reporter import REPORT, Reporter
 
 # So few rows at a time can't end more frames than the memory holds, whatever their times.
@@ -44,8 +43,3 @@ def scene_answers(
     kept = int(np.count_nonzero(fates == Fate.KEPT))
     labels, nothing = np.full(kept, scores.argmax(), np.uint8), np.zeros((kept, 0), np.uint16)
     return Answers(fates, nothing, labels, np.zeros(kept, np.bool_), np.array(rows, int), reports)
-
-
-def last_tick(model: SceneModel, last_us: int) -> np.ndarray:
-    """It ends the frame that is open after an event at `last_us`."""
-    return make_events(np.array([last_us + model.params.expiry_us + 1]), 0, 0, TICK)

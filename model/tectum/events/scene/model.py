@@ -12,6 +12,7 @@ from tectum.events.scene.params import FrameParams
 from tectum.events.stream import Sensor
 from tectum.files.model_file import ModelFile
 from tectum.video.convnet.network import Network
+from tectum_firmware.ticks import make_ticks
 
 ENGINE = "scene"
 
@@ -45,6 +46,10 @@ class SceneModel:
             "view": self.params.view,
             "downscale": self.params.downscale,
         }
+
+    def last_tick(self, last_us: int) -> np.ndarray:
+        """It ends the frame that is open after an event at `last_us`."""
+        return make_ticks([last_us + self.params.expiry_us + 1])
 
     def to_file(self) -> ModelFile:
         parameters = {

@@ -1,16 +1,20 @@
-"""The one parameter object that sizes both the exact frame maker and its hardware."""
+"""The parameters that size both the exact frame maker and the hardware."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
+from math import prod
 from typing import Any
 
 from tectum.errors import TectumError
 from tectum.events.params import EventParams
 from tectum.integers import divide_up
+from tectum.video.convnet.grid import BURST_BYTES
+from tectum.video.convnet.params import ConvnetParams
 
-MOST_COUNT = 7
+COUNT_BITS = 3
+MOST_COUNT = 2**COUNT_BITS - 1
 # The results of so many frames wait in memory for the host.
-RESULT_SLOTS = 8
+RESULT_SLOTS = 4
 SLICES = (1, 2, 4)
 _MOST_PIXELS = 2**17
 # What the frames take from `EventParams`.
@@ -43,6 +47,15 @@ class FrameParams:
         return self.front.field.height, self.front.field.width, 2 * self.slices
 
     @property
+    def bursts(self) -> int:
+        """A frame goes to the accelerator's memory in whole bursts."""
+        return divide_up(prod(self.frame_shape), BURST_BYTES)
+
+    @property
+    def stored_pixels(self) -> int:
+        return self.bursts * BURST_BYTES // self.frame_shape[2]
+
+    @property
     def slice_events(self) -> int:
         return divide_up(self.front.detect_window, self.slices)
 
@@ -62,3 +75,31 @@ class FrameParams:
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "FrameParams":
         return cls(EventParams.from_json(stored["front"]), stored["slices"])
+
+
+@dataclass(frozen=True)
+class SceneParams:
+    """The memory starts with `ring_bytes` for the host's two rings. The accelerator's follows."""
+
+    frames: FrameParams
+    convnet: ConvnetParams
+    ring_bytes: int
+
+    @property
+    def memory_bytes(self) -> int:
+        return self.ring_bytes + self.convnet.memory_bytes
+
+    def shape(self) -> dict[str, int]:
+        return self.frames.shape() | self.convnet.shape()
+
+    def capacity(self) -> dict[str, int]:
+        return self.convnet.capacity()
+
+    def to_json(self) -> dict[str, Any]:
+        own = {"ring_bytes": self.ring_bytes, "expiry_us": self.frames.front.expiry_us}
+        return self.frames.to_json() | asdict(self.convnet) | own
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "SceneParams":
+        convnet = ConvnetParams(**{each.name: stored[each.name] for each in fields(ConvnetParams)})
+        return cls(FrameParams.from_json(stored), convnet, stored["ring_bytes"])

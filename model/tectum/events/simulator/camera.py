@@ -4,20 +4,16 @@ import math
 from typing import NamedTuple
 
 import cv2
-import numba
 import numpy as np
 
+from tectum.events.simulator.pixels import Pixels, in_order
 from tectum.events.simulator.scene import TEXELS_PER_M, Scene
-from tectum.events.stream import Sensor, join_events, make_events
+from tectum.events.stream import Sensor
 
 SENSOR = Sensor(240, 180)
 FOV_RAD = 1.0
 FOCAL_PX = SENSOR.width / 2 / math.tan(FOV_RAD / 2)
 
-_CONTRAST = 0.28
-_CONTRAST_SPREAD = 0.03
-_NOISE_HZ = 0.15
-_HOT_HZ = 400
 # Faults belong to the sensor, so every recording has the same. Two of them are neighbours.
 HOT_PIXELS = np.array([(31, 140), (32, 140), (201, 22), (118, 67)])
 _STEP_PX = 0.7
@@ -34,35 +30,25 @@ class Pose(NamedTuple):
 
 
 class Camera:
-    """Each pixel fires when its log intensity has moved by its own contrast threshold.
-
-    Frames are rendered less than a pixel apart, and times are interpolated between them.
-    Uniform noise and hot pixels are added. Latency, bandwidth and leak are not modelled.
-    """
+    """Its `Pixels` see frames that are rendered less than a pixel apart. A few of them are hot."""
 
     def __init__(self, scene: Scene, pose: Pose, seed: int = 0) -> None:
         self.scene = scene
         self.pose = pose
         self.t_us = 0
-        self._random = np.random.default_rng(seed)
-        self._frame = self._render(pose)
-        self._contrast = self._random.normal(_CONTRAST, _CONTRAST_SPREAD, self._frame.shape)
-        self._level = self._frame + self._contrast * self._random.uniform(-1, 1, self._frame.shape)
+        self._pixels = Pixels(self._render(pose), seed)
 
     def move_to(self, pose: Pose, duration_us: int) -> np.ndarray:
         """Move in a straight line, and return the events on the way, in time order."""
         start, end = np.array(self.pose), np.array(pose)
         steps = 1 + int(_flow_px(self.pose, pose) / _STEP_PX)
-        parts = [self._noise(duration_us)]
+        parts = [self._pixels.noise(self.t_us, duration_us, HOT_PIXELS)]
         for step in range(steps):
             frame = self._render(Pose(*start + (end - start) * (step + 1) / steps))
-            share, x, y, p = _crossings(self._frame, frame, self._level, self._contrast).T
-            parts.append(make_events(self.t_us + (step + share) * duration_us / steps, x, y, p))
-            self._frame = frame
+            parts.append(self._pixels.see(frame, self.t_us, duration_us, step, steps))
         self.pose = pose
         self.t_us += duration_us
-        events = join_events(parts)
-        return events.take(np.argsort(events["t_us"], kind="stable"))
+        return in_order(parts)
 
     def box(self) -> tuple[int, int, int, int] | None:
         """The part of the object that is in view, as x, y, w, h."""
@@ -85,14 +71,6 @@ class Camera:
         sprite = cv2.warpAffine(self.scene.sprite, to_texels, SENSOR, flags=flags)
         return np.log(ground * (1 - sprite[..., 1]) + sprite[..., 0])
 
-    def _noise(self, duration_us: int) -> np.ndarray:
-        random, seconds = self._random, duration_us / 1e6
-        count = random.poisson(_NOISE_HZ * seconds * SENSOR.width * SENSOR.height)
-        hot = np.repeat(HOT_PIXELS, random.poisson(_HOT_HZ * seconds, len(HOT_PIXELS)), axis=0)
-        x, y = np.concatenate([random.integers(0, SENSOR, (count, 2)), hot]).T
-        t_us = self.t_us + random.random(len(x)) * duration_us
-        return make_events(t_us, x, y, random.integers(0, 2, len(x)))
-
 
 def _to_ground(pose: Pose) -> np.ndarray:
     """The affine map from pixels to metres."""
@@ -107,23 +85,3 @@ def _flow_px(start: Pose, end: Pose) -> float:
     shift = math.dist(start[:2], end[:2]) * FOCAL_PX / height_m
     zoom_and_turn = math.hypot(math.log(end.height_m / start.height_m), end.yaw_rad - start.yaw_rad)
     return shift + zoom_and_turn * math.hypot(*_IMAGE_CENTRE)
-
-
-@numba.njit(cache=True)
-def _crossings(
-    before: np.ndarray, after: np.ndarray, level: np.ndarray, contrast: np.ndarray
-) -> np.ndarray:
-    """Rows of (share of the step, x, y, polarity). Moves `level` on."""
-    counts = (np.abs(after - level) / contrast).astype(np.int32)
-    rows = np.empty((counts.sum(), 4))
-    row = 0
-    for y in range(after.shape[0]):
-        for x in range(after.shape[1]):
-            for _ in range(counts[y, x]):
-                on = after[y, x] > level[y, x]
-                level[y, x] += contrast[y, x] if on else -contrast[y, x]
-                change = max(abs(after[y, x] - before[y, x]), 1e-9)
-                rows[row, 0] = min(abs(level[y, x] - before[y, x]) / change, 0.999)
-                rows[row, 1], rows[row, 2], rows[row, 3] = x, y, on
-                row += 1
-    return rows

@@ -25,8 +25,8 @@ class Program:
     roms: dict[str, np.ndarray]
 
 
-def compile_network(network: Network, params: ConvnetParams) -> Program:
-    plan = plan_graph(network.graph, params)
+def compile_network(network: Network, params: ConvnetParams, result_slots: int = 0) -> Program:
+    plan = plan_graph(network.graph, params, result_slots)
     integers = {
         task: IntegerStage.copying(task.stage.weights)
         if task.index is None

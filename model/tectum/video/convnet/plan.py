@@ -46,14 +46,17 @@ class Plan:
     memory: MemoryMap
 
 
-def plan_graph(graph: Graph, params: ConvnetParams) -> Plan:
-    """Lay `graph` out on the accelerator, or refuse it, naming the layer or the memory."""
+def plan_graph(graph: Graph, params: ConvnetParams, result_slots: int = 0) -> Plan:
+    """Lay `graph` out on the accelerator, or refuse it, naming the layer or the memory.
+
+    With `result_slots`, each job is one input, and there is room for the results of so many jobs.
+    """
     # A network far too large is refused at once, and not cut into a million passes first.
     weights = sum(stage.weights.size for stage in graph.stages)
     check_memory(weights, max(map(math.prod, graph.shapes)), params)
     buffers = Buffers(graph, params)
     # A gate is one chip's, and takes the place of weights that all the chips of a job would share.
-    most = 1 if any(stage.gate for stage in graph.stages) else _MOST_CHIPS
+    most = 1 if result_slots or any(stage.gate for stage in graph.stages) else _MOST_CHIPS
     usual = min(_USUAL_CHIPS if math.prod(graph.input_shape) <= _SMALL_INPUT_BYTES else 1, most)
     tiler, passes = Tiler(params, usual, most), []
     for task in buffers.tasks:
@@ -70,7 +73,7 @@ def plan_graph(graph: Graph, params: ConvnetParams) -> Plan:
     settings = [_setting_bursts(*pair) for pair in pairwise([None, *passes])]
     weight_bursts = divide_up(steps * LANES, BURST_WORDS)
     sizes = (len(passes) + sum(settings)) * BURST_BYTES, weight_bursts * BURST_BYTES
-    memory = map_memory(buffers, gates, *sizes, params, most)
+    memory = map_memory(buffers, gates, *sizes, params, most, result_slots or 1)
 
     # No weights are fetched ahead past a gate that has yet to be written.
     stops = [gates.get(one.task.target.buffer, weight_bursts * BURST_WORDS) for one in passes]

@@ -25,15 +25,26 @@ _ROMS = ("program", "weights")
 
 def write_roms(model_file: ModelFile, folder: str | Path, board: Board) -> dict[str, Any]:
     """Compile the network for `board`, and return the engine's part of the manifest."""
-    network, params = Network.from_file(model_file), preset(board)
+    manifest = write_network(Network.from_file(model_file), folder, board, preset(board))
+    if model_file.is_net:
+        interface = stored_interface(model_file)
+        names, constants = [*interface.constants], interface.constants.values()
+        np.savez(Path(folder, TAIL_FILE), np.array(names, str), *constants)
+        manifest["interface"] = interface.description
+    return manifest
+
+
+def write_network(
+    network: Network, folder: str | Path, board: Board, params: ConvnetParams, result_slots: int = 0
+) -> dict[str, Any]:
     try:
-        program = compile_network(network, params)
+        program = compile_network(network, params, result_slots)
     except TectumError as error:
         raise TectumError(f"For {board.name}: {error}") from error
     for name in _ROMS:
         write_rom(Path(folder, f"{name}.mem"), program.roms[name], 8 * WORD_BYTES)
     chips = program.plan.memory.max_chips
-    manifest = {
+    return {
         "shape": params.shape(),
         "capacity": params.capacity(),
         "params": asdict(params),
@@ -44,12 +55,6 @@ def write_roms(model_file: ModelFile, folder: str | Path, board: Board) -> dict[
         "memory": describe_memory(network, program.plan),
         "codings": network.codings,
     }
-    if model_file.is_net:
-        interface = stored_interface(model_file)
-        names, constants = [*interface.constants], interface.constants.values()
-        np.savez(Path(folder, TAIL_FILE), np.array(names, str), *constants)
-        manifest["interface"] = interface.description
-    return manifest
 
 
 def describe_memory(network: Network, plan: Plan) -> dict[str, Any]:

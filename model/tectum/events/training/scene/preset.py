@@ -26,9 +26,9 @@ SETTINGS = engine_examples(*FRONT_SETTINGS) | {
 }
 # What one event in a pixel is worth to the network.
 _COUNT_SCALE = 0.5
-_BATCH, _DETECTOR_STEPS = 32, 5000
-_EPOCHS, _CLASSIFIER_STEPS = 30, (2000, 16_000)
-_CALIBRATION_FRAMES = 256
+_SCENES_A_STEP, _DETECTOR_STEPS = 32, 5000
+_CLIPS_A_STEP, _EPOCHS, _CLASSIFIER_STEPS = 64, 30, (1500, 8000)
+_CALIBRATION_BATCHES = 6
 _THRESHOLD, _BOXED_THRESHOLD = 0.6, 0.5
 
 
@@ -61,7 +61,7 @@ def train_scene(corpus: Corpus, boards: Sequence[Board], pinned: Settings, seed:
         symmetric = pinned.get("symmetric", len(classes) == 2 and corpus.background is not None)
         source, stride, threshold = Clips(reels, params, seed, symmetric), 0, 0.0
         module, loss = Classifier(params.frame_shape, len(classes)), class_loss
-        steps = int(np.clip(_EPOCHS * len(reels) // _BATCH, *_CLASSIFIER_STEPS))
+        steps = int(np.clip(_EPOCHS * len(reels) // _CLIPS_A_STEP, *_CLASSIFIER_STEPS))
     else:
         for reel in reels:
             if reel.boxes is None and reel.label != corpus.background:
@@ -71,7 +71,8 @@ def train_scene(corpus: Corpus, boards: Sequence[Board], pinned: Settings, seed:
         loss, steps = partial(detection_loss, stride=stride), _DETECTOR_STEPS
         threshold = _BOXED_THRESHOLD if corpus.boxed else _THRESHOLD
     steps, threshold = pinned.get("steps", steps), pinned.get("threshold", threshold)
-    network = _trained(module, source.batch, loss, steps, params.frame_shape)
+    batch = partial(source.batch, _CLIPS_A_STEP if is_clips else _SCENES_A_STEP)
+    network = _trained(module, batch, loss, steps, params.frame_shape)
     picked = {name: getattr(front, name) for name in FRONT_SETTINGS}
     picked |= {"frame_events": params.front.detect_window, "frame_us": params.front.expiry_us}
     picked |= {"slices": params.slices, "steps": steps, "threshold": threshold}
@@ -88,7 +89,7 @@ def _classes(corpus: Corpus) -> tuple[str, ...]:
 
 def _trained(
     module: Any,
-    batch: Callable[[int], tuple[np.ndarray, np.ndarray]],
+    batch: Callable[[], tuple[np.ndarray, np.ndarray]],
     loss: Callable[..., Any],
     steps: int,
     shape: tuple[int, int, int],
@@ -99,6 +100,7 @@ def _trained(
 
     with descending(module, steps, _COUNT_SCALE) as descent:
         for _ in track(range(steps), "Training", steps):
-            frames, wanted = batch(_BATCH)
+            frames, wanted = batch()
             descent.step(loss(descent.forward(frames), descent.tensor(wanted)))
-    return quantise(graph_from_torch(module, shape), batch(_CALIBRATION_FRAMES)[0], _COUNT_SCALE)
+    samples = np.concatenate([batch()[0] for _ in range(_CALIBRATION_BATCHES)])
+    return quantise(graph_from_torch(module, shape), samples, _COUNT_SCALE)

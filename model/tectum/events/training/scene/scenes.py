@@ -16,7 +16,7 @@ _MOST_OBJECTS = 48
 _CROWDS = 0.04, 0.4, 0.41, 0.15
 _SCALES = 0.4, 1.6
 _STRETCH, _ANGLE, _SHEAR = 0.1, 0.2, 0.08
-_STRANGER_SHARE, _MADE_UP_SHARE, _STRANGERS = 0.35, 0.35, 3000
+_STRANGER_SHARE, _MADE_UP_SHARE, _STRANGERS = 0.45, 0.4, 6000
 # Of the frames of a recording with boxes: those that stay whole, and how those are varied.
 _WHOLE_SHARE, _WHOLE_SCALES, _WHOLE_SHIFT = 0.85, (0.7, 1.4), 0.2
 _FEWEST_EVENTS = 40

@@ -91,6 +91,7 @@ def map_memory(
     weight_bytes: int,
     params: ConvnetParams,
     most_chips: int,
+    result_slots: int,
 ) -> MemoryMap:
     """Make room for as many chips a job as fit. `gates` lie so many words into the weights."""
     lives: dict[Buffer, Need] = {}
@@ -105,10 +106,10 @@ def map_memory(
     maps_offset = program_bytes + weight_bytes
 
     def ends(chips: int) -> list[int]:
-        sizes = (
+        *sizes, results = (
             divide_up(chips * words, BURST_WORDS) * BURST_BYTES for words in chip_words.values()
         )
-        return list(accumulate(sizes, initial=maps_offset))
+        return list(accumulate([*sizes, result_slots * results], initial=maps_offset))
 
     least = ends(1)[-1]
     check_memory(maps_offset, least - maps_offset, params)

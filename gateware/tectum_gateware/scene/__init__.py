@@ -1,0 +1,1 @@
+"""Preset `scene`: the event filters, the frame maker and the ConvNet accelerator in one design."""
