@@ -94,7 +94,7 @@ def _print(driver: EventDriver, batches: Iterator[np.ndarray]) -> dict[str, int]
 def _run(options: argparse.Namespace) -> None:
     bundle = Bundle.read(options.model)
     manifest = bundle.manifest
-    if manifest["engine"] != "events" and not options.check:
+    if manifest["engine"] == "video" and not options.check:
         raise DeviceError(
             "For this model, use --check, the driver from Python, or `run --on board`."
         )

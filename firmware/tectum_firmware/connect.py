@@ -10,14 +10,19 @@ from tectum_firmware.driver import Driver
 from tectum_firmware.event_driver import EventDriver
 from tectum_firmware.links.link import Link
 from tectum_firmware.links.url import open_link
+from tectum_firmware.scene_driver import SceneDriver
 
-_DRIVERS: dict[str, type[Driver]] = {"events": EventDriver, "video": ConvnetDriver}
+_DRIVERS: dict[str, type[Driver]] = {
+    "events": EventDriver,
+    "scene": SceneDriver,
+    "video": ConvnetDriver,
+}
 
 
 def connect(model: str | Path | Bundle, link: str | Link, *, self_test: bool = True) -> Any:
     """Check the board, load the exported `model`, and test it.
 
-    Returns an `EventDriver` or a `ConvnetDriver`, which owns the link.
+    Returns an `EventDriver`, a `SceneDriver` or a `ConvnetDriver`, which owns the link.
     """
     bundle = model if isinstance(model, Bundle) else Bundle.read(model)
     link = open_link(link, bundle) if isinstance(link, str) else link

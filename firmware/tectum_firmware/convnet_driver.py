@@ -130,14 +130,17 @@ class ConvnetDriver(Driver):
         self._restart()
 
     def _loading(self, bundle: Bundle) -> list[Write]:
-        plan = bundle.manifest["memory"]
-        if plan["total_bytes"] > self.memory_bytes:
-            raise DeviceError(
-                f"The model needs {plan['total_bytes']} bytes of memory, and {self.link.name} has "
-                f"{self.memory_bytes}. Export it with the `--board` that you use. On a Zynq, "
-                "load the overlay that `tectum build` writes for this model."
-            )
+        check_memory(bundle.manifest["memory"], self)
         return [Write(0, bundle.writes[:, 1], in_memory=True)]
+
+
+def check_memory(plan: Mapping[str, Any], driver: Driver) -> None:
+    if plan["total_bytes"] > driver.memory_bytes:
+        raise DeviceError(
+            f"The model needs {plan['total_bytes']} bytes of memory, and {driver.link.name} has "
+            f"{driver.memory_bytes}. Export it with the `--board` that you use. On a Zynq, "
+            "load the overlay that `tectum build` writes for this model."
+        )
 
 
 def chip_words(chips: np.ndarray, plan: Mapping[str, Any]) -> np.ndarray:

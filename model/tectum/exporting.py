@@ -25,7 +25,11 @@ from tectum_firmware.connect import connect
 from tectum_firmware.convnet_driver import ConvnetDriver
 from tectum_firmware.event_driver import EventDriver
 
-_ROM_MODULES = {"events": "tectum.events.fpga.roms", "video": "tectum.video.convnet.roms"}
+_ROM_MODULES = {
+    "events": "tectum.events.fpga.roms",
+    "scene": "tectum.events.scene.roms",
+    "video": "tectum.video.convnet.roms",
+}
 FIRMWARE_FILE = "tectum_firmware.pyz"
 
 

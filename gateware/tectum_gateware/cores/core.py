@@ -1,7 +1,7 @@
 """The stand-alone cores: an engine and its registers, with AXI ports."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from amaranth import Cat, Const, Module, Signal, Value
@@ -68,6 +68,7 @@ class EventCore(Core):
     """
 
     engine = "events"
+    _more_ports: ClassVar[dict[str, wiring.Member]] = {}
 
     def __init__(
         self,
@@ -78,13 +79,19 @@ class EventCore(Core):
     ) -> None:
         ports = {"s_axis": In(AxiStream), "m_axis": Out(AxiStream), "overrun": In(1)}
         self.writes = writes
-        super().__init__(params, clock_hz, ports)
+        super().__init__(params, clock_hz, ports | self._more_ports)
 
-    def elaborate(self, platform: object) -> Module:
+    def _make_engine(self) -> wiring.Component:
         from tectum_gateware.events.engine import EventEngine
 
+        return EventEngine(self.params, self.writes)
+
+    def _connect_own(self, m: Module, file: RegisterFile, engine: wiring.Component) -> None:
+        m.d.comb += file.latency_cycles.eq(engine.latency_cycles)
+
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.engine = engine = EventEngine(self.params, self.writes)
+        m.submodules.engine = engine = self._make_engine()
         file = self._add_registers(m, engine)
         _load(m, file, engine.load)
         _show_ready(m, file, engine.ready, file.load_data.valid)
@@ -95,8 +102,8 @@ class EventCore(Core):
             self.m_axis.tvalid.eq(engine.o.valid),
             self.m_axis.tdata.eq(engine.o.payload),
             engine.o.ready.eq(self.m_axis.tready),
-            file.latency_cycles.eq(engine.latency_cycles),
         ]
+        self._connect_own(m, file, engine)
 
         restart = delay(m, ~engine.ready)
         for name in ("received", "filtered", "dropped", "processed"):
@@ -106,6 +113,28 @@ class EventCore(Core):
             zero = Const(0, len(counter))
             m.d.comb += counter.eq(running_total(m, zero, restart, Const(1), delay(m, pulses)))
         return m
+
+
+class SceneCore(EventCore):
+    """The engine of preset `scene`. Its accelerator reaches the memory by `m_axi`."""
+
+    engine = "scene"
+    _more_ports: ClassVar[dict[str, wiring.Member]] = {"m_axi": Out(Axi)}
+
+    def _make_engine(self) -> wiring.Component:
+        from tectum_gateware.scene.engine import SceneEngine
+
+        return SceneEngine(self.params, self.writes)
+
+    def _connect_own(self, m: Module, file: RegisterFile, engine: wiring.Component) -> None:
+        wiring.connect(m, engine.m_axi, wiring.flipped(self.m_axi))
+        places = "work_address", "input_address", "output_address", "slot_bytes"
+        for name in *places, "frames_wait", "frames_read":
+            m.d.comb += getattr(engine, name).eq(getattr(file, name))
+        m.d.comb += [file.frame_clocks.eq(engine.frame_clocks), file.job_fault.eq(engine.job_fault)]
+        m.d.sync += file.frames_skipped.eq(file.frames_skipped + engine.skipped)
+        with m.If(delay(m, ~engine.ready)):
+            m.d.sync += file.frames_skipped.eq(0)
 
 
 class ConvnetCore(Core):
@@ -141,6 +170,7 @@ def make_core(
 ) -> Core:
     """The core for an exported model. Without `writes`, the event engine's memories start blank."""
     params = hardware_params(manifest)
-    if manifest["engine"] == EventCore.engine:
-        return EventCore(params, writes, clock_hz=clock_hz)
+    for kind in EventCore, SceneCore:
+        if manifest["engine"] == kind.engine:
+            return kind(params, writes, clock_hz=clock_hz)
     return ConvnetCore(params, clock_hz=clock_hz)

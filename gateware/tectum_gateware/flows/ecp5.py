@@ -21,7 +21,7 @@ _ON_BOARD = ("--lpf", "top.lpf", "--textcfg", "top.config")
 _PACK = ("yowasp-ecppack", "--compress", "--input", "top.config", "--bit", BITSTREAM)
 
 # With the other placer, nextpnr predicts either engine about 30% slower.
-_PLACERS = {"events": "--placer=static", "video": "--placer=heap"}
+_PLACERS = {"events": "--placer=static", "video": "--placer=heap", "scene": "--placer=heap"}
 
 # Placement is random. Another seed can win back a small shortfall, and never a large one.
 _SEEDS = (1, 2, 3, 4)

@@ -22,10 +22,14 @@ class Estimate(NamedTuple):
 
 def estimate(model: ModelFile, board: Board, core_only: bool = False) -> Estimate:
     mhz = board.family.clock_mhz[model.engine]
-    engine = (_events if model.engine == "events" else _video)(model, board, mhz, core_only)
+    engine = {"events": _events, "scene": _scene, "video": _video}[model.engine](
+        model, board, mhz, core_only
+    )
     resources, memories, speed = engine.cost.resources, dict(engine.cost.memories), engine.speed
     if not core_only:
-        link = board.family.link.cost(model.engine, engine.memory_bytes)
+        link = board.family.link.cost(
+            "events" if model.kind == "events" else "video", engine.memory_bytes
+        )
         memories["host link"] = link.brams
         resources = resources.plus(link)
         bytes_per_s = board.family.link.bytes_per_s or 8e6 * mhz
@@ -61,6 +65,23 @@ def _events(model: ModelFile, board: Board, mhz: int, core_only: bool) -> _Engin
     return _Engine(
         needs, speed, reason, ring_memory_bytes(board.family.link.kind), "events", INPUT.width // 8
     )
+
+
+def _scene(model: ModelFile, board: Board, mhz: int, core_only: bool) -> _Engine:
+    from tectum.events.scene import fit
+    from tectum.events.scene.model import SceneModel
+
+    loaded = SceneModel.from_file(model)
+    params = fit.hardware_for(loaded.frames, board)
+    needs = fit.cost(params, board.family, filters=not core_only)
+    engine = _Engine(needs, {}, None, params.memory_bytes, "events", INPUT.width // 8)
+    try:
+        latency = fit.latency_cycles(loaded.network.graph, params, board)
+    except TectumError as error:
+        return engine._replace(shortfall=str(error))
+    speed = {"sensor": list(loaded.params.sensor), "events_per_s": mhz * 10**6}
+    speed |= {"frames_per_s": round(mhz * 1e6 / latency, 1), "latency_cycles": latency}
+    return engine._replace(speed=speed | {"latency_us": latency / mhz})
 
 
 def _video(model: ModelFile, board: Board, mhz: int, core_only: bool) -> _Engine:

@@ -64,6 +64,10 @@ def write_engine(model: ModelFile, board: Board, folder: Path) -> None:
         from tectum_gateware.events.engine import EventEngine
 
         write_top(EventEngine(params, writes, filters=False), folder)
+    elif model.engine == "scene":
+        from tectum_gateware.scene.engine import SceneEngine
+
+        write_top(SceneEngine(params, writes, filters=False), folder)
     else:
         from tectum_gateware.convnet.accelerator import Accelerator
 

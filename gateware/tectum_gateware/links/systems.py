@@ -9,7 +9,8 @@ from amaranth.lib.wiring import In, Out
 
 from tectum.events.fpga.layouts import RESULT
 from tectum.hardware import protocol, registers
-from tectum_gateware.cores.core import Core, EventCore
+from tectum_gateware.cores.core import Core, EventCore, SceneCore
+from tectum_gateware.lib.arbiter import AxiArbiter
 from tectum_gateware.lib.axi import Axi, ZynqGp
 from tectum_gateware.lib.chain import chain
 from tectum_gateware.lib.delay import delay
@@ -43,7 +44,13 @@ class System(wiring.Component):
         declared = registers.BLOCK_RAM + (registers.RINGS + registers.SENSOR if has_rings else ())
         m.submodules.registers = file = RegisterFile(declared, {"memory_bytes": block_ram})
         share_bus(m, host, core.s_axi, file.s_axi)
-        wiring.connect(m, self._add_streams(m, file) if has_rings else core.m_axi, memory)
+        master = self._add_streams(m, file) if has_rings else core.m_axi
+        if isinstance(core, SceneCore):
+            m.submodules.arbiter = arbiter = AxiArbiter()
+            wiring.connect(m, master, arbiter.masters[0])
+            wiring.connect(m, core.m_axi, arbiter.masters[1])
+            master = arbiter.bus
+        wiring.connect(m, master, memory)
 
     def _add_streams(self, m: Module, file: RegisterFile) -> wiring.PureInterface:
         core = self.core
@@ -114,7 +121,7 @@ class FramedSystem(System):
     def __init__(
         self, core: Core, pins: Mapping[str, wiring.Member], memory_bytes: int | None
     ) -> None:
-        is_events = isinstance(core, EventCore)
+        is_events = core.engine == "events"
         self.memory_bytes = memory_bytes or (
             registers.ring_memory_bytes(self.link_kind) if is_events else core.params.memory_bytes
         )

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 from tectum.integers import divide_up, index_bits
 
 IDENTITY = int.from_bytes(b"TECT")
-ENGINES = {"events": 1, "video": 2}
+ENGINES = {"events": 1, "video": 2, "scene": 3}
 # Goes up when an engine answers otherwise, so that the driver refuses an older bitstream.
-_REVISIONS = {"events": 2, "video": 2}
+_REVISIONS = {"events": 2, "video": 2, "scene": 1}
 COUNTER_BITS = 48
 RING_COUNT_BITS = 24
 SENSOR_PHASE_BITS = 24
+FRAMES_READ_BITS, FRAME_CLOCK_BITS = 8, 24
 
 # Where a Zynq's device tree puts the registers and the DMA memory: (address, bytes).
 ZYNQ_REGISTERS = (0x43C0_0000, 0x1000)
@@ -68,7 +69,7 @@ _R, _W, _P = Access.READ, Access.WRITE, Access.PULSE
 CORE = _block(
     0x000,
     ("identity", _R, 32, "`TECT` in ASCII"),
-    ("engine", _R, 2, "1 for events, 2 for video"),
+    ("engine", _R, 2, "1 for events, 2 for video, 3 for `scene`"),
     ("map_checksum", _R, 32, "CRC-32 of the register map, which the manifest must match"),
     ("clock_hz", _R, 32, "The clock that the design was built for"),
     ("clocks", _R, COUNTER_BITS, "Clocks since power-on"),
@@ -98,6 +99,14 @@ VIDEO = _block(
     ("job_clocks", _R, 32, "Clocks that the last job took"),
     ("job_fault", _R, 1, "The memory answered the last job with an error"),
 )
+SCENE = _block(
+    0x0C0,
+    ("slot_bytes", _W, 32, "For `scene`: from one frame's results to the next's"),
+    ("frames_wait", _W, 1, "Under overload the input waits, and no frame is skipped"),
+    ("frames_read", _W, FRAMES_READ_BITS, "Frames whose results the host has taken"),
+    ("frames_skipped", _R, 32, "Frames skipped since the reset"),
+    ("frame_clocks", _R, FRAME_CLOCK_BITS, "Clocks from the last frame's end to its report"),
+)
 _SHAPE_BASE, _CAPACITY_BASE = 0x100, 0x200
 BLOCK_RAM = _block(0x400, ("memory_bytes", _R, 32, "Block RAM behind the UDP or the serial link"))
 RINGS = _block(
@@ -125,8 +134,13 @@ SENSOR = _block(
     ("reports_promised", _R, RING_COUNT_BITS, "How many of those had `reports` set"),
 )
 
-_ENGINE_BLOCKS = {"events": LOADING + EVENTS, "video": VIDEO}
-_LINK_BLOCKS = {"events": BLOCK_RAM + RINGS + SENSOR, "video": BLOCK_RAM}
+_NOT_FOR_SCENE = ("latency_cycles", "chips", "start", "job_clocks")
+_ENGINE_BLOCKS = {
+    "events": LOADING + EVENTS,
+    "video": VIDEO,
+    "scene": tuple(x for x in LOADING + EVENTS + VIDEO + SCENE if x.name not in _NOT_FOR_SCENE),
+}
+_LINK_BLOCKS = dict.fromkeys(("events", "scene"), BLOCK_RAM + RINGS + SENSOR) | {"video": BLOCK_RAM}
 
 
 def _sizes(base: int, kind: str, names: Iterable[str]) -> tuple[Register, ...]:
@@ -158,7 +172,7 @@ def markdown_table() -> str:
         Register("capacity_*", _CAPACITY_BASE, _R, 32, each.format("capacity", "A model must fit")),
     )
     lines = ["| Address | Register | Bits | Access | Meaning |", "|---|---|---|---|---|"]
-    for r in CORE + LOADING + EVENTS + VIDEO + sizes + BLOCK_RAM + RINGS + SENSOR:
+    for r in CORE + LOADING + EVENTS + VIDEO + SCENE + sizes + BLOCK_RAM + RINGS + SENSOR:
         lines.append(f"| {r.address:#05x} | `{r.name}` | {r.bits} | {r.access} | {r.about} |")
     return "\n".join(lines)
 

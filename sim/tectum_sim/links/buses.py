@@ -89,7 +89,9 @@ class Buses:
         room = len(words) + len(words) // 16 + _QUIET_CYCLES
         clocks_in, clocks_out = np.empty(len(words), np.int64), np.empty(room, np.int64)
         out, pins = np.empty(room, np.uint64), self._slots(_STREAM_PINS)
-        sent, got = _stream(self.model.ports, pins, words.copy(), clocks_in, out, clocks_out)
+        sent, got = _stream(
+            self.model.ports, self._served, pins, words.copy(), clocks_in, out, clocks_out
+        )
         return clocks_in[:sent], out[:got], clocks_out[:got]
 
     def _slots(self, names: list[str]) -> np.ndarray:
@@ -183,6 +185,7 @@ def _read(ports: np.ndarray, memory: _Memory, pins: np.ndarray, address: int) ->
 @njit(cache=True, nogil=True)
 def _stream(
     ports: np.ndarray,
+    memory: _Memory,
     pins: np.ndarray,
     words: np.ndarray,
     clocks_in: np.ndarray,
@@ -190,13 +193,17 @@ def _stream(
     clocks_out: np.ndarray,
 ) -> tuple[int, int]:
     in_valid, in_ready, in_data, out_valid, out_ready, out_data = pins
+    has_memory = len(memory.pins) > 0
     sent = got = quiet = 0
     ports[out_ready] = 1
     while quiet < _QUIET_CYCLES and got < len(out):
         ports[in_valid] = sent < len(words)
         if sent < len(words):
             ports[in_data] = words[sent]
-        tick(ports)
+        if has_memory:
+            _run(ports, memory, 1)
+        else:
+            tick(ports)
         quiet += 1
         if ports[in_valid] and ports[in_ready]:
             clocks_in[sent] = ports[CYCLES]

@@ -31,8 +31,9 @@ def cached_model(
         return getattr(systems, system)(core, **options) if system else core
 
     # The rest of an event model's parameters are loaded with its ROMs.
-    sizes = ("shape", "capacity") if manifest["engine"] == "events" else ("params",)
-    key = [manifest["engine"], system, options, *(manifest[name] for name in sizes)]
+    fixed = "packed", "memory_bytes", "ring_bytes"
+    sizes = manifest["shape"], manifest["capacity"], [manifest["params"].get(x) for x in fixed]
+    key = [manifest["engine"], system, options, *sizes]
     return BatchModel.cached(repr(key), make, waves)
 
 
@@ -85,10 +86,12 @@ class SimulatedLink(SimulatedTime):
         model, params = cached_model(manifest, waves=waves), manifest["params"]
         if manifest["engine"] == "events":
             self.buses = Buses(model, "s_axi")
-            self.stream = DirectStream(self.buses)
         else:
             size, latency = params["memory_bytes"], params["memory_latency_cycles"]
+            size += params.get("ring_bytes", 0)
             self.buses = Buses(model, "s_axi", "m_axi", memory_bytes=size, latency_cycles=latency)
+        if manifest["engine"] != "video":
+            self.stream = DirectStream(self.buses)
         super().__init__(self.buses, self.buses.memory, 0)
 
     @property
@@ -118,6 +121,6 @@ class SimulatedZynqLink(SimulatedTime, ZynqLink):
             memory_bytes=memory_bytes,
             latency_cycles=latency,
         )
-        if manifest["engine"] == "events":
+        if manifest["engine"] != "video":
             self.buses.model["aer_req_n"] = 1
         super().__init__(self.buses, self.buses.memory, ZYNQ_MEMORY[0])

@@ -8,7 +8,7 @@ _LOGIC = {"events": Resources(2950, 2790, 8, 0, 210), "video": Resources(1650, 1
 
 ECP5 = Family(
     "ecp5",
-    clock_mhz={"events": 100, "video": 100},
+    clock_mhz={"events": 100, "scene": 100, "video": 100},
     # A byte on the line has a start bit and a stop bit.
     link=Link("serial", _LOGIC, ram_block_bytes=2048, bytes_per_s=DEFAULT_BAUD / 10),
     fabric=Fabric(

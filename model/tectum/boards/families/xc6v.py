@@ -17,7 +17,7 @@ _CONVNET = {
 XC6V = replace(
     XC7,
     name="xc6v",
-    clock_mhz={"events": 125, "video": 125},  # Gigabit Ethernet's.
+    clock_mhz={"events": 125, "scene": 125, "video": 125},  # Gigabit Ethernet's.
     link=Link("udp", _LOGIC, ram_block_bytes=4096, bytes_per_s=125e6),
     roomy_share=0.5,
     convnet={**XC7.convnet, **_CONVNET},

@@ -5,7 +5,7 @@ from tectum.hardware.resources import Resources
 
 XC7 = Family(
     "xc7",
-    clock_mhz={"events": 167, "video": 200},
+    clock_mhz={"events": 167, "scene": 167, "video": 200},
     link=Link(
         "zynq", {"events": Resources(1240, 2030, 2, 0, 140), "video": Resources(250, 520, 0, 0, 0)}
     ),

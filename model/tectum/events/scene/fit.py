@@ -13,8 +13,10 @@ from tectum.hardware.registers import ring_memory_bytes
 from tectum.hardware.resources import Cost
 from tectum.video.convnet.cost import cost as convnet_cost
 from tectum.video.convnet.graph import Graph
+from tectum.video.convnet.grid import BURST_WORDS
 from tectum.video.convnet.params import ConvnetParams
-from tectum.video.convnet.plan import Plan, plan_graph
+from tectum.video.convnet.plan import plan_graph
+from tectum.video.convnet.schedule import predict_cycles
 from tectum.video.convnet.sizing import largest_within
 
 _DRAM_RING_BYTES = 2**20
@@ -36,11 +38,15 @@ def hardware_for(frames: FrameParams, board: Board) -> SceneParams:
     return SceneParams(frames, convnet, rings)
 
 
-def plan_for(graph: Graph, params: SceneParams, board: Board) -> Plan:
+def latency_cycles(graph: Graph, params: SceneParams, board: Board) -> int:
+    """From a frame's end to its result, as predicted. A network that does not fit is refused."""
     try:
-        return plan_graph(graph, params.convnet, result_slots=RESULT_SLOTS)
+        plan = plan_graph(graph, params.convnet, RESULT_SLOTS)
     except TectumError as error:
         raise TectumError(f"For {board.name}: {error}") from error
+    # A frame leaves at a pixel a clock, or a word every second clock.
+    frames = params.frames
+    return max(frames.stored_pixels, 2 * BURST_WORDS * frames.bursts) + predict_cycles(plan, 1)
 
 
 def cost(params: SceneParams, family: Family, filters: bool = True) -> Cost:
