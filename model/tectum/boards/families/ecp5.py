@@ -4,7 +4,7 @@ from tectum.boards.families import Fabric, Family, Link
 from tectum.hardware.protocol import DEFAULT_BAUD
 from tectum.hardware.resources import Resources
 
-_LOGIC = {"events": Resources(2950, 2790, 8, 0, 210), "video": Resources(1650, 1450, 2, 0, 100)}
+_LOGIC = {"events": Resources(2950, 2790, 8, 0, 210), "video": Resources(1650, 1240, 2, 0, 100)}
 
 ECP5 = Family(
     "ecp5",
@@ -33,7 +33,7 @@ ECP5 = Family(
         "memory_bytes": 288 * 2**10,
         "memory_latency_cycles": 8,
     },
-    convnet_logic=(Resources(3700, 5300, 0, 0, 0), Resources(2000, 3200, 0, 0, 0)),
+    convnet_logic=(Resources(6750, 7370, 0, 0, 1645), Resources(2060, 3270, 0, 0, 0)),
     synthesis="synth_ecp5",
     toolchains=("Trellis",),
 )

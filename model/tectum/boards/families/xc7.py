@@ -7,7 +7,7 @@ XC7 = Family(
     "xc7",
     clock_mhz={"events": 167, "scene": 167, "video": 200},
     link=Link(
-        "zynq", {"events": Resources(1240, 2030, 2, 0, 140), "video": Resources(250, 520, 0, 0, 0)}
+        "zynq", {"events": Resources(1400, 2330, 2, 0, 140), "video": Resources(240, 540, 0, 0, 0)}
     ),
     fabric=Fabric(
         36,
@@ -31,7 +31,7 @@ XC7 = Family(
         "memory_bytes": 128 * 2**20,
         "memory_latency_cycles": 32,
     },
-    convnet_logic=(Resources(2750, 3600, 0, 0, 200), Resources(970, 2150, 0, 0, 30)),
+    convnet_logic=(Resources(5480, 10270, 0, 0, 1120), Resources(1045, 1440, 0, 0, 30)),
     # Routing is most of a path, so the mapper is told of long wires, and puts fewer LUTs in a row.
     synthesis="scratchpad -set synth_xilinx.abc9.W 2000\nsynth_xilinx -flatten -abc9 -family xc7",
     toolchains=("Vivado", "openXC7"),

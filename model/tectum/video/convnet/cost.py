@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from tectum.boards.families import Family
+from tectum.hardware.ram_tiles import RamTiles
 from tectum.hardware.resources import Cost
-from tectum.integers import divide_up
 from tectum.video.convnet.grid import ALUS, LANES, WORD_BYTES
 
 if TYPE_CHECKING:
@@ -16,11 +16,11 @@ _ALU_MULTIPLIERS = 3
 
 def cost(params: "ConvnetParams", family: Family) -> Cost:
     """Without the AXI memory, which on some boards is block RAM too."""
-    word_bits = 8 * WORD_BYTES
+    # The line buffers and the output buffer each have a bank of even words, and one of odd.
     blocks = {
-        "line buffers": 2 * params.tiles * _blocks(params.line_bytes // WORD_BYTES // 2, word_bits),
-        "weight buffer": LANES * _blocks(params.weight_steps, word_bits),
-        "output buffer": _blocks(params.output_words, word_bits),
+        "line buffers": 2 * params.tiles * _blocks(params.line_bytes // WORD_BYTES // 2),
+        "weight buffer": LANES * _blocks(params.weight_steps),
+        "output buffer": 2 * _blocks(params.output_words // 2),
     }
     scale, (shared, tile) = 18 / family.fabric.block_ram_kbits, family.convnet_logic
     luts, ffs, _, _, memory_luts = (
@@ -30,6 +30,6 @@ def cost(params: "ConvnetParams", family: Family) -> Cost:
     return Cost(luts, memory_luts, ffs, dsps, {name: scale * n for name, n in blocks.items()})
 
 
-def _blocks(depth: int, width: int) -> int:
-    """Block RAMs of 18 Kb, which are at most 36 bits wide."""
-    return max(divide_up(width, 36), divide_up(depth * width, 18 * 1024))
+def _blocks(words: int) -> int:
+    """Block RAMs of 18 Kb."""
+    return RamTiles.of(words, 8 * WORD_BYTES).blocks
