@@ -138,7 +138,7 @@ class Driver(ABC):
         """The clock that the design was built for, unless the board's is surely another."""
         link, (aimed_hz,) = self.link, self.registers.read("clock_hz")
         # The bitstream knows the clock that was aimed at, and its manifest the one routing allowed.
-        built_hz = link.clock_hz or round(1e6 * self.manifest.get("clock_mhz", aimed_hz / 1e6))
+        built_hz = link.clock_hz or self.manifest.get("clock_hz", aimed_hz)
         asked, (first,), known = link.now(), self.registers.read("clocks"), link.now()
         link.sleep(link.clock_watch_s)
         asked_again, (last,), known_again = link.now(), self.registers.read("clocks"), link.now()

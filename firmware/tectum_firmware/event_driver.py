@@ -17,6 +17,8 @@ from tectum_firmware.ticks import TICK, Silences, make_ticks
 _DAVIS240 = (240, 180)
 # Ticks for this suit every model, and leave all but very long silences alone.
 _LONGEST_EXPIRY_US = 1 << 30
+# So many are encoded at a time, which keeps NumPy's temporaries in the cache.
+_CACHED_EVENTS = 8192
 _COUNTERS = ("received", "filtered", "dropped", "processed", "clocks")
 _FRAMING_FIELDS = ("is_report", "part", "spare")
 _NO_WORDS = np.empty(0, "<u8")
@@ -82,11 +84,15 @@ class EventDriver(Driver):
     def encode(self, events: np.ndarray) -> np.ndarray:
         """Input words. A coordinate too large for its field stays outside the sensor."""
         layout = self.manifest["layouts"]["input"]
-        t_us, x, y, p = (events[name].astype(np.uint64) for name in ("t_us", "x", "y", "p"))
-        if np.any(p > TICK):
-            raise DeviceError(f"A polarity must be 0 or 1, or {TICK} for a tick.")
-        x, y = np.minimum(x, largest(layout, "x")), np.minimum(y, largest(layout, "y"))
-        return pack(layout, t_us=t_us, x=x, y=y, p=p, tick=p >> 1)
+        words = np.empty(len(events), np.uint64)
+        for start in range(0, len(events), _CACHED_EVENTS):
+            some = events[start : start + _CACHED_EVENTS]
+            t_us, x, y, p = (some[name].astype(np.uint64) for name in ("t_us", "x", "y", "p"))
+            if p.max() > TICK:
+                raise DeviceError(f"A polarity must be 0 or 1, or {TICK} for a tick.")
+            x, y = np.minimum(x, largest(layout, "x")), np.minimum(y, largest(layout, "y"))
+            words[start : start + len(some)] = pack(layout, t_us=t_us, x=x, y=y, p=p, tick=p >> 1)
+        return words
 
     def exchange(self, words: np.ndarray, *, reports_only: bool = False) -> np.ndarray:
         """Send input words, and return the output words that they cause, in order."""

@@ -19,7 +19,7 @@ class Registers:
         return Read(self._places[name][0])
 
     def writing(self, name: str, words: int | np.ndarray) -> Write:
-        return Write(self._places[name][0], np.atleast_1d(np.asarray(words, "<u4")))
+        return Write(self._places[name][0], np.array(words, "<u4", ndmin=1))
 
     def write(self, **values: int) -> None:
         self.link.transact([self.writing(name, value) for name, value in values.items()])

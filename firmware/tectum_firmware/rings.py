@@ -11,8 +11,9 @@ from tectum_firmware.registers import Registers
 _WORD_BYTES = 8
 _MOST_WORDS = 1 << 16
 _NO_WORDS = np.empty(0, "<u8")
-# The board is told of each such part of a ring, so that it works while the rest is on its way.
-_PARTS = 8
+# The board is told of a long transfer before this share of it has gone. So the engine has taken
+# the rest by the time that the host asks how much room there is.
+_LAST_SHARE, _LONG_WORDS = 8, 2048
 # In this order: once the last result is counted, so is its promise.
 _STATUS = (
     *("ring_in_tail", "ring_out_head", "ring_fault", "ring_run"),
@@ -59,12 +60,13 @@ class Rings:
         accesses: list[Write | Read] = [*self._settings]
         room = self.size - (self._in_head - self._in_tail & mask)
         sent, self._unsent = self._unsent[:room], self._unsent[room:]
-        for place, count in self._pieces(self._in_head, len(sent), self.size // _PARTS):
+        last = len(sent) // _LAST_SHARE * (len(sent) > _LONG_WORDS)
+        for place, count in self._pieces(self._in_head, len(sent) - last, last):
             accesses.append(Write(place * _WORD_BYTES, sent[:count].view("<u4"), in_memory=True))
             sent, self._in_head = sent[count:], self._in_head + count & mask
             accesses.append(registers.writing("ring_in_head", self._in_head))
         waiting = self._out_head - self._out_tail & mask
-        for place, count in self._pieces(self._out_tail, waiting, self.size):
+        for place, count in self._pieces(self._out_tail, waiting):
             accesses.append(Read((self.size + place) * _WORD_BYTES, 2 * count, in_memory=True))
         answers = registers.link.transact([*accesses, *self._status])
         pieces, status = answers[: -len(_STATUS)], np.concatenate(answers[-len(_STATUS) :])
@@ -87,9 +89,10 @@ class Rings:
         self._in_head = self._in_tail = self._out_head = self._out_tail = 0
         self._left_out = self._promised = 0
 
-    def _pieces(self, start: int, count: int, part: int) -> Iterator[tuple[int, int]]:
-        """The place and the length of each piece. They end at multiples of `part`."""
-        while count:
-            length = min(count, part - start % part)
-            yield start % self.size, length
-            start, count = start + length, count - length
+    def _pieces(self, start: int, *counts: int) -> Iterator[tuple[int, int]]:
+        """The place and the length of each part of each count, before and after the ring's end."""
+        for count in counts:
+            while count:
+                length = min(count, self.size - start % self.size)
+                yield start % self.size, length
+                start, count = start + length, count - length

@@ -49,6 +49,7 @@ def export(
             "format": firmware.FORMAT,
             "engine": model.engine,
             "board": board.name,
+            **({"board_file": board.table} if board.table else {}),
             "classes": model.classes,
             **roms.write_roms(model, staged, board),
         }

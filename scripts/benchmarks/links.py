@@ -53,7 +53,7 @@ def _sustained() -> Iterator[Figure]:
     events, flight = make_bundle(demo_model()), flight_events(300_000)
     for call, unit, bundle, batch in (
         ("reports", "events", events, flight),
-        ("process", "events", events, flight),
+        ("process", "events", events, flight[:30_000]),
         ("classify", "chips", make_bundle(as_model(network), "ml605"), chips),
     ):
         for round_trip_us in 100, 300:

@@ -74,7 +74,7 @@ class Pynq:
 @pytest.fixture
 def project(model, tmp_path):
     manifest = export(model.to_file(), tmp_path)
-    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"clock_mhz": 125}))
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"clock_hz": 125_000_000}))
     (tmp_path / "tectum.bin").touch()
     return tmp_path
 
@@ -105,9 +105,9 @@ def test_the_board_lets_go_of_the_memory_even_after_a_failure(pynq, project, bun
     assert pynq.ran_when_freed is False
 
 
-@pytest.mark.parametrize(("clock_mhz", "divisor"), [(142.857143, 7), (160, 7), (100, 10)])
-def test_the_clock_is_never_faster_than_the_manifests(clock_mhz, divisor, pynq, project, bundle):
-    (project / "manifest.json").write_text(json.dumps({"format": 1, "clock_mhz": clock_mhz}))
+@pytest.mark.parametrize(("clock_hz", "divisor"), [(142_857_143, 7), (160e6, 7), (100e6, 10)])
+def test_the_clock_is_never_faster_than_the_manifests(clock_hz, divisor, pynq, project, bundle):
+    (project / "manifest.json").write_text(json.dumps({"format": 1, "clock_hz": clock_hz}))
     PynqLink(project, bundle.manifest).close()
     assert pynq.Clocks.divisor == divisor
 

@@ -16,6 +16,7 @@ from tectum_firmware.links.link import Link, Read, Write
 _LEAST_TRIES = 16
 # So many of a window's requests ask for a reply. The others are quiet.
 _REPLIES_A_WINDOW = 8
+_PATIENT_ROUND_TRIPS = 16
 
 
 class Wire(Protocol):
@@ -28,7 +29,7 @@ class Wire(Protocol):
     resend_s: float
     window_frames: int
 
-    def send(self, frame: bytes) -> None: ...
+    def send(self, *frames: bytes) -> None: ...
 
     def receive(self, timeout_s: float) -> bytes | None:
         """The next frame, or None if none came in time."""
@@ -48,25 +49,30 @@ def pack_requests(
     """As few requests as hold the accesses and their answers."""
     layout, room = protocol["command"], protocol["frame_words"] - 1
     next_word, one_more = pack(layout, address=1), pack(layout, count=1)
+    # By whether an access reads, and whether it is in the memory.
+    operations = [
+        [
+            protocol["operations"][f"{verb}_{place}"] << layout["operation"][0]
+            for place in ("REGISTER", "MEMORY")
+        ]
+        for verb in ("WRITE", "READ")
+    ]
     commands, reply_words = b"", 0
     for access in accesses:
         if isinstance(access, Read):
-            verb, left, content = "READ", access.length, memoryview(b"")
+            reads, left, content = True, access.length, b""
         else:
-            verb, left = "WRITE", len(access.words)
-            content = np.ascontiguousarray(access.words, "<u4").view(np.uint8).data
-        operation = protocol["operations"][f"{verb}_{'MEMORY' if access.in_memory else 'REGISTER'}"]
-        command = pack(layout, operation=operation, address=access.address // 4)
+            reads, left = False, len(access.words)
+            content = access.words.astype("<u4", copy=False).tobytes()
+        command, at = operations[reads][access.in_memory] + access.address // 4 * next_word, 0
         while left:
             free = room - len(commands) // 4 - 1
-            count = min(left, room - reply_words if verb == "READ" and free >= 0 else free)
+            count = min(left, room - reply_words if reads and free >= 0 else free)
             if count > 0:
-                commands += (command + count * one_more).to_bytes(4, "little") + content[
-                    : 4 * count
-                ]
+                commands += (command + count * one_more).to_bytes(4, "little")
+                commands += content[at : (at := at + 4 * count)]
                 command += count * next_word * access.in_memory
-                content, left = content[4 * count :], left - count
-                reply_words += count * (verb == "READ")
+                left, reply_words = left - count, reply_words + count * reads
             if left:
                 yield Request(commands, reply_words, False)
                 commands, reply_words = b"", 0
@@ -91,6 +97,7 @@ class FramedLink(Link):
         self._headers: list[int] = []
         self._frames: list[bytes] = []
         self._sent = self._window = 0
+        self._round_trip_s, self._quiet = 0.0, pack(protocol["header"], quiet=1)
 
     def transact(self, accesses: Sequence[Write | Read]) -> list[np.ndarray]:
         reads = [access for access in accesses if isinstance(access, Read)]
@@ -135,7 +142,7 @@ class FramedLink(Link):
         )
         self._window = protocol["window_frames"] if is_slow else self.wire.window_frames
         period = max(self._window // _REPLIES_A_WINDOW, 1)
-        session, wrap, quiet = self._header(0), largest(layout, "sequence"), pack(layout, quiet=1)
+        session, wrap, quiet = self._header(0), largest(layout, "sequence"), self._quiet
         replies: dict[int, bytes | None] = {}
         reading = -1
         for commands, reply_words, is_last in pack_requests(accesses, protocol):
@@ -148,7 +155,8 @@ class FramedLink(Link):
                 header |= quiet
             self._headers.append(header)
             self._frames.append(_framed(header, commands))
-            self._send()
+            if not header & quiet:  # The quiet ones before it go in the same system call.
+                self._send()
             sequence += 1
         while reading in self._headers if reads else self._headers:
             self._advance(replies)
@@ -156,21 +164,27 @@ class FramedLink(Link):
         return list(replies.values())
 
     def _send(self) -> None:
-        for frame in self._frames[self._sent : self._window]:
-            self.wire.send(frame)
-            self._sent += 1
+        if frames := self._frames[self._sent : self._window]:
+            self.wire.send(*frames)
+            self._sent += len(frames)
 
     def _advance(self, replies: dict[int, bytes | None]) -> None:
         """Wait for the next reply, which also tells that all before it have been carried out."""
-        since = time.monotonic()
+        since, is_alone = time.monotonic(), len(self._headers) == 1
+        # A slow board, such as a simulated one, is long silent over a run of quiet requests.
+        run_s = _PATIENT_ROUND_TRIPS * self._round_trip_s * bool(self._headers[0] & self._quiet)
+        patience_s = self.wire.resend_s + min(run_s, self.timeout_s / 4)
         while (waited_s := time.monotonic() - since) <= self.timeout_s:
             # Gives up once the wire is quiet, and later each time, so that repeats never pile up.
-            reply = self._receive(time.monotonic() + self.wire.resend_s + waited_s / 4)
+            reply = self._receive(time.monotonic() + patience_s + waited_s / 4)
             if reply is None:
+                is_alone, patience_s = False, self.wire.resend_s
                 self.resent_frames += self._sent
                 self._sent, self._window = 0, self._protocol["window_frames"]
                 self._send()
             elif reply[0] in self._headers:
+                if is_alone:
+                    self._round_trip_s = time.monotonic() - since
                 if reply[0] in replies:
                     replies[reply[0]] = reply[1]
                 done = self._headers.index(reply[0]) + 1

@@ -33,7 +33,7 @@ class PynqLink(MappedLink):
                 "in pynq:///home/xilinx/project. If you routed it by hand, finish it with "
                 "`python -m tectum_gateware.flows.fpga_manager`, where Tectum is installed."
             )
-        mhz = read_manifest(project)["clock_mhz"]
+        mhz = read_manifest(project)["clock_hz"] / 1e6
         plan = manifest.get("memory")
         # With a second job's chips and results, for uploads to overlap.
         needed = 2 * plan["total_bytes"] - plan["input_offset"] if plan else 0

@@ -50,8 +50,8 @@ class SerialWire:
                 "you may write to it (the group `dialout`), and that no other program uses it."
             ) from error
 
-    def send(self, frame: bytes) -> None:
-        unsent = slip_encode(frame)
+    def send(self, *frames: bytes) -> None:
+        unsent = b"".join(map(slip_encode, frames))
         while unsent:
             if not select.select([], [self._port], [], 10 * self.resend_s)[1]:
                 raise DeviceTimeout(f"{self.name} takes no more bytes. Plug it in again.")

@@ -1,5 +1,6 @@
 """Frames as UDP datagrams."""
 
+import errno
 import select
 import socket
 import time
@@ -8,6 +9,12 @@ from contextlib import suppress
 from tectum_firmware.errors import DeviceError
 
 _LARGEST_DATAGRAM = 2048
+# Linux's UDP_SEGMENT: it cuts what one call sends into datagrams of a size, here a full frame's.
+_SEGMENT = socket.IPPROTO_UDP, 103
+_FULL_BYTES = 1472
+_MOST_SEGMENTS = 32
+# From an adapter that makes no checksums, or a path with a small MTU.
+_CANNOT_SEGMENT = errno.EIO, errno.EINVAL, errno.EMSGSIZE
 
 
 class UdpWire:
@@ -26,11 +33,23 @@ class UdpWire:
             self.close()
             raise DeviceError(f"Cannot reach {self.name}: {error}. Check the address.") from error
         self._socket.setblocking(False)
-
-    def send(self, frame: bytes) -> None:
-        # A pulled cable or a full queue is one more way to lose a frame.
+        self._most_joined = 1
         with suppress(OSError):
-            self._socket.send(frame)
+            self._socket.setsockopt(*_SEGMENT, _FULL_BYTES)
+            self._most_joined = _MOST_SEGMENTS
+
+    def send(self, *frames: bytes) -> None:
+        first = 0
+        for end, frame in enumerate(frames, 1):
+            if len(frame) < _FULL_BYTES or end in (len(frames), first + self._most_joined):
+                try:
+                    self._socket.send(b"".join(frames[first:end]))
+                except OSError as error:
+                    # A pulled cable or a full queue is one more way to lose frames.
+                    if error.errno in _CANNOT_SEGMENT and self._most_joined > 1:
+                        self._socket.setsockopt(*_SEGMENT, 0)
+                        self._most_joined = 1
+                first = end
 
     def receive(self, timeout_s: float) -> bytes | None:
         deadline = time.monotonic() + timeout_s

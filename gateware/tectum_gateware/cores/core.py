@@ -69,6 +69,8 @@ class EventCore(Core):
 
     engine = "events"
     _more_ports: ClassVar[dict[str, wiring.Member]] = {}
+    # From a word to its result, in clocks. It is known once the core has been elaborated.
+    latency: int
 
     def __init__(
         self,
@@ -87,6 +89,7 @@ class EventCore(Core):
         return EventEngine(self.params, self.writes)
 
     def _connect_own(self, m: Module, file: RegisterFile, engine: wiring.Component) -> None:
+        self.latency = engine.latency
         m.d.comb += file.latency_cycles.eq(engine.latency_cycles)
 
     def elaborate(self, platform: object) -> Module:

@@ -10,6 +10,7 @@ from tectum.events.fpga.layouts import INPUT, REPORT_PARTS, RESULT
 from tectum.hardware.layout import Layout
 from tectum.hardware.registers import core_registers
 from tectum_gateware.cores.core import Core
+from tectum_gateware.cores.widths import explicit
 from tectum_gateware.lib.verilog import to_verilog
 
 MODULE = "tectum_core"
@@ -23,9 +24,13 @@ eight bytes, the first in bits 7:0. Put program.mem at `work_address`, and weigh
 after it. `memory` in manifest.json says where the rest lies. Set the addresses and `chips`, write
 `start`, and wait for `ready`.""",
 }
-_LAYOUTS: dict[str, dict[str, Layout]] = {
-    "events": {"An input, on s_axis:": INPUT, "A result, on m_axis:": RESULT}
-    | {f"Part {part} of a report, on m_axis:": each for part, each in enumerate(REPORT_PARTS)},
+# Each word by its name in the kit, with a title.
+LAYOUTS: dict[str, dict[str, tuple[str, Layout]]] = {
+    "events": {"input": ("An input, on s_axis", INPUT), "result": ("A result, on m_axis", RESULT)}
+    | {
+        f"report{part}": (f"Part {part} of a report, on m_axis", layout)
+        for part, layout in enumerate(REPORT_PARTS)
+    },
     "video": {},
 }
 
@@ -51,20 +56,27 @@ class Standalone(wiring.Component):
         return m
 
 
+def ports(core: Core) -> list[tuple[str, wiring.Flow, int]]:
+    """The name, the direction and the width of each port of the Verilog."""
+    found = [("aclk", In, 1), ("aresetn", In, 1)]
+    for path, member, value in core.signature.flatten(core):
+        if len(path) > 1:
+            found.append(("_".join(map(str, path)), member.flow, len(Value.cast(value))))
+    return found
+
+
 def standalone_verilog(core: Core) -> str:
     """The core's Verilog, under a comment that is all a user needs to wire it up."""
-    design = Standalone(core)
     lines = [f"{MODULE}: Tectum's {_ABOUT[core.engine]}", "", "Ports (aresetn is active low):"]
-    for path, member, value in design.signature.flatten(design):
-        way = "input " if member.flow == In else "output"
-        lines.append(f"  {way} {len(Value.cast(value)):2} {'_'.join(map(str, path))}")
-    for title, layout in _LAYOUTS[core.engine].items():
+    for name, flow, width in ports(core):
+        lines.append(f"  {'input ' if flow == In else 'output'} {width:2} {name}")
+    for title, layout in LAYOUTS[core.engine].values():
         fields = (
             f"{name} [{low + width - 1}:{low}]" for name, (low, width) in layout.describe().items()
         )
         lines += [
             "",
-            title,
+            f"{title}:",
             *textwrap.wrap(", ".join(fields), 90, initial_indent="  ", subsequent_indent="  "),
         ]
     lines += ["", "Registers on s_axi. One of over 32 bits has two addresses, the low word first:"]
@@ -73,4 +85,4 @@ def standalone_verilog(core: Core) -> str:
             f"  {each.address:#05x} {each.name} ({each.access}, {each.bits} bits). {each.about}"
         )
     comment = "".join(f"// {line}".rstrip() + "\n" for line in "\n".join(lines).splitlines())
-    return comment + to_verilog(design, MODULE, separator="_")
+    return comment + explicit(to_verilog(Standalone(core), MODULE, separator="_"))

@@ -1,20 +1,22 @@
 """A project folder: the ROMs, the Verilog, and each toolchain's constraints and script."""
 
 from pathlib import Path
+from typing import Any
 
 from tectum.boards import Board
 from tectum.errors import TectumError
 from tectum.exporting import export, hardware_params, rom_writes
 from tectum.files.model_file import ModelFile
 from tectum_gateware.boards.assembly import assemble
-from tectum_gateware.cores import standalone
 from tectum_gateware.cores.core import make_core
 from tectum_gateware.flows import fpga_manager
 from tectum_gateware.flows.ecp5 import Trellis
 from tectum_gateware.flows.ise import Ise
 from tectum_gateware.flows.openxc7 import OpenXc7
+from tectum_gateware.flows.timing import zynq_mhz
 from tectum_gateware.flows.toolchain import BITSTREAM, Toolchain
 from tectum_gateware.flows.vivado import Vivado
+from tectum_gateware.kit.files import write_kit
 from tectum_gateware.lib.verilog import write_top
 
 TOOLCHAINS: dict[str, type[Toolchain]] = {
@@ -39,13 +41,23 @@ def choose_toolchains(board: Board, name: str | None = None) -> tuple[type[Toolc
     return chosen
 
 
+def write_core(model: ModelFile, board: Board, folder: Path) -> dict[str, Any]:
+    """Write the ROMs, the stand-alone core and its kit, and return the manifest."""
+    manifest = export(model, folder, board)
+    write_kit(manifest, folder, _clock_hz(board, model.engine))
+    return manifest
+
+
+def _clock_hz(board: Board, engine: str) -> int:
+    mhz = board.family.clock_mhz[engine]
+    return round(1e6 * (zynq_mhz(mhz) if board.family.link.kind == "zynq" else mhz))
+
+
 def write_system(model: ModelFile, board: Board, folder: Path, ip: str) -> list[Toolchain]:
     """Write a whole system's project, and return the toolchains that can route it."""
-    manifest = export(model, folder, board)
-    writes, mhz = rom_writes(folder), board.family.clock_mhz[model.engine]
-    for_users, for_board = (make_core(manifest, writes, clock_hz=mhz * 10**6) for _ in range(2))
-    (folder / f"{standalone.MODULE}.v").write_text(standalone.standalone_verilog(for_users))
-    top = assemble(board, for_board, ip)
+    manifest, mhz = write_core(model, board, folder), board.family.clock_mhz[model.engine]
+    core = make_core(manifest, rom_writes(folder), clock_hz=_clock_hz(board, model.engine))
+    top = assemble(board, core, ip)
     write_top(top, folder)
     needed = manifest.get("memory", {}).get("total_bytes", 0)
     toolchains = [

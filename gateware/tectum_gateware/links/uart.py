@@ -5,6 +5,8 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
+from tectum.errors import TectumError
+
 _LEAST_CLOCKS_PER_BIT = 4
 _MOST_BAUD_ERROR = 0.02
 
@@ -12,7 +14,10 @@ _MOST_BAUD_ERROR = 0.02
 def clocks_per_bit(clock_hz: int, baud: int) -> int:
     clocks = max(round(clock_hz / baud), _LEAST_CLOCKS_PER_BIT)
     if abs(clock_hz / clocks / baud - 1) > _MOST_BAUD_ERROR:
-        raise ValueError(f"{clock_hz} Hz cannot make {baud} baud; {clock_hz // clocks} would work")
+        raise TectumError(
+            f"A clock of {clock_hz / 1e6:g} MHz cannot make the serial link's {baud} baud. Set the "
+            f"board's `clock_mhz` to {clocks * baud / 1e6:g}."
+        )
     return clocks
 
 

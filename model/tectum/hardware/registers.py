@@ -26,7 +26,7 @@ RING_MEMORY_BYTES = 16_384
 
 def ring_memory_bytes(link_kind: str) -> int:
     """A host waits a round trip for each ringful. On Ethernet that must be a small share."""
-    return RING_MEMORY_BYTES * (8 if link_kind == "udp" else 1)
+    return RING_MEMORY_BYTES * (16 if link_kind == "udp" else 1)
 
 
 def zynq_memory(needed_bytes: int) -> tuple[int, int]:

@@ -28,8 +28,9 @@ class BenchWire:
     ) -> None:
         self._send, self._receive = resume(send), resume(receive)
 
-    def send(self, frame: bytes) -> None:
-        self._send(frame)
+    def send(self, *frames: bytes) -> None:
+        for frame in frames:
+            self._send(frame)
 
     def receive(self, timeout_s: float) -> bytes | None:
         return self._receive()

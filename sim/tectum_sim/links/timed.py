@@ -2,8 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ class TimedWire(UdpWire):
     """A frame takes `delay_s` each way, and its time on the gigabit wire.
 
     The host's time passes as `host_clock` does, system calls included, and stands still while the
-    RTL is simulated. That happens only when the host waits, and only as far as the next reply.
+    RTL is simulated. That happens when the host asks for a reply that is not yet known.
     """
 
     # Nothing is lost, however long the simulator takes.
@@ -29,8 +28,9 @@ class TimedWire(UdpWire):
     def __init__(self, board: UdpBoard, delay_s: float, host_clock: Callable[[], float]) -> None:
         super().__init__(*board.address)
         self._board, self._delay_s, self._host_clock = board, delay_s, host_clock
-        # The levels that the board's pins will see, and when its replies reach the host.
+        # What the board's pins will see, when the frames after those left, and when replies arrive.
         self._levels = np.empty((0, 2), np.uint8)
+        self._sent_s: deque[float] = deque()
         self._arrivals_s: deque[float] = deque()
         self._offset_s = -host_clock()
         self.waited_s = 0.0
@@ -43,23 +43,31 @@ class TimedWire(UdpWire):
         self._offset_s += seconds
         self.waited_s += seconds
 
-    def send(self, frame: bytes) -> None:
-        super().send(frame)
-        with self._untimed() as now_s:
-            due = round((now_s + self._delay_s) * CLOCK_HZ) - self._board.model.cycles
-            self._levels = np.concatenate([self._padded(due), self._board.next_levels()])
+    def send(self, *frames: bytes) -> None:
+        super().send(*frames)
+        self._sent_s += [self.now()] * len(frames)
 
     def receive(self, timeout_s: float) -> bytes | None:
-        with self._untimed() as now_s:
-            while not self._arrivals_s:
-                step, self._levels = np.split(self._padded(_STEP_CYCLES), [_STEP_CYCLES])
-                self._board.play(step)
+        now_s = self.now()
+        if not self._arrivals_s:
+            self._simulate(now_s)
+            self._offset_s = now_s - self._host_clock()
         self.sleep(max(self._arrivals_s.popleft() - now_s, 0))
         return super().receive(timeout_s)
 
     def close(self) -> None:
         super().close()
         self._board.close()
+
+    def _simulate(self, now_s: float) -> None:
+        """Until there is a reply, and as far as nothing that the host may yet send can matter."""
+        model = self._board.model
+        while self._sent_s:
+            due = round((self._sent_s.popleft() + self._delay_s) * CLOCK_HZ) - model.cycles
+            self._levels = np.concatenate([self._padded(due), self._board.next_levels()])
+        while not self._arrivals_s or model.cycles < now_s * CLOCK_HZ:
+            step, self._levels = np.split(self._padded(_STEP_CYCLES), [_STEP_CYCLES])
+            self._board.play(step)
 
     def _padded(self, cycles: int) -> np.ndarray:
         idle = np.zeros((max(cycles - len(self._levels), 0), 2), np.uint8)
@@ -68,12 +76,6 @@ class TimedWire(UdpWire):
     def _note_arrival(self, frame: bytes) -> list[bytes]:
         self._arrivals_s.append(self._board.model.cycles / CLOCK_HZ + self._delay_s)
         return [frame]
-
-    @contextmanager
-    def _untimed(self) -> Iterator[float]:
-        now_s = self.now()
-        yield now_s
-        self._offset_s = now_s - self._host_clock()
 
 
 class TimedUdpLink(FramedLink):

@@ -9,6 +9,7 @@ import json
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -107,9 +108,10 @@ class BatchModel:
         self.reset()
 
     @classmethod
-    def of(cls, design: Any, waves: bool = False) -> "BatchModel":
+    def of(cls, design: Any, waves: bool = False, optimise: str = "-O2") -> "BatchModel":
         """The model of a component or its Verilog, compiled unless the cache has it."""
-        return cls(_compiled(to_verilog(design), _COMPILER.with_waves() if waves else _COMPILER))
+        compiler = replace(_COMPILER, optimise=optimise)
+        return cls(_compiled(to_verilog(design), compiler.with_waves() if waves else compiler))
 
     @classmethod
     def cached(cls, key: str, make: Callable[[], Any], waves: bool = False) -> "BatchModel":

@@ -1,6 +1,9 @@
 """Programs from conda-forge, kept in the cache. That needs neither root nor conda."""
 
 import asyncio
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 from tectum.errors import TectumError
@@ -13,13 +16,14 @@ def fetched(package: str, versions: str, remedy: str, *others: str) -> Path:
 
     def fetch(prefix: Path) -> None:
         say(f"Fetching {package} from conda-forge into {prefix} (once).")
-        try:
-            asyncio.run(_install([package + versions, *others], prefix))
-        except Exception as error:  # rattler's errors have no common base
+        command = [sys.executable, "-m", __name__, str(prefix), package + versions, *others]
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode:
+            reason = done.stderr.strip().rpartition("\n")[2]
             raise TectumError(
-                f"{package} could not be fetched from conda-forge ({error}). Check the network, "
+                f"{package} could not be fetched from conda-forge ({reason}). Check the network, "
                 f"or {remedy}."
-            ) from error
+            )
 
     return cached("tools", package, fetch) / "bin"
 
@@ -35,3 +39,9 @@ async def _install(wanted: list[str], prefix: Path) -> None:
         virtual_packages=rattler.VirtualPackage.detect(),
     )
     await rattler.install(records, prefix, downloads / "packages", show_progress=False)
+
+
+if __name__ == "__main__":
+    asyncio.run(_install(sys.argv[2:], Path(sys.argv[1])))
+    # rattler's threads may crash a Python that is shutting down, so this one skips that.
+    os._exit(0)
