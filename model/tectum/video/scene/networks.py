@@ -5,8 +5,11 @@ from itertools import pairwise
 from torch import Tensor, cat, nn
 from torch.nn import functional
 
+from tectum.video.convnet.geometry import Shape
 from tectum_firmware.scene.decoding import CENTRE, CLASSES
 
+# The channels at each halving of the frame: as usual, and slim for a board with little memory.
+_WIDTHS = (16, 32, 48, 80), (8, 16, 32, 40)
 # The pixels of the coarsest map's cells.
 _COARSEST = 16
 # Few cells hold a centre, so a new network should expect none.
@@ -24,21 +27,20 @@ class Detector(nn.Module):
     Coarse layers see a whole large object, and are added to the finer ones that place it.
     """
 
-    def __init__(self, shape: tuple[int, int, int], classes: int, stride: int) -> None:
+    def __init__(self, shape: Shape, classes: int, stride: int, is_slim: bool = False) -> None:
         super().__init__()
-        height, width, channels = shape
+        (height, width, channels), (half, fine, middle, coarse) = shape, _WIDTHS[is_slim]
         self.padding = 0, -width % _COARSEST, 0, -height % _COARSEST
         self.levels = nn.ModuleList(
             [
-                nn.Sequential(_layer(channels, 16, 2, 4), _layer(16, 32, 2)),
-                nn.Sequential(_layer(32, 48, 2), _layer(48, 48)),
-                nn.Sequential(_layer(48, 80, 2), _layer(80, 80), _layer(80, 80)),
+                nn.Sequential(_layer(channels, half, 2, 4), _layer(half, fine, 2)),
+                nn.Sequential(_layer(fine, middle, 2), _layer(middle, middle)),
+                nn.Sequential(_layer(middle, coarse, 2), *(_layer(coarse, coarse) for _ in "ab")),
             ]
         )
-        widths = [80, 48, 32][: 2 if stride == 8 else 3]
-        pairs = list(pairwise(widths))
-        self.narrow = nn.ModuleList(_layer(wide, slim, kernel=1) for wide, slim in pairs)
-        self.mix = nn.ModuleList(_layer(slim, slim) for _, slim in pairs)
+        widths = [coarse, middle, fine][: 2 if stride == 8 else 3]
+        self.narrow = nn.ModuleList(_layer(*pair, kernel=1) for pair in pairwise(widths))
+        self.mix = nn.ModuleList(_layer(each, each) for each in widths[1:])
         self.head = nn.Conv2d(widths[-1], CLASSES.start + classes, 1)
         self.head.bias.data[CENTRE] = _CENTRE_BIAS
 
@@ -55,15 +57,15 @@ class Detector(nn.Module):
 class Classifier(nn.Module):
     """Gives a logit for each class. Small frames are halved fewer times."""
 
-    def __init__(self, shape: tuple[int, int, int], classes: int) -> None:
+    def __init__(self, shape: Shape, classes: int, is_slim: bool = False) -> None:
         super().__init__()
-        height, width, channels = shape
-        second = 2 if max(height, width) > 4 * _COARSEST else 1
+        (height, width, channels), (half, fine, middle, coarse) = shape, _WIDTHS[is_slim]
+        second, last = 2 if max(height, width) > 4 * _COARSEST else 1, 2 * middle
         self.body = nn.Sequential(
-            *(_layer(channels, 16, 2, 4), _layer(16, 32, second)),
-            *(_layer(32, 48, 2), _layer(48, 48), _layer(48, 80, 2), _layer(80, 96)),
+            *(_layer(channels, half, 2, 4), _layer(half, fine, second), _layer(fine, middle, 2)),
+            *(_layer(middle, middle), _layer(middle, coarse, 2), _layer(coarse, last)),
         )
-        self.head = nn.Sequential(nn.Flatten(), nn.Dropout(0.2), nn.Linear(2 * 96, classes))
+        self.head = nn.Sequential(nn.Flatten(), nn.Dropout(0.2), nn.Linear(2 * last, classes))
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.body(x)

@@ -1,16 +1,16 @@
 """Picks a frame's pixels and its length to suit the recordings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from tectum.events.params import MAX_EXPIRY_US, MAX_WINDOW, MIN_WINDOW, EventParams
 from tectum.events.scene.params import FRONT_SETTINGS, FrameParams
-from tectum.events.stream import Sensor
+from tectum.events.training.corpus import Corpus
 from tectum.events.training.scene.reels import Reel
 from tectum.events.training.settings import Settings
-from tectum.overlap import centres
+from tectum.overlap import centres, sizes
 
 # On more pixels the network would take over 200,000 clocks of a Zynq.
 _MOST_PIXELS = 24_000
@@ -24,24 +24,27 @@ _SMEAR, _BOXED_FRAME_US = 0.25, (10_000, 200_000)
 _SMALL_PIXELS = 20
 
 
-def choose_front(
-    sensor: Sensor, has_hot_pixels: bool, is_clips: bool, pinned: Settings
-) -> EventParams:
-    """The view and the filters. The refractory one tames pixels that turn hot only later."""
-    usual = {"refractory_us": 0 if is_clips else 1000, "neighbour_us": 0}
+def designs(
+    corpus: Corpus, has_hot_pixels: bool, is_clips: bool, pinned: Settings
+) -> Iterator[FrameParams]:
+    """Views, filters and slices, from the finest that is quick enough to ever coarser ones.
+
+    The refractory filter tames pixels that turn hot only later.
+    """
+    usual = {"refractory_us": 0 if is_clips else 1000, "neighbour_us": 0, "expiry_us": 1}
+    usual |= {"hot_pixel_mask": has_hot_pixels}
     given = {name: pinned[name] for name in FRONT_SETTINGS if name in pinned}
-    for downscale in 1, 2, 4, 8, 16, 32:
-        settings = usual | {"hot_pixel_mask": has_hot_pixels, "downscale": downscale} | given
-        front = EventParams(sensor, 2, **settings)
-        if front.field.width * front.field.height <= _MOST_PIXELS:
-            break
-    return front
+    for downscale in [given["downscale"]] if "downscale" in given else (1, 2, 4, 8, 16, 32):
+        front = EventParams(corpus.sensor, 2, **usual | given | {"downscale": downscale})
+        if front.field.width * front.field.height <= _MOST_PIXELS or "downscale" in given:
+            yield FrameParams(front, pinned.get("slices", _CLIP_SLICES if is_clips else 1))
 
 
 def choose_frames(
-    front: EventParams, reels: Sequence[Reel], is_clips: bool, pinned: Settings
+    design: FrameParams, reels: Sequence[Reel], is_clips: bool, pinned: Settings
 ) -> FrameParams:
     """A clip is one frame. Where no boxes tell how fast things move, a frame ends by its count."""
+    front = design.front
     pixels = front.field.width * front.field.height
     if is_clips:
         longest_us = np.quantile([reel.marks["t_us"][-1] + 1 for reel in reels], 0.95)
@@ -58,15 +61,13 @@ def choose_frames(
         frame_us = np.clip(2 * slow_us, *_FRAME_US)
     events = pinned.get("frame_events", int(np.clip(_rounded(events), MIN_WINDOW, MAX_WINDOW)))
     frame_us = pinned.get("frame_us", min(_rounded(frame_us), MAX_EXPIRY_US))
-    front = replace(front, detect_window=events, expiry_us=frame_us)
-    return FrameParams(front, pinned.get("slices", _CLIP_SLICES if is_clips else 1))
+    return replace(design, front=replace(front, detect_window=events, expiry_us=frame_us))
 
 
-def choose_stride(reels: Sequence[Reel]) -> int:
-    sides = [reel.boxes.xywh[reel.boxes.is_shown, 2:].max(axis=1) for reel in reels if reel.boxes]
-    return (
-        4 if sides and np.quantile(np.concatenate([*sides, [np.inf]]), 0.3) < _SMALL_PIXELS else 8
-    )
+def choose_stride(corpus: Corpus, front: EventParams) -> int:
+    boxes = [take.boxes[take.boxes.is_shown].xywh for take in corpus.takes if take.boxes]
+    sides = sizes(np.concatenate([*boxes, np.empty((0, 4))])) / front.downscale
+    return 4 if len(sides) and np.quantile(sides, 0.3) < _SMALL_PIXELS else 8
 
 
 def _rounded(value: float) -> int:
