@@ -1,13 +1,15 @@
 """Events from a file or a pipe, in batches. An empty batch says that a live pipe is quiet."""
 
+import fcntl
 import io
 import logging
+import os
 import select
 import stat
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
+from itertools import chain
 
 import numpy as np
 
@@ -24,20 +26,26 @@ _MOST_NAMED = 10
 _HEADER = b"t_us,x,y,p"
 _ROW = np.dtype([(name, "i8") for name in ("t_us", "x", "y", "p")])
 _REMEDY = "`tectum events convert` writes files that this program reads."
+# Linux's F_SETPIPE_SZ. Its usual 64 KB would make a fast writer and its reader take turns.
+_SET_PIPE_SIZE = 1031
+
+# Turns whole lines into events. Its ValueError says what a bad line is not.
+Parser = Callable[[bytes], np.ndarray]
 
 
 class Faults:
     """Bad rows. One ends a file's run. A live source goes on without it, and counts it."""
 
-    def __init__(self, is_live: bool) -> None:
+    def __init__(self, is_live: bool, warn: Callable[[str], None] | None = None) -> None:
         self.is_live, self.count = is_live, 0
+        self._warn = warn or logging.getLogger(__name__).warning
 
     def add(self, message: str) -> None:
         if not self.is_live:
             raise DeviceError(f"{message} {_REMEDY}")
         self.count += 1
         if self.count <= _MOST_NAMED:
-            logging.getLogger(__name__).warning("%s Going on without it.", message)
+            self._warn(f"{message} Going on without it.")
 
 
 def read_events(
@@ -46,11 +54,14 @@ def read_events(
     """`.npy`, lines of `t_us,x,y,p`, or with `binary` bare `EVENT` records. `-` is the pipe."""
     if path.endswith(".npy"):
         return _from_array(path)
-    return (_from_records if binary else _from_text)(path, faults or Faults(is_live(path)))
+    blocks, faults = read_blocks(path), faults or Faults(is_live(path))
+    if binary:
+        return from_records(blocks, path, faults)
+    return from_text(blocks, path, faults, _four_numbers)
 
 
 def is_live(path: str) -> bool:
-    return not stat.S_ISREG(_file(path).stat().st_mode)
+    return not stat.S_ISREG(os.stat(0 if path == "-" else path).st_mode)  # noqa: PTH116
 
 
 def following_the_clock(batches: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
@@ -78,10 +89,6 @@ def in_real_time(batches: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
             reached_us += STEP_US * bool(len(batch))
 
 
-def _file(path: str) -> Path:
-    return Path("/dev/stdin" if path == "-" else path)
-
-
 def _from_array(path: str) -> Iterator[np.ndarray]:
     try:
         events = np.load(path, mmap_mode="r")
@@ -93,9 +100,9 @@ def _from_array(path: str) -> Iterator[np.ndarray]:
         yield events[start : start + _BATCH_EVENTS][list(_ROW.fields or ())].astype(_ROW)
 
 
-def _from_records(path: str, faults: Faults) -> Iterator[np.ndarray]:
+def from_records(blocks: Iterable[bytes], path: str, faults: Faults) -> Iterator[np.ndarray]:
     rest, seen = b"", 0
-    for block in _blocks(path):
+    for block in blocks:
         rest += block
         events = np.frombuffer(rest, EVENT, len(rest) // EVENT.itemsize)
         rest = rest[events.nbytes :]
@@ -108,46 +115,55 @@ def _from_records(path: str, faults: Faults) -> Iterator[np.ndarray]:
         faults.add(f"{path} ends within a record. Each has {EVENT.itemsize} bytes.")
 
 
-def _from_text(path: str, faults: Faults) -> Iterator[np.ndarray]:
+def from_text(
+    blocks: Iterable[bytes], path: str, faults: Faults, parser: Parser
+) -> Iterator[np.ndarray]:
+    def parse(text: bytes, first_line: int) -> Iterator[np.ndarray]:
+        try:
+            if text.strip():
+                yield parser(text)
+        except ValueError as error:
+            lines = text.split(b"\n")
+            if len(lines) == 1:
+                faults.add(f"{path}, line {first_line}: {text[:60]!r} is not {error}.")
+                return
+            # Halving finds a bad line soon enough that the good ones round it are not late.
+            half = len(lines) // 2
+            yield from parse(b"\n".join(lines[:half]), first_line)
+            yield from parse(b"\n".join(lines[half:]), first_line + half)
+
     rest, line = b"", 1
-    for block in _blocks(path, closing=b"\n"):
+    for block in chain(blocks, [b"\n"]):
         text, newline, rest = (rest + block).rpartition(b"\n")
         if len(rest) > _LONGEST_LINE:  # Only enough is kept to show that the line is bad.
             rest = rest[:_LONGEST_LINE] + b"..."
-        if line == 1:
-            text = text.removeprefix(b"\xef\xbb\xbf").removeprefix(_HEADER)
-        yield _parse(text, path, line, faults)
+        parts = list(parse(text.removeprefix(b"\xef\xbb\xbf"), line)) or [np.empty(0, _ROW)]
+        yield parts[0] if len(parts) == 1 else np.concatenate(parts)
         line += text.count(b"\n") + len(newline)
 
 
-def _parse(text: bytes, path: str, first_line: int, faults: Faults) -> np.ndarray:
-    if not text.strip():
+def _four_numbers(text: bytes) -> np.ndarray:
+    if not (text := text.removeprefix(_HEADER)).strip():
         return np.empty(0, _ROW)
     with suppress(ValueError, OverflowError):
         rows = np.loadtxt(io.BytesIO(text), _ROW, delimiter=",", ndmin=1, comments=None)
         if np.isin(rows["p"], (-1, 0, 1)).all():
             rows["p"] = rows["p"] > 0
             return rows
-    lines = text.split(b"\n")
-    if len(lines) == 1:
-        faults.add(
-            f"{path}, line {first_line}: {text[:60]!r} is not four whole numbers "
-            f"{_HEADER.decode()} with a polarity of 0 or 1."
-        )
-        return np.empty(0, _ROW)
-    # Halving finds a bad line soon enough that the good ones round it are not late.
-    half = len(lines) // 2
-    before = _parse(b"\n".join(lines[:half]), path, first_line, faults)
-    return np.append(before, _parse(b"\n".join(lines[half:]), path, first_line + half, faults))
+    raise ValueError(f"four whole numbers {_HEADER.decode()} with a polarity of 0 or 1")
 
 
-def _blocks(path: str, closing: bytes = b"") -> Iterator[bytes]:
-    with _file(path).open("rb", buffering=0) as file:
+def read_blocks(source: str | int) -> Generator[bytes, None, None]:
+    """The bytes of a path or a descriptor as they come, and none after each `STEP_US` of quiet."""
+    most = _BATCH_EVENTS * EVENT.itemsize
+    source = 0 if source == "-" else source  # A socket can't be opened anew as /dev/stdin.
+    with io.FileIO(source, closefd=isinstance(source, str)) as file:
+        with suppress(OSError):  # It need not be a pipe.
+            fcntl.fcntl(file, _SET_PIPE_SIZE, most)
         while True:
             if not select.select([file], [], [], STEP_US / 1e6)[0]:
                 yield b""
-            elif block := file.read(_BATCH_EVENTS * EVENT.itemsize):
+            elif block := file.read(most):
                 yield block
             else:
-                yield closing
                 return

@@ -33,12 +33,13 @@ class Printer:
             self._waiting.append(text)
             self._changed.notify()
 
-    def finish(self, timeout_s: float | None) -> None:
-        """Give the reader so long to take the rest."""
+    def finish(self, timeout_s: float | None) -> bool:
+        """Give the reader so long to take the rest, and say whether it has."""
         with self._changed:
             self._is_closing = True
             self._changed.notify()
         self._thread.join(timeout_s)
+        return not self._thread.is_alive()
 
     def _work(self) -> None:
         while True:

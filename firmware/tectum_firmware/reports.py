@@ -12,7 +12,7 @@ from tectum_firmware.event_driver import EventDriver
 
 _POLL_S = 0.005
 # A live source outlasts so many failures in a row.
-_RETRIES = 2
+RETRIES = 2
 _log = logging.getLogger(__name__)
 
 
@@ -31,7 +31,7 @@ def _polled(driver: EventDriver, mirror: bool) -> Iterator[np.ndarray]:
             yield driver.poll_sensor()
             failures = 0
         except DeviceError as error:
-            failures = _survive(error, failures, _RETRIES)
+            failures = _survive(error, failures, RETRIES)
         time.sleep(_POLL_S)
 
 
@@ -42,10 +42,10 @@ def stream_reports(
     failures = 0
     for batch in batches:
         try:
-            yield driver.process(batch).reports
+            yield driver.reports(batch)
             failures = 0
         except DeviceError as error:
-            failures = _survive(error, failures, _RETRIES * is_live)
+            failures = _survive(error, failures, RETRIES * is_live)
 
 
 def _survive(error: DeviceError, failures: int, retries: int) -> int:

@@ -1,16 +1,49 @@
-"""`tectum events info` and `tectum events convert`."""
+"""`tectum events record`, `info` and `convert`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from tectum_cli.event_options import ColumnsOption, SensorOption, TimeUnitOption
+import tectum
+from tectum_cli import live_options as live
+from tectum_cli.event_options import (
+    LIVE_SOURCES,
+    BinaryOption,
+    ColumnsOption,
+    SensorOption,
+    TimeUnitOption,
+)
 from tectum_cli.printing import JsonFlag, show
 
 app = typer.Typer()
 
 _File = Annotated[Path, typer.Argument(metavar="FILE", help="An event recording, in any format.")]
+
+
+@app.command()
+def record(
+    source: Annotated[str, typer.Argument(metavar="CAMERA", help=LIVE_SOURCES)],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="Such as recordings/cup.")
+    ],
+    seconds: Annotated[
+        float | None, typer.Option(help="Stop after so long. [default: at Ctrl-C]")
+    ] = None,
+    sensor: SensorOption = None,
+    columns: ColumnsOption = None,
+    time_unit: TimeUnitOption = None,
+    binary: BinaryOption = False,
+    show_page: live.Show = False,
+    show_at: live.ShowAt = None,
+    reopen: live.Reopen = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Save a camera's events as a new recording in a class's folder."""
+    reading: dict[str, Any] = {"sensor": sensor, "columns": columns, "time_unit": time_unit}
+    watching = live.live_of(show_page, show_at, reopen)
+    result = tectum.events.record(source, output, seconds, live=watching, binary=binary, **reading)
+    show(result, as_json)
 
 
 @app.command()

@@ -4,6 +4,10 @@ from typing import Annotated
 
 import typer
 
+LIVE_SOURCES = "- for a pipe, inivation://[SERIAL], prophesee://[SERIAL] or dv://HOST:PORT."
+BinaryOption = Annotated[
+    bool, typer.Option("--binary", help="A pipe has 16-byte records, not lines of t_us,x,y,p.")
+]
 SensorOption = Annotated[
     str | None,
     typer.Option("--sensor", metavar="WxH", help="The sensor's size, for files that don't say."),

@@ -6,8 +6,15 @@ from typing import Annotated, Any
 import typer
 
 import tectum
+from tectum_cli import live_options as live
 from tectum_cli.back_end import Link, On, back_end
-from tectum_cli.event_options import ColumnsOption, SensorOption, TimeUnitOption
+from tectum_cli.event_options import (
+    LIVE_SOURCES,
+    BinaryOption,
+    ColumnsOption,
+    SensorOption,
+    TimeUnitOption,
+)
 from tectum_cli.printing import JsonFlag, show
 
 app = typer.Typer()
@@ -16,10 +23,8 @@ app = typer.Typer()
 @app.command()
 def run(
     model: Annotated[Path, typer.Argument(help="An event model.")],
-    file: Annotated[Path, typer.Argument(help="A recording.")],
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A CSV file for the detections.")
-    ] = None,
+    source: Annotated[str, typer.Argument(help=f"A recording, {LIVE_SOURCES}")],
+    output: live.Output = None,
     every_event: Annotated[
         bool, typer.Option("--every-event", help="Write a row for each kept event instead.")
     ] = False,
@@ -29,17 +34,28 @@ def run(
     sensor: SensorOption = None,
     columns: ColumnsOption = None,
     time_unit: TimeUnitOption = None,
+    binary: BinaryOption = False,
+    show_page: live.Show = False,
+    show_at: live.ShowAt = None,
+    reopen: live.Reopen = None,
+    mavlink: live.Mavlink = None,
+    target: live.Target = "landing_pad",
+    fov: live.Fov = None,
+    autopilot: live.Autopilot = "ardupilot",
+    system_id: live.SystemId = 1,
     as_json: JsonFlag = False,
 ) -> None:
-    """Classify and locate the objects in a recording."""
+    """Classify and locate the objects in a recording, or before a camera."""
     if every_event and output is None:
         raise typer.BadParameter("--every-event needs a file to write. Add -o OUT.csv.")
-    reading: dict[str, Any] = {"sensor": sensor, "columns": columns, "time_unit": time_unit}
+    options: dict[str, Any] = {"sensor": sensor, "columns": columns, "time_unit": time_unit}
+    options |= {"binary": binary, "every_event": every_event, "video": video}
+    watching = live.live_of(show_page, show_at, reopen, mavlink, target, fov, autopilot, system_id)
     with back_end(model, on, link) as driver:
         result = tectum.events.write_run(
-            model, file, output, every_event=every_event, video=video, driver=driver, **reading
+            model, source, output, driver=driver, live=watching, **options
         )
-    show(result, as_json)
+    show(result, as_json, aside=output == "-")
 
 
 @app.command("import")

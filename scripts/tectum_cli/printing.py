@@ -1,6 +1,7 @@
 """How every command prints its result."""
 
 import json
+import sys
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -9,12 +10,14 @@ import typer
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 
-def show(result: Mapping[str, Any], as_json: bool) -> None:
+def show(result: Mapping[str, Any], as_json: bool, *, aside: bool = False) -> None:
+    """`aside` is on standard error, for when standard output has the rows."""
+    file = sys.stderr if aside else sys.stdout
     if as_json:
-        print(json.dumps(result, default=_plain, allow_nan=False))
+        print(json.dumps(result, default=_plain, allow_nan=False), file=file)
         return
     for key, value in result.items():
-        print(f"{key}: {_text(value)}")
+        print(f"{key}: {_text(value)}", file=file)
 
 
 def _plain(value: Any) -> Any:

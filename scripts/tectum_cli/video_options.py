@@ -36,7 +36,7 @@ def split_names(text: str) -> tuple[str, ...]:
 
 
 Fps = Annotated[
-    float | None, Option(help="The frames a second of a folder of frames. [default: 30]")
+    float | None, Option(help="Frames a second, of a source that states none, or a wrong rate.")
 ]
 
 

@@ -9,6 +9,7 @@ from typer import Argument, Option
 import tectum
 from tectum.boards import DEFAULT_BOARD
 from tectum.errors import TectumError
+from tectum_cli import live_options as live
 from tectum_cli.back_end import Link, On, back_end
 from tectum_cli.printing import JsonFlag, show
 from tectum_cli.video_options import (
@@ -29,11 +30,10 @@ app = typer.Typer()
 def run(
     model_path: ModelArgument,
     source: Annotated[
-        str, Argument(metavar="VIDEO", help="A file, a folder of pictures, or a camera.")
+        str,
+        Argument(metavar="VIDEO", help="A file, a folder of pictures, a camera, or - for a pipe."),
     ],
-    output: Annotated[
-        Path | None, Option("-o", "--output", metavar="OUT.csv", help="Write the boxes.")
-    ] = None,
+    output: live.Output = None,
     video: Annotated[
         Path | None, Option(metavar="OUT.mp4", help="Write the video with its boxes drawn in.")
     ] = None,
@@ -61,6 +61,18 @@ def run(
     on: On = "cpu",
     link: Link = None,
     board: Annotated[str, Option(help="Whose accelerator rtl or board means.")] = DEFAULT_BOARD,
+    look_ahead: Annotated[
+        float | None,
+        Option(metavar="SECONDS", help="Wait so long for later frames. [default: live, 0]"),
+    ] = None,
+    show_page: live.Show = False,
+    show_at: live.ShowAt = None,
+    reopen: live.Reopen = None,
+    mavlink: live.Mavlink = None,
+    target: live.Target = "landing_pad",
+    fov: live.Fov = None,
+    autopilot: live.Autopilot = "ardupilot",
+    system_id: live.SystemId = 1,
     as_json: JsonFlag = False,
 ) -> None:
     """Find and classify the objects in a video."""
@@ -73,9 +85,10 @@ def run(
     options: dict[str, Any] = {"video": video, "chips": chips, "box_format": box_format}
     options |= {"threshold": threshold, "budget": budget, "stills": stills, "limit": frames}
     options["fps"] = fps
-    viewing = Viewing(camera, features, split_names(pathways))
+    viewing = Viewing(camera, features, split_names(pathways), look_ahead)
+    watching = live.live_of(show_page, show_at, reopen, mavlink, target, fov, autopilot, system_id)
     with back_end(model_path, on, link, board) as driver:
         result = tectum.video.write_run(
-            model_path, source, output, viewing=viewing, driver=driver, **options
+            model_path, source, output, viewing=viewing, driver=driver, live=watching, **options
         )
-    show(result, as_json)
+    show(result, as_json, aside=output == "-")

@@ -54,9 +54,9 @@ def rows(path):
     return list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
 
 
-def start(model, source, folder):
+def start(model, source, folder, *options):
     outputs = ["-o", "found.csv", "--video", "found.mp4", "--save-chips", "chips"]
-    command = [PROGRAM, "video", "run", model, source, *outputs]
+    command = [PROGRAM, "video", "run", model, source, *outputs, *options]
     return subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True)
 
 
@@ -76,31 +76,29 @@ def assert_kept(frames, folder):
     assert cv2.imread(folder / "chips" / chips[-1]["file"]) is not None
 
 
-@pytest.mark.parametrize(
-    ("name", "fps"),
-    [("SIGINT", 25), ("SIGTERM", 25), ("SIGHUP", 25), ("SIGKILL", 25), ("SIGKILL", 5)],
-)
-def test_a_stalled_camera_run_keeps_all_but_its_last_second(model, name, fps, tmp_path):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
+def test_a_stalled_camera_run_keeps_its_frames(model, name, tmp_path):
     os.mkfifo(tmp_path / "camera")
     with start(model, "camera", tmp_path) as run, (tmp_path / "camera").open("wb") as camera:
-        camera.write(stream_of(fps))
+        camera.write(stream_of(25))
         camera.flush()
-        wait_for_frame(FRAMES - fps - 1, run, tmp_path)
+        wait_for_frame(FRAMES - 2, run, tmp_path)
         run.send_signal(signal.Signals[name])
         assert run.wait(10) == (-signal.SIGKILL if name == "SIGKILL" else 0), run.stderr.read()
-    # A stream's last frames stay with its reader until the next ones start.
-    assert_kept(FRAMES - (fps if name == "SIGKILL" else 2), tmp_path)
+    # A stream's last frame stays with its reader until the next starts, and so does an MP4's.
+    assert_kept(FRAMES - (2 if name == "SIGKILL" else 1), tmp_path)
 
 
 def test_a_camera_that_drops_leaves_its_frames(model, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.settimeout(60)
-        with start(model, f"tcp://127.0.0.1:{server.getsockname()[1]}", tmp_path) as run:
+        url = f"tcp://127.0.0.1:{server.getsockname()[1]}"
+        with start(model, url, tmp_path, "--reopen", "0") as run:
             with server.accept()[0] as camera:
                 camera.sendall(stream_of(25))
-                wait_for_frame(FRAMES - 25, run, tmp_path)
+                wait_for_frame(FRAMES - 2, run, tmp_path)
                 camera.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-            assert "Traceback" not in run.communicate(timeout=30)[1]
+            assert "has dropped" in run.communicate(timeout=30)[1] and run.returncode == 1
     assert_kept(FRAMES - 2, tmp_path)
 
 

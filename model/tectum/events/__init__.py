@@ -1,4 +1,4 @@
-"""PCA-RECT, for event cameras. Its front door is `train`, `evaluate`, `run` and `write_run`.
+"""PCA-RECT, for event cameras. Its front door is `record`, `train`, `evaluate` and `run`.
 
 The loose modules are its faces: the model, its parameters, the exact engine, a recording, a run and
 an evaluation. The folders hold the parts, by role.
@@ -10,10 +10,20 @@ from tectum.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tectum.events.evaluation import evaluate
+    from tectum.events.recorder import record
     from tectum.events.running import run, write_run
     from tectum.events.software.estimators import FpgaClassifier, PcaRect, VpcaRect
     from tectum.events.training import train
 else:
     __getattr__ = on_first_use(__name__)
 
-__all__ = ["FpgaClassifier", "PcaRect", "VpcaRect", "evaluate", "run", "train", "write_run"]
+__all__ = [
+    "FpgaClassifier",
+    "PcaRect",
+    "VpcaRect",
+    "evaluate",
+    "record",
+    "run",
+    "train",
+    "write_run",
+]

@@ -1,7 +1,7 @@
 """A recording: an event file of any format, read in chunks."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
@@ -19,7 +19,7 @@ from tectum.events.stream import EVENT, MAX_SIDE, Sensor, join_events
 from tectum.progress import say_once
 
 _CHUNK_EVENTS = 1 << 18
-_ANY_SENSOR = Sensor(MAX_SIDE, MAX_SIDE)
+ANY_SENSOR = Sensor(MAX_SIDE, MAX_SIDE)
 
 
 @dataclass
@@ -40,12 +40,12 @@ class Recording:
     def format(self) -> str:
         return self.source.format
 
-    def chunks(self) -> Iterator[np.ndarray]:
+    def chunks(self) -> Generator[np.ndarray, None, None]:
         """The events in the file's order, as EVENT arrays, none of them empty."""
         self.dropped = self.out_of_order = 0
-        bounds, last_us = self.sensor or _ANY_SENSOR, None
+        bounds, last_us = self.sensor or ANY_SENSOR, None
         for decoded in self.source.decode(self.sensor):
-            events = _inside(decoded, self.source.sensor or bounds)
+            events = inside(decoded, self.source.sensor or bounds)
             self.dropped += len(decoded) - len(events)
             if len(events):
                 t_us = events["t_us"]
@@ -70,16 +70,22 @@ class Recording:
 
     def for_model(self, sensor: Sensor, files_sensor: Sensor | None = None) -> "Recording":
         """This recording as input to a model of `sensor`, trained on files of `files_sensor`."""
-        sensor = Sensor(*sensor)
-        if self.sensor not in (None, sensor, files_sensor and Sensor(*files_sensor)):
-            remedy = "Train a model on recordings of this camera"
-            if self.sensor and _holds(sensor, self.sensor):
-                remedy += f", or add --sensor {sensor} to use it as the top-left of that sensor"
-            raise TectumError(
-                f"{self.path} is from a {self.sensor} sensor, and the model is for {sensor}. "
-                f"{remedy}."
-            )
-        return replace(self, sensor=sensor)
+        check_fit(self.path, self.sensor, sensor, files_sensor)
+        return replace(self, sensor=Sensor(*sensor))
+
+
+def check_fit(
+    origin: object, own: Sensor | None, sensor: Sensor, files_sensor: Sensor | None
+) -> None:
+    """Refuse input from an `own` sensor that is neither a model's nor that of its files."""
+    sensor = Sensor(*sensor)
+    if own not in (None, sensor, files_sensor and Sensor(*files_sensor)):
+        remedy = "Train a model on recordings of this camera"
+        if own and _holds(sensor, own):
+            remedy += f", or add --sensor {sensor} to use it as the top-left of that sensor"
+        raise TectumError(
+            f"{origin} is from a {own} sensor, and the model is for {sensor}. {remedy}."
+        )
 
 
 Events = str | Path | np.ndarray | Callable[[], np.ndarray] | Recording
@@ -99,13 +105,17 @@ def open_recording(
     """
     path = Path(path)
     given = None if sensor is None else parse_sensor(sensor)
-    source = detect.probe(path, _hints(columns, time_unit))
-    if given and source.sensor and not _holds(given, source.sensor):
+    source = detect.probe(path, hints_of(columns, time_unit))
+    return Recording(path, sensor_in_force(path, given, source.sensor), source)
+
+
+def sensor_in_force(origin: object, given: Sensor | None, stated: Sensor | None) -> Sensor | None:
+    if given and stated and not _holds(given, stated):
         raise TectumError(
-            f"{path} is from a {source.sensor} sensor, which --sensor {given} does not cover. "
+            f"{origin} is from a {stated} sensor, which --sensor {given} does not cover. "
             "Leave the option out."
         )
-    return Recording(path, given or source.sensor, source)
+    return given or stated
 
 
 def recording_of(
@@ -144,9 +154,9 @@ def as_events(
     Events outside `sensor`, if it is given, are left out.
     """
     if array.dtype != EVENT:
-        layout = ArrayLayout.of(array, _hints(columns, time_unit), "The array")
+        layout = ArrayLayout.of(array, hints_of(columns, time_unit), "The array")
         array = layout.events(array, 0, "The array")
-    return _inside(array, Sensor(*sensor)) if sensor else array
+    return inside(array, Sensor(*sensor)) if sensor else array
 
 
 def parse_sensor(sensor: Sensor | str) -> Sensor:
@@ -156,7 +166,7 @@ def parse_sensor(sensor: Sensor | str) -> Sensor:
     return checked_sensor(sides[0], sides[1], "--sensor")
 
 
-def _hints(columns: str | None, time_unit: str | None) -> Hints:
+def hints_of(columns: str | None, time_unit: str | None) -> Hints:
     order = None if columns is None else re.sub("[ ,]", "", columns.lower())
     if order is not None and sorted(order.replace("_", "")) != sorted("txyp"):
         raise TectumError(
@@ -172,7 +182,7 @@ def _holds(outer: Sensor, inner: Sensor) -> bool:
     return outer.width >= inner.width and outer.height >= inner.height
 
 
-def _inside(events: np.ndarray, sensor: Sensor) -> np.ndarray:
+def inside(events: np.ndarray, sensor: Sensor) -> np.ndarray:
     x, y = events["x"], events["y"]
     if not len(events) or (x.max() < sensor.width and y.max() < sensor.height):
         return events

@@ -9,13 +9,14 @@ import numpy as np
 from tectum.events import running
 from tectum.events.engines import Model, cpu_engine, model_of
 from tectum.events.recording import Events, recording_of
+from tectum.events.sources.live_events import EventSource
 from tectum.trained import TrainedModel
 
 
 class TrainedEventModel(TrainedModel):
     """An input is a recording, and its scores are the SVM's after its last event."""
 
-    def run(self, source: Events, **options: Any) -> Iterator[dict[str, Any]]:
+    def run(self, source: EventSource, **options: Any) -> Iterator[dict[str, Any]]:
         return running.run(self, source, **options)
 
     @cached_property

@@ -25,14 +25,15 @@ _LIVE_CONTAINER = {
 @contextmanager
 def write_video(
     path: str | Path, fps: float, *, live: bool = False
-) -> Iterator[Callable[[np.ndarray], None]]:
+) -> Iterator[Callable[..., None]]:
     """Yield a function that appends an 8-bit BGR image. The first one sets the size.
 
+    Its second argument is the image's number, where some before it are missing.
     The file appears whole or not at all, but a `live` one grows, and plays wherever it stops.
     """
     written = 0
 
-    def write(image: np.ndarray) -> None:
+    def write(image: np.ndarray, number: int = 0) -> None:
         nonlocal written
         if not written:
             # Players need 4:2:0 colour, and that needs even sides.
@@ -40,9 +41,9 @@ def write_video(
         fitted = _fit(image, stream.width, stream.height)
         planes = cv2.cvtColor(fitted, cv2.COLOR_BGR2YUV_I420)
         frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
-        frame.pts = written
+        frame.pts = max(written, number)
+        written = frame.pts + 1
         container.mux(stream.encode(frame))
-        written += 1
 
     with (
         (growing_file if live else atomic_file)(path) as place,

@@ -1,9 +1,11 @@
 """Running a model on a video, a folder of pictures or a camera, and writing what it finds."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -13,13 +15,15 @@ import numpy as np
 from tectum.errors import TectumError
 from tectum.files.model_file import ModelFile
 from tectum.files.output import refuse_overwrite, refuse_same_name
-from tectum.files.tables import as_dicts
-from tectum.files.video_writer import write_video
-from tectum.live import LiveSource
-from tectum.progress import say, track
+from tectum.live import Live
+from tectum.live.feed import Feed, Piece
+from tectum.live.run import Run, Step
+from tectum.overlap import centres
+from tectum.progress import track
 from tectum.video.classify.linking import Objects
+from tectum.video.data.cameras import is_pipe
 from tectum.video.data.frames import Frame, Pictures, open_frames
-from tectum.video.data.labels import Boxes, native, write_boxes
+from tectum.video.data.labels import Boxes, box_table
 from tectum.video.data.stills import are_stills, labels_beside
 from tectum.video.model import VideoModel
 from tectum.video.outputs.drawing import annotated
@@ -27,19 +31,19 @@ from tectum.video.outputs.saver import ChipSelection, save_chips
 from tectum.video.recogniser import Recogniser
 from tectum.video.settings import Viewing
 from tectum_firmware.convnet_driver import ConvnetDriver
+from tectum_firmware.errors import DeviceError
+from tectum_firmware.landing_target import Sighting
+from tectum_firmware.reports import RETRIES
+
+# Decoded frames that may wait for the model.
+_CAMERA_ROOM, _PIPE_ROOM = 32, 2
 
 
 def run(
     model: str | Path | ModelFile, source: Pictures, **options: Any
 ) -> Iterator[dict[str, Any]]:
-    """The rows that `write_run` would write, as they come. `options` are those of `Run`."""
-    going = Run(model, source, **options)
-    columns, classes = native.columns(going.names), going.model.classes
-    return (
-        row
-        for number, _, objects in going.seen(islice(going.frames, going.limit))
-        for row in as_dicts(native.rows(as_boxes(number, objects, classes), going.names), columns)
-    )
+    """The rows that `write_run` would write, as they come. `options` are those of `VideoRun`."""
+    return VideoRun(model, source, **options).rows()
 
 
 def write_run(
@@ -49,64 +53,31 @@ def write_run(
     *,
     video: str | Path | None = None,
     chips: ChipSelection | None = None,
-    box_format: str = "tectum",
     **options: Any,
 ) -> dict[str, Any]:
     """Write the accepted objects to `output`, an annotated `video`, and chosen `chips`.
 
-    It returns the totals, and `options` are those of `Run`. A camera's outputs grow as the run
-    goes, and a signal ends it in good order.
+    It returns the totals, and `options` are those of `VideoRun`. `output` is a CSV file, or "-" for
+    lines of JSON. A live source's outputs grow as the run goes, and a signal ends it in good order.
     """
-    going = Run(model, source, **options)
-    frames, classes, live = going.frames, going.model.classes, going.frames.kind == "camera"
+    going = VideoRun(model, source, chips=chips, **options)
+    frames = going.frames
     refuse_same_name(output, video, chips.folder / "chips.csv" if chips else None)
     if chips and chips.folder.resolve() in {file.resolve().parent for file in frames.files}:
         raise TectumError(f"{chips.folder} holds the input. Choose another folder for the chips.")
     inputs = *(frames.files or [frames.source]), labels_beside(frames)
     for written in output, video:
         refuse_overwrite(written, None if isinstance(model, ModelFile) else model, *inputs)
-    counts = dict.fromkeys(("frames", "objects", "frame_bytes", "chip_bytes"), 0)
-    start = time.perf_counter()
-    with ExitStack() as stack:
-        wanted = islice(frames, going.limit)
-        camera = stack.enter_context(LiveSource(wanted)) if live else None
-        coming = iter(camera or wanted)
-        # Until a frame has come, the outputs of an earlier run stay as they are.
-        if (first := next(coming, None)) is None:
-            raise (camera and camera.failure) or TectumError("Stopped before the first frame.")
-        save = chips and stack.enter_context(save_chips(chips, classes, live=live))
-        write = output and stack.enter_context(
-            write_boxes(output, box_format, going.names, live=live)
-        )
-        film = video and stack.enter_context(write_video(video, first.fps, live=live))
-        seen = going.seen(chain([first], coming))
-        for number, image, objects in track(seen, "Frames", going.limit or frames.count):
-            if write:
-                write(as_boxes(number, objects, classes))
-            if film:
-                film(annotated(image, objects, classes))
-            counts["chip_bytes"] += save(number, image, objects) if save else 0
-            counts["frame_bytes"] += image.nbytes
-            counts["objects"] += len(objects.boxes)
-            counts["frames"] += 1
-    if camera and camera.failure:
-        say(f"The outputs keep the {counts['frames']} frames that came.")
-        raise camera.failure
-    moving = 2 * going.recognise.moving_frames > counts["frames"]
-    return {
-        "frames": counts["frames"],
-        "fps": counts["frames"] / (time.perf_counter() - start),
-        "detect_fps": counts["frames"] / going.recognise.detect_seconds,
-        "camera": "stills" if going.stills else "moving" if moving else "fixed",
-        "classified": going.recognise.classify.chips,
-    } | {key: count for key, count in counts.items() if chips or "bytes" not in key}
+    return going.write(output, video)
 
 
-class Run:
+class VideoRun(Run):
     """A model, ready for a source. The options are `video run`'s, and `limit` is `--frames`.
 
     The network runs on the CPU, or on the accelerator of a `driver`.
     """
+
+    unit = "frames"
 
     def __init__(
         self,
@@ -120,25 +91,120 @@ class Run:
         limit: int | None = None,
         fps: float | None = None,
         driver: ConvnetDriver | None = None,
+        live: Live | None = None,
+        chips: ChipSelection | None = None,
+        box_format: str = "tectum",
     ) -> None:
-        self.frames, self.limit = open_frames(source, fps), limit
-        self.model = loaded = VideoModel.load(model, threshold, budget)
-        self.stills = are_stills(self.frames, loaded.from_stills) if stills is None else stills
-        self.names = self.frames.names if self.stills else None
+        self.frames = frames = open_frames(source, fps)
+        self._model = loaded = VideoModel.load(model, threshold, budget)
+        self.name, self.classes, self.live = frames.name, loaded.classes, live or Live()
+        self._limit, self._chips, self._driver = limit, chips, driver
+        self._stills = are_stills(frames, loaded.from_stills) if stills is None else stills
+        self.columns, self._rows, self.has_header = box_table(
+            box_format, frames.names if self._stills else None
+        )
         viewing = viewing or Viewing()
-        viewing = replace(viewing, is_live=viewing.is_live or self.frames.kind == "camera")
-        forward = (lambda chips: loaded.network.scores(driver.classify(chips))) if driver else None
-        self.recognise = Recogniser(loaded, viewing, forward)
-        self.recognise.warm_up()
+        if frames.is_live:
+            viewing = replace(viewing, look_ahead_s=viewing.look_ahead_s or 0)
+        if frames.is_live or self.live.is_watched:
+            is_camera = frames.is_live and not is_pipe(frames.source)
+            self.feed = Feed(
+                self._pieces,
+                _CAMERA_ROOM if is_camera else _PIPE_ROOM,
+                is_camera=is_camera,
+                reopen_s=self.live.reopen_s,
+                limit=limit,
+            )
+        self._recognise = Recogniser(loaded, viewing, self._on_device if driver else None)
+        self._recognise.warm_up()
+        self._counts = dict.fromkeys(("frames", "objects"), 0)
+        self._counts |= dict.fromkeys(("frame_bytes", "chip_bytes") if chips else (), 0)
+        self._start_s = time.perf_counter()
 
-    def seen(self, frames: Iterator[Frame]) -> Iterator[tuple[int, np.ndarray, Objects]]:
-        """Each frame's number, its picture and its accepted objects."""
-        for first in islice(frames, 1):
-            images = (frame.image for frame in chain([first], frames))
-            for number, (looked, objects) in enumerate(
-                self.recognise(images, first.fps, self.stills)
-            ):
-                yield number, looked.pyramid.level(0), objects.above(self.model.settings.threshold)
+    def steps(self, *, drawn: bool, prompt: bool) -> Generator[Step, None, None]:
+        self._start_s, counts, waiting = time.perf_counter(), self._counts, deque[Frame]()
+
+        def images(frames: Iterator[Frame]) -> Iterator[np.ndarray]:
+            for frame in frames:
+                waiting.append(frame)
+                yield frame.image
+
+        with ExitStack() as stack:
+            frames = stack.enter_context(closing(self._coming()))
+            if (first := next(frames, None)) is None:
+                return
+            self.fps = first.fps
+            saver = self._chips and save_chips(self._chips, self.classes, live=bool(self.feed))
+            save = saver and stack.enter_context(saver)
+            seen = self._recognise(images(chain([first], frames)), first.fps, self._stills)
+            if not self.feed:
+                seen = track(seen, "Frames", self._limit or self.frames.count)
+            for _, every in seen:
+                frame, objects = waiting.popleft(), every.above(self._model.settings.threshold)
+                counts["frames"] += 1
+                counts["objects"] += len(objects.boxes)
+                boxes = as_boxes(frame.index, objects, self.classes)
+                yield Step(
+                    self._rows(boxes) if len(boxes) else None,
+                    _sightings(frame, objects),
+                    [(frame.index, partial(annotated, frame.image, objects, self.classes))],
+                )
+                if save:
+                    counts["chip_bytes"] += save(frame.index, frame.image, objects)
+                    counts["frame_bytes"] += frame.image.nbytes
+
+    def totals(self) -> dict[str, Any]:
+        frames, recognise = self._counts["frames"], self._recognise
+        is_moving = 2 * recognise.moving_frames > frames
+        return {
+            "frames": frames,
+            "fps": frames / (time.perf_counter() - self._start_s),
+            "detect_fps": frames / (recognise.detect_seconds or 1),
+            "camera": "stills" if self._stills else "moving" if is_moving else "fixed",
+            "classified": recognise.classify.chips,
+        } | self._counts
+
+    def _coming(self) -> Generator[Frame, None, None]:
+        """A camera's frames keep their numbers where some are lost, and count on after a drop."""
+        if not self.feed:
+            yield from islice(self.frames, self._limit)
+            return
+        with closing(self.feed.batches()) as batches:
+            for frame in chain.from_iterable(batches):
+                frame.index = self.feed.number
+                yield frame
+
+    def _pieces(self) -> Generator[Piece[Frame], None, None]:
+        """A file is played no faster than it was made."""
+        start_s = time.monotonic()
+        for frame in self.frames:
+            if frame.is_recorded and self.feed:  # A file may lie behind a URL.
+                self.feed.is_camera = False
+            if not self.frames.is_live:
+                frame.image  # noqa: B018 (A program may fill the same array again.)
+                time.sleep(min(max(start_s + frame.t_s - time.monotonic(), 0), 3))
+            yield Piece(frame, 1, frame.t_s)
+
+    def _on_device(self, chips: np.ndarray) -> np.ndarray:
+        """A live run outlasts a board's failure, as the firmware does."""
+        assert self._driver
+        for _ in range(RETRIES * self.frames.is_live):
+            try:
+                return self._model.network.scores(self._driver.classify(chips))
+            except DeviceError as error:
+                assert self.feed
+                self.feed.remark(f"{error} Trying again.")
+        return self._model.network.scores(self._driver.classify(chips))
+
+
+def _sightings(frame: Frame, objects: Objects) -> list[Sighting]:
+    objects, (height, width) = objects.take(np.argsort(-objects.scores)), frame.image.shape[:2]
+    # A box's edges lie between pixels, and a sighting counts from the first pixel's middle.
+    places = np.hstack([centres(objects.boxes) - 0.5, objects.boxes[:, 2:]]).tolist()
+    return [
+        Sighting(round(frame.t_s * 1e6), label, x, y, w, h, width, height)
+        for label, (x, y, w, h) in zip(objects.labels.tolist(), places, strict=True)
+    ]
 
 
 def as_boxes(frame: int, objects: Objects, classes: Sequence[str]) -> Boxes:

@@ -1,5 +1,6 @@
 """The detector's settings, which training chooses and the model stores."""
 
+import math
 from dataclasses import dataclass
 
 from tectum.errors import TectumError
@@ -9,7 +10,6 @@ Colour = tuple[float, float, float]
 CAMERAS = ("auto", "fixed", "moving")
 FEATURES = ("corners", "sift")
 PATHWAYS = ("motion", "form", "links")
-_LIVE_WAIT_S = 0.35
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,16 @@ class DetectorSettings:
 
 @dataclass(frozen=True)
 class Viewing:
-    """How one video is to be looked at. `links` is the pathway that follows objects over time."""
+    """How one video is to be looked at. `links` is the pathway that follows objects over time.
+
+    An answer waits for at most `look_ahead_s` of later frames. None is for as many as help, but
+    for none in a live run.
+    """
 
     camera: str = "auto"
     features: str = "corners"
     pathways: tuple[str, ...] = PATHWAYS
-    is_live: bool = False
+    look_ahead_s: float | None = None
 
     def __post_init__(self) -> None:
         choices = [("camera", self.camera, CAMERAS), ("features", self.features, FEATURES)]
@@ -61,7 +65,11 @@ class Viewing:
                 raise TectumError(f"{value!r} is no choice of {what}: use {', '.join(known)}.")
         if not {"motion", "form"} & set(self.pathways):
             raise TectumError("Nothing would be found. Keep the motion or the form pathway.")
+        if not 0 <= (self.look_ahead_s or 0) < math.inf:
+            raise TectumError(f"--look-ahead is {self.look_ahead_s}. Give seconds, such as 0.5.")
 
     def frames_ahead(self, wanted: int, fps: float) -> int:
-        """How many later frames a stage may wait for. Live, two stages stay within a second."""
-        return min(wanted, int(fps * _LIVE_WAIT_S)) if self.is_live else wanted
+        """How many later frames a stage may wait for. Two stages do, so each has half the time."""
+        if self.look_ahead_s is None:
+            return wanted
+        return min(wanted, int(fps * self.look_ahead_s / 2))

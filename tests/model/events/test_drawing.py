@@ -38,6 +38,14 @@ def test_the_place_is_marked_where_it_was_reported():
     assert np.allclose((columns.mean(), rows.mean()), (305, 105), atol=1)
 
 
+def test_the_captions_tell_the_time_and_the_class_of_the_box():
+    events, answers = answered([5_000_000, 5_010_000, 5_080_000], found_at=0)
+    answers.labels[1:] = 0  # Another class leads by the end of the frame.
+    first, silent, _ = drawing.snapshots([(events, answers)])
+    assert drawing.captions(first, ("a", "b")) == ("b", "5.010 s, at 30, 10")
+    assert drawing.captions(silent, ("a", "b")) == ("b", "5.043 s, at 30, 10")
+
+
 def test_a_day_of_silence_and_its_ticks_make_a_short_video(tmp_path):
     events, answers = answered([0, 86_400_000_000])
     events["p"][1], answers.fates[1] = TICK, Fate.TICK

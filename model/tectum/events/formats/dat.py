@@ -35,6 +35,19 @@ def probe(path: Path, hints: Hints) -> Source:
     return Source("Prophesee DAT", header.sensor, partial(_decode, path, header))
 
 
+def header_for(sensor: Sensor | None) -> bytes:
+    """What comes before the records of `encode`."""
+    size = f"% Width {sensor.width}\n% Height {sensor.height}\n" if sensor else ""
+    text = f"% Data file containing CD events\n% Version 2\n{size}"
+    return text.encode() + bytes([_PIXEL_EVENT_TYPES[1], _RECORD.itemsize])
+
+
+def encode(t_us: np.ndarray, events: np.ndarray) -> bytes:
+    """`events` at the times `t_us`, which wrap at 32 bits."""
+    x, y, p = (events[name].astype(np.uint32) for name in "xyp")
+    return np.rec.fromarrays([t_us.astype(np.uint32), x | y << 14 | p << 28], _RECORD).tobytes()
+
+
 def _decode(path: Path, header: Header, sensor: Sensor | None) -> Iterator[np.ndarray]:
     clock = WrappingClock(path)
     for block in records(path, header.size + 2, _RECORD):

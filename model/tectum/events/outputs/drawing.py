@@ -24,11 +24,11 @@ _FONT = cv2.FontFace("sans")
 
 
 class Snapshot(NamedTuple):
-    """The kept events of a short time, the class after them, and the report that then holds."""
+    """The kept events of a short time up to `t_us`, and the report that then holds."""
 
     events: np.ndarray
     is_landmark: np.ndarray
-    label: int | None
+    t_us: int
     report: np.void | None
 
 
@@ -41,30 +41,44 @@ def write_video(
     """An MP4 in the stream's own time, with the events beside the heat map."""
     with video_writer.write_video(path, FPS) as write:
         for snapshot in snapshots(chunks):
-            write(np.hstack(draw(snapshot, classes, sensor)))
+            write(side_by_side(snapshot, classes, sensor))
+
+
+class Snapshots:
+    """Cuts a stream into frames. An event that is out of order joins those before it."""
+
+    def __init__(self) -> None:
+        self._playback, self._shown = Playback(), 0
+        self._parts = [Snapshot(np.empty(0, EVENT), np.empty(0, np.bool_), 0, None)]
+
+    def push(self, events: np.ndarray, answers: Answers) -> Iterator[Snapshot]:
+        """The frames that these events end."""
+        frames = self._playback(events["t_us"]) // _FRAME_US
+        kept_rows = np.flatnonzero(answers.fates == Fate.KEPT)
+        for start, stop in pairwise([*np.flatnonzero(np.diff(frames, prepend=-1)), len(events)]):
+            for _ in range(frames[start] - self._shown):
+                yield (last := self.last())
+                blank = self._parts[0]
+                self._parts = [blank._replace(t_us=last.t_us + _FRAME_US, report=last.report)]
+            self._shown = frames[start]
+            own = slice(*np.searchsorted(kept_rows, [start, stop]))
+            reported = np.searchsorted(answers.report_rows, stop)
+            report = answers.reports[reported - 1] if reported else self._parts[-1].report
+            t_us = int(events["t_us"][stop - 1])
+            self._parts.append(
+                Snapshot(events[kept_rows[own]], answers.is_landmark[own], t_us, report)
+            )
+
+    def last(self) -> Snapshot:
+        """The frame that has not ended yet."""
+        return _joined(self._parts)
 
 
 def snapshots(chunks: Iterable[tuple[np.ndarray, Answers]]) -> Iterator[Snapshot]:
-    """One for each frame. An event that is out of order joins the frame of those before it."""
-    playback, shown = Playback(), 0
-    parts = [Snapshot(np.empty(0, EVENT), np.empty(0, np.bool_), None, None)]
+    cutter = Snapshots()
     for events, answers in chunks:
-        frames = playback(events["t_us"]) // _FRAME_US
-        kept_rows = np.flatnonzero(answers.fates == Fate.KEPT)
-        for start, stop in pairwise([*np.flatnonzero(np.diff(frames, prepend=-1)), len(events)]):
-            for _ in range(frames[start] - shown):
-                yield _joined(parts)
-                parts = [parts[0]._replace(label=parts[-1].label, report=parts[-1].report)]
-            shown = frames[start]
-            own = slice(*np.searchsorted(kept_rows, [start, stop]))
-            label = answers.labels[own.stop - 1] if own.stop > own.start else parts[-1].label
-            report = parts[-1].report
-            if reported := np.searchsorted(answers.report_rows, stop):
-                report, row = answers.reports[reported - 1], answers.report_rows[reported - 1]
-                if report["expired"] and np.searchsorted(kept_rows, row) == own.stop:
-                    label = None
-            parts.append(Snapshot(events[kept_rows[own]], answers.is_landmark[own], label, report))
-    yield _joined(parts)
+        yield from cutter.push(events, answers)
+    yield cutter.last()
 
 
 def _joined(parts: Sequence[Snapshot]) -> Snapshot:
@@ -74,34 +88,48 @@ def _joined(parts: Sequence[Snapshot]) -> Snapshot:
     )
 
 
+def side_by_side(snapshot: Snapshot, classes: Sequence[str], sensor: Sensor) -> np.ndarray:
+    return np.hstack(draw(snapshot, classes, sensor))
+
+
+def draw_events(events: np.ndarray, sensor: Sensor, panel_px: int = _PANEL_PX) -> np.ndarray:
+    scale = max(panel_px / max(sensor), 0.5)
+    size = max(round(sensor.width * scale), 1), max(round(sensor.height * scale), 1)
+    scene = np.full((*sensor[::-1], 3), _GREY[0], np.uint8)
+    scene[events["y"], events["x"]] = _OFF_AND_ON[events["p"]]
+    return cv2.resize(scene, size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+
 def draw(
     snapshot: Snapshot, classes: Sequence[str], sensor: Sensor, panel_px: int = _PANEL_PX
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Two BGR panels: the events with the class, and the landmarks' heat with the place."""
-    scale = max(panel_px / max(sensor), 0.5)
-    size = max(round(sensor.width * scale), 1), max(round(sensor.height * scale), 1)
-    x, y, p = (snapshot.events[name] for name in "xyp")
-    scene = np.full((*sensor[::-1], 3), _GREY[0], np.uint8)
-    scene[y, x] = _OFF_AND_ON[p]
-    scene = cv2.resize(scene, size, interpolation=cv2.INTER_NEAREST_EXACT)
-
+    """Two BGR panels: the events under the answer, and the landmarks' heat under the time."""
+    scene = draw_events(snapshot.events, sensor, panel_px)
+    size, x, y = scene.shape[1::-1], snapshot.events["x"], snapshot.events["y"]
     counts = np.zeros(sensor[::-1], np.float32)
     np.add.at(counts, (y[snapshot.is_landmark], x[snapshot.is_landmark]), 1)
     counts = cv2.GaussianBlur(cv2.resize(counts, size), (0, 0), panel_px / 120)
     levels = 255 * np.sqrt(counts / max(counts.max(), 0.3))
     heat = cv2.applyColorMap(levels.astype(np.uint8), cv2.COLORMAP_INFERNO)
 
-    report, name = snapshot.report, "" if snapshot.label is None else classes[snapshot.label]
-    if report is None:
-        place = "no report yet"
-    elif report["found"]:
-        place = f"{classes[report['label']]} at {report['x']}, {report['y']}"
-        place += f" ({report['confidence'] / 256:.0%})" if report["box_w"] else ""
+    answer, stamp = captions(snapshot, classes)
+    if snapshot.report is not None and snapshot.report["found"]:
         for panel in scene, heat:
-            _mark(panel, report, scale)
-    else:
-        place = "expired" if report["expired"] else "nothing here"
-    return captioned(scene, f"class: {name}"), captioned(heat, place)
+            _mark(panel, snapshot.report, size[0] / sensor.width)
+    return captioned(scene, answer), captioned(heat, stamp)
+
+
+def captions(snapshot: Snapshot, classes: Sequence[str]) -> tuple[str, str]:
+    """Both tell of the report that is drawn, though another class may lead by now."""
+    report, stamp = snapshot.report, f"{snapshot.t_us / 1e6:.3f} s"
+    if report is None:
+        return "no report yet", stamp
+    if report["expired"]:
+        return "expired", stamp
+    if not report["found"]:
+        return f"nothing here (class {classes[report['label']]})", stamp
+    sureness = f" ({report['confidence'] / 256:.0%})" if report["box_w"] else ""
+    return classes[report["label"]] + sureness, f"{stamp}, at {report['x']}, {report['y']}"
 
 
 def outline(panel: np.ndarray, box: np.ndarray, sensor: Sensor) -> None:

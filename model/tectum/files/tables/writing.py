@@ -1,5 +1,6 @@
 """CSV output: streaming, atomic, and safe to open in a spreadsheet."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -110,8 +111,10 @@ def as_dicts(rows: Mapping[str, Any], columns: Sequence[str]) -> Iterator[dict[s
 
     def cells(column: Labels | np.ndarray) -> list[Any]:
         if isinstance(column, Labels):
-            return [column.names[index] if index >= 0 else None for index in column.indices]
-        return [None if np.isnan(x) else int(x) if x % 1 == 0 else x for x in column.tolist()]
+            return [column.names[at] if at >= 0 else None for at in column.indices.tolist()]
+        if column.dtype.kind != "f":
+            return column.tolist()
+        return [None if math.isnan(x) else int(x) if x % 1 == 0 else x for x in column.tolist()]
 
     values = [cells(_as_column(rows[name])) for name in columns]
     return (dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True))

@@ -2,11 +2,10 @@
 
 import math
 import re
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from configparser import ConfigParser
 from configparser import Error as ConfigError
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from itertools import chain, islice, repeat
@@ -23,7 +22,7 @@ from tectum.files.bags import is_bag
 from tectum.files.folders import entries
 from tectum.integers import divide_up
 from tectum.progress import say
-from tectum.video.data import bag_pictures
+from tectum.video.data import bag_pictures, cameras
 from tectum.video.data.contrast import Contrast, eight_bits
 from tectum.video.data.images import (
     check_pixels,
@@ -40,23 +39,22 @@ __all__ = ["Frame", "Frames", "open_frames", "read_image"]
 
 DEFAULT_FPS = 30.0
 _CONTRAST_SAMPLES = 16
-_CAMERA_TIMEOUT_S = 10
-# FFmpeg would study several seconds of a stream, in microseconds, before it gives the first frame.
-_BRIEF_LOOK = {"analyzeduration": "500000"}
 _REMEDIES = {"video": "Copy or record it again.", "camera": "Check the camera."}
-_STREAM = re.compile(r"[a-z][a-z0-9+]+://")
-_DEVICE = re.compile(r"(?:/dev/video)?(\d+)")
 
 
 @dataclass
 class Frame:
-    """`t_s` counts from the first frame. `fps` is the source's rate, and `name` a picture's."""
+    """`t_s` counts from the first frame. `fps` is the source's rate, and `name` a picture's.
+
+    It `is_recorded` unless its source states no length, as a camera does not.
+    """
 
     index: int
     t_s: float
     fps: float
     name: str | None
     _load: Callable[[], np.ndarray] = field(repr=False)
+    is_recorded: bool = True
 
     @cached_property
     def image(self) -> np.ndarray:
@@ -66,7 +64,10 @@ class Frame:
 
 @dataclass(frozen=True)
 class Frames:
-    """`count` is what a video's container claims, and `fps` its mean rate, if that is known yet."""
+    """`count` is what a video's container claims, and `fps` its mean rate, if that is known yet.
+
+    A "camera" is any live source, which is opened anew for each pass.
+    """
 
     source: str | Path
     kind: Literal["video", "images", "camera", "arrays"]
@@ -74,6 +75,15 @@ class Frames:
     count: int | None = None
     files: tuple[Path, ...] = ()
     arrays: Callable[[], Iterable[np.ndarray]] = tuple  # Of a stack, a bag or a program.
+    given_fps: float | None = None
+
+    @property
+    def is_live(self) -> bool:
+        return self.kind == "camera"
+
+    @property
+    def name(self) -> str:
+        return "standard input" if self.source == "-" else str(self.source)
 
     @property
     def names(self) -> list[str] | None:
@@ -105,21 +115,25 @@ class Frames:
         index, start_s = 0, None
         reformatter = VideoReformatter()  # Shared, so that its tables are built once.
         with _video_stream(self.source, self.kind) as stream:
-            fps = _rate(stream) if self.kind == "camera" else self.fps
-            t_s = -1 / fps
+            is_recorded = not self.is_live or bool(stream.container.duration)
             # Threads over frames delay each one, which a camera's user would notice.
             stream.thread_type = "AUTO" if self.kind == "video" else "SLICE"
             try:
-                for frame in (self._of_file if self.kind == "video" else _of_camera)(stream):
+                if self.is_live:
+                    known, timed = cameras.camera_frames(stream, self.given_fps)
+                else:
+                    known, timed = self.fps, ((each, each.time) for each in self._of_file(stream))
+                fps = known or _rate(stream)
+                t_s = -1 / fps
+                for frame, own_s in timed:
                     if start_s is None:
-                        start_s = frame.time
+                        start_s = own_s
                     if not index:
                         contrast = cache(partial(_contrast_of, frame))
-                    stamp_s = -1.0 if frame.time is None else frame.time - start_s
+                    stamp_s = -1.0 if own_s is None or start_s is None else own_s - start_s
                     t_s = stamp_s if stamp_s > t_s and stamp_s >= 0 else t_s + 1 / fps
-                    yield Frame(
-                        index, t_s, fps, None, partial(_upright, frame, reformatter, contrast)
-                    )
+                    load = partial(_upright, frame, reformatter, contrast)
+                    yield Frame(index, t_s, fps, None, load, is_recorded)
                     index += 1
             except av.FFmpegError as error:
                 raise TectumError(
@@ -143,12 +157,6 @@ class Frames:
                 yield from packet.decode()
         if lack := _lack(Path(self.source), stream, packets, end_s):
             say(f"{self.source} is cut short: it {lack}.")
-
-
-def _of_camera(stream: Any) -> Iterator[av.VideoFrame]:
-    for packet in stream.container.demux(stream):
-        with suppress(av.InvalidDataError):  # A damaged packet must not end the run.
-            yield from packet.decode()
 
 
 def _lack(path: Path, stream: Any, packets: int, end_s: float) -> str | None:
@@ -187,7 +195,7 @@ Pictures = str | Path | np.ndarray | Iterable[np.ndarray] | Frames
 
 
 def open_frames(source: Pictures, fps: float | None = None) -> Frames:
-    """`source` is a path, a camera's number or device, a stream's URL, or BGR arrays.
+    """`source` is a path, a camera's number or device, a stream's URL, "-", or BGR arrays.
 
     `fps` replaces the rate that it states. Pictures state none, but in MOTChallenge's
     `seqinfo.ini`.
@@ -195,7 +203,7 @@ def open_frames(source: Pictures, fps: float | None = None) -> Frames:
     if fps is not None and not 0 < fps < math.inf:
         raise TectumError(f"--fps is {fps}. Give the frames a second, such as 25.")
     frames = source if isinstance(source, Frames) else _open(source)
-    return replace(frames, fps=fps) if fps else frames
+    return replace(frames, fps=fps, given_fps=fps) if fps else frames
 
 
 def of_files(folder: Path, files: Sequence[Path]) -> Frames:
@@ -239,7 +247,7 @@ def _open(source: str | Path | np.ndarray | Iterable[np.ndarray]) -> Frames:
             return Frames(path, "arrays", count=pages, arrays=partial(read_pages, path))
         return Frames(path, "images", count=1, files=(path,))
     if not path.is_file():
-        if not (_STREAM.match(str(source)) or _DEVICE.fullmatch(str(source)) or path.exists()):
+        if not cameras.may_be_camera(source):
             raise TectumError(f"{source} does not exist. Name a video, a folder or a camera.")
         return Frames(source, "camera")  # It is opened later, since its frames come only once.
     with _video_stream(source, "video") as stream:
@@ -254,29 +262,24 @@ def frames_folder(folder: Path) -> Path | None:
 
 @contextmanager
 def _video_stream(source: str | Path, kind: str) -> Iterator[Any]:
-    name, options = str(source), dict[str, Any]()
-    if kind == "video":
-        name = str(Path(source).absolute())  # FFmpeg takes "a:b.mp4" for a URL.
-    elif device := _DEVICE.fullmatch(name):
-        is_mac = sys.platform == "darwin"
-        name = device[1] if is_mac else f"/dev/video{device[1]}"
-        options["format"] = "avfoundation" if is_mac else "v4l2"
-    else:
-        options["options"] = _BRIEF_LOOK
-        # A pipe may be silent for any time. A stream that is has dropped.
-        options["timeout"] = _CAMERA_TIMEOUT_S if _STREAM.match(name) else None
+    is_open = False
     try:
-        container = av.open(name, metadata_errors="replace", **options)
-    except av.FFmpegError as error:
+        with ExitStack() as stack:
+            # FFmpeg takes "a:b.mp4" for a URL.
+            as_file = {"file": str(Path(source).absolute())}
+            how = as_file if kind == "video" else cameras.how_to_open(source, stack)
+            container = stack.enter_context(av.open(metadata_errors="replace", **how))
+            stream: Any = container.streams.best("video")
+            # FFmpeg would draw a text file as a film of a terminal.
+            if not stream or not stream.codec_context or container.format.name in ("tty", "bin"):
+                raise TectumError(f"{source} holds no video that can be decoded. Name a video.")
+            check_pixels(stream.width, stream.height, source)
+            is_open = True
+            yield stream
+    except (av.FFmpegError, OSError) as error:
         remedy = "It is empty, cut short or no video" if kind == "video" else "Check the camera"
-        raise TectumError(f"{source} can't be opened ({error.strerror}). {remedy}.") from error
-    with container:
-        stream: Any = container.streams.best("video")
-        # FFmpeg would draw a text file as a film of a terminal.
-        if not stream or not stream.codec_context or container.format.name in ("tty", "bin"):
-            raise TectumError(f"{source} holds no video that can be decoded. Name a video.")
-        check_pixels(stream.width, stream.height, source)
-        yield stream
+        what = "has dropped" if is_open else "can't be opened"
+        raise TectumError(f"{source} {what} ({error.strerror or error}). {remedy}.") from error
 
 
 def _contrast_of(frame: av.VideoFrame) -> Contrast:

@@ -91,37 +91,39 @@ def _is_visdrone(truth: Path | None) -> bool:
     return is_alike and mot.looks_like_visdrone(Table(dialect, mot.COLUMNS))
 
 
-@contextmanager
-def write_boxes(
-    path: str | Path,
-    format: str = "tectum",
-    images: Sequence[str] | None = None,
-    extras: Sequence[str] = (),
-    *,
-    live: bool = False,
-) -> Iterator[Callable[[Boxes], None]]:
-    """Yield a function that appends boxes.
+def box_table(
+    format: str = "tectum", images: Sequence[str] | None = None, extras: Sequence[str] = ()
+) -> tuple[Sequence[str], Callable[[Boxes], dict[str, Any]], bool]:
+    """A format's columns, what turns boxes into them, and whether its file has a header.
 
     Our own format keys rows by `images`, if given, and adds the columns named in `extras`:
     any of "angle", "ignore" and "track". The other two key rows by number.
     """
     if format not in FORMATS:
         raise TectumError(f"There is no box format {format!r}. Choose from {', '.join(FORMATS)}.")
-    rows: Callable[[Boxes], dict[str, Any]]
     if format == "tectum":
-        columns = (*native.columns(images), *extras)
-        rows = partial(native.rows, images=images)
-    else:
-        module = mot if format == "mot" else neovision2
-        columns, rows = module.COLUMNS, module.rows
+        return (*native.columns(images), *extras), partial(native.rows, images=images), True
+    module = mot if format == "mot" else neovision2
+    return module.COLUMNS, module.rows, module is not mot
+
+
+@contextmanager
+def write_boxes(
+    path: str | Path,
+    format: str = "tectum",
+    images: Sequence[str] | None = None,
+    extras: Sequence[str] = (),
+) -> Iterator[Callable[[Boxes], None]]:
+    """Yield a function that appends boxes to a file of `box_table`'s."""
+    columns, rows, header = box_table(format, images, extras)
     waiting: list[Boxes] = []
 
     def append(boxes: Boxes) -> None:
         waiting.append(boxes)
-        if live or len(waiting) == _FRAMES_AT_ONCE:
+        if len(waiting) == _FRAMES_AT_ONCE:
             write(rows(Boxes.concatenate(waiting)))
             waiting.clear()
 
-    with write_table(path, columns, header=format != "mot", live=live) as write:
+    with write_table(path, columns, header=header) as write:
         yield append
         write(rows(Boxes.concatenate(waiting)))

@@ -1,0 +1,1 @@
+"""Events as they happen: from cameras, network streams, pipes and programs."""

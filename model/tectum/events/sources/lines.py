@@ -1,0 +1,85 @@
+"""A pipe's lines of text. They come only once, so their layout is learnt on the way."""
+
+import io
+import re
+from typing import Any
+
+import numpy as np
+
+from tectum.errors import TectumError
+from tectum.events.formats import columns
+from tectum.events.formats.source import Hints
+from tectum.events.stream import EVENT
+
+_SEPARATORS = (",", ";", "\t", "|")
+_NOT_A_ROW = "a time, a pixel and a polarity of 0 or 1"
+
+
+class LineParser:
+    """The firmware's `Parser`, for all the headers, separators and units that a file may have.
+
+    Lines are `t_us,x,y,p` until a header or `hints` say otherwise. A fault of one line is a
+    ValueError, and one of the whole stream a TectumError.
+    """
+
+    def __init__(self, name: str, hints: Hints) -> None:
+        self._name, self._hints = name, hints
+        self._width = len(hints.columns or columns.NAMES)
+        self._roles, self._is_guess = columns.find_roles((), self._width, hints.columns, name)
+        self._stated_unit: str | None = None
+        self._unit: columns.TimeUnit | None = None
+
+    def __call__(self, lines: bytes) -> np.ndarray:
+        text = lines.decode(errors="replace").strip("\r\n")
+        try:
+            table = self._numbers(text)
+        except ValueError:
+            if "\n" in text or not self._is_no_row(text):
+                raise ValueError(_NOT_A_ROW) from None
+            return np.empty(0, EVENT)
+        found = {role: table[:, index] for role, index in self._roles.items()}
+        if self._unit is None and self._is_guess:
+            columns.check_guessed_order(found, self._name)
+        unit = self._unit or columns.find_unit(
+            self._stated_unit, self._hints.time_unit, found["t"], table.dtype == float, self._name
+        )
+        try:
+            events = columns.to_events(found, unit, str)
+        except TectumError:
+            raise ValueError(_NOT_A_ROW) from None
+        self._unit = unit
+        return events
+
+    def _numbers(self, text: str) -> np.ndarray:
+        options: dict[str, Any] = {
+            "delimiter": _separator(text),
+            "ndmin": 2,
+            "comments": None,
+            "quotechar": '"',
+        }
+        try:
+            table = np.loadtxt(io.StringIO(text), np.int64, **options)
+        except ValueError:
+            table = np.loadtxt(io.StringIO(text), float, **options)
+        if table.shape[1] != self._width:
+            raise ValueError
+        return table
+
+    def _is_no_row(self, line: str) -> bool:
+        """Whether it is a header, which is then heeded, a comment, or empty cells."""
+        names = [name.strip("\"' ") for name in line.lstrip("#% ").split(_separator(line))]
+        if len(columns.named_roles(names)) < 3:
+            return bool(re.fullmatch(r'\s*[#%].*|[\s,;|"]*', line))
+        self._width, hints = len(names), self._hints
+        self._roles, self._is_guess = columns.find_roles(
+            names, len(names), hints.columns, self._name
+        )
+        if not hints.time_unit:
+            columns.check_unit_is_legible(names[self._roles["t"]], self._name)
+        self._stated_unit, self._unit = columns.unit_of(names[self._roles["t"]]), None
+        return True
+
+
+def _separator(text: str) -> str | None:
+    """None is any white space."""
+    return next((mark for mark in _SEPARATORS if mark in text[:200]), None)
