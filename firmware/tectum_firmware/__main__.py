@@ -21,7 +21,7 @@ from tectum_firmware.landing_target import PROFILES, LandingTarget
 from tectum_firmware.links.url import FORMS
 from tectum_firmware.printer import Printer
 from tectum_firmware.reports import as_json, sensor_reports, stream_reports
-from tectum_firmware.ticks import with_ticks
+from tectum_firmware.ticks import closed_at_the_end, with_ticks
 
 # How long a program that is told to stop waits for the reader of its output.
 _PARTING_S = 1.0
@@ -62,7 +62,10 @@ def _reports(
         batches = event_input.in_real_time(batches)
     if options.mavlink or faults.is_live:
         batches = event_input.following_the_clock(batches)
-    batches = with_ticks(batches, driver.manifest["params"]["expiry_us"])
+    expiry_us = driver.manifest["params"]["expiry_us"]
+    batches = with_ticks(batches, expiry_us)
+    if "head" in driver.manifest and not driver.manifest["head"]["stride"]:
+        batches = closed_at_the_end(batches, expiry_us)
     return stream_reports(driver, batches, is_live=faults.is_live)
 
 

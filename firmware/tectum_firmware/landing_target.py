@@ -27,11 +27,11 @@ class Sighting(NamedTuple):
     height: int
 
     @classmethod
-    def of_report(cls, report: np.void, width: int, height: int) -> "Sighting":
-        t_us, label, x, y, w, h = (
-            int(report[name]) for name in ("t_us", "label", "x", "y", "box_w", "box_h")
-        )
-        return cls(t_us, label, x, y, w, h, width, height)
+    def of_latest(cls, reports: np.ndarray, width: int, height: int) -> list["Sighting"]:
+        """The objects of the newest answer, the surest first. Its reports share their time."""
+        found = reports[(reports["t_us"] == reports["t_us"][-1]) & reports["found"]]
+        places = found[["t_us", "label", "x", "y", "box_w", "box_h"]].tolist()
+        return [cls(*place, width, height) for place in places]  # type: ignore[call-arg]
 
 
 class Autopilot:
@@ -121,9 +121,9 @@ class LandingTarget(Autopilot):
         `now_us` is the stream's time, if known. A report that has waited then counts as that old.
         """
         if len(reports):
-            latest = reports[-1]
-            waited_us = 0 if now_us is None else max(now_us - int(latest["t_us"]), 0)
-            found = [Sighting.of_report(latest, *self._size)] if latest["found"] else []
+            latest_us = int(reports["t_us"][-1])
+            waited_us = 0 if now_us is None else max(now_us - latest_us, 0)
+            found = Sighting.of_latest(reports, *self._size)
             self.see(found, now_s - waited_us / 1e6)
         self.send_if_due(now_s)
 

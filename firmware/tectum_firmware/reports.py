@@ -64,4 +64,6 @@ def as_json(report: np.void, classes: Sequence[str]) -> str:
     if report["box_w"]:
         line["box"] = [report[f"box_{name}"].item() for name in "xywh"]
         line["confidence"] = report["confidence"].item() / 256
+    if report["found"] and "track" in (report.dtype.names or ()):
+        line["track"] = report["track"].item()
     return json.dumps(line)

@@ -43,3 +43,18 @@ def with_ticks(batches: Iterable[np.ndarray], expiry_us: int) -> Iterator[np.nda
     for events in batches:
         rows, t_us = silences.ticks(events["t_us"])
         yield np.insert(events, rows, make_ticks(t_us, events.dtype)) if len(rows) else events
+
+
+def tick_after(last_us: int, expiry_us: int) -> np.ndarray:
+    """It ends the window that is open after an event at `last_us`."""
+    return make_ticks([last_us + expiry_us + 1])
+
+
+def closed_at_the_end(batches: Iterable[np.ndarray], expiry_us: int) -> Iterator[np.ndarray]:
+    """A clip is its classifier's one frame, and no later event will end that."""
+    last_us = None
+    for batch in batches:
+        last_us = batch["t_us"][-1] if len(batch) else last_us
+        yield batch
+    if last_us is not None:
+        yield tick_after(last_us, expiry_us)

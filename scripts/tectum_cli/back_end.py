@@ -1,4 +1,4 @@
-"""What `--on` and `--link` mean."""
+"""What `--on`, `--link` and `--board` mean."""
 
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -7,9 +7,10 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 import tectum
-from tectum.boards import DEFAULT_BOARD
+from tectum.boards import BOARD_CHOICES, DEFAULT_BOARD
 
 On = Annotated[Literal["cpu", "rtl", "board"], Option(help="What runs the model.")]
+BoardOption = Annotated[str, Option(help=f"One of {BOARD_CHOICES}.")]
 Link = Annotated[str | None, Option(metavar="URL", help="How to reach the board.")]
 
 

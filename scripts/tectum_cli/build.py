@@ -7,7 +7,7 @@ import typer
 
 from tectum.boards import DEFAULT_BOARD
 from tectum.hardware.protocol import DEFAULT_IP
-from tectum_cli.board_option import BoardOption
+from tectum_cli.back_end import BoardOption
 from tectum_cli.printing import JsonFlag, show
 
 app = typer.Typer()

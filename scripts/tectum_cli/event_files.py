@@ -1,4 +1,4 @@
-"""`tectum events record`, `info` and `convert`."""
+"""`tectum events record`, `simulate`, `info` and `convert`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,6 +15,7 @@ from tectum_cli.event_options import (
     TimeUnitOption,
 )
 from tectum_cli.printing import JsonFlag, show
+from tectum_cli.video_options import Fps
 
 app = typer.Typer()
 
@@ -100,3 +101,18 @@ def convert(
     events = write_events(output, cut_by_time(recording, start, end, start_us, end_us))
     counts = {"out_of_order": recording.out_of_order, "dropped": recording.dropped}
     show({"events": events, **counts, "output": str(output)}, as_json)
+
+
+@app.command()
+def simulate(
+    clip: Annotated[Path, typer.Argument(help="A video, a labelled clip, or a set of them.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="A folder.")],
+    contrast: Annotated[
+        float, typer.Option(help="The change of log intensity that gives an event.")
+    ] = 0.2,
+    fps: Fps = None,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same events.")] = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Turn video into event recordings, with their boxes."""
+    show(tectum.events.simulate(clip, output, contrast=contrast, fps=fps, seed=seed), as_json)

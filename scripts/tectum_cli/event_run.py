@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import typer
 
 import tectum
+from tectum.boards import DEFAULT_BOARD
 from tectum_cli import live_options as live
-from tectum_cli.back_end import Link, On, back_end
+from tectum_cli.back_end import BoardOption, Link, On, back_end
 from tectum_cli.event_options import (
     LIVE_SOURCES,
     BinaryOption,
@@ -31,6 +32,7 @@ def run(
     video: Annotated[Path | None, typer.Option(help="An MP4 file that draws the results.")] = None,
     on: On = "cpu",
     link: Link = None,
+    board: BoardOption = DEFAULT_BOARD,
     sensor: SensorOption = None,
     columns: ColumnsOption = None,
     time_unit: TimeUnitOption = None,
@@ -51,7 +53,7 @@ def run(
     options: dict[str, Any] = {"sensor": sensor, "columns": columns, "time_unit": time_unit}
     options |= {"binary": binary, "every_event": every_event, "video": video}
     watching = live.live_of(show_page, show_at, reopen, mavlink, target, fov, autopilot, system_id)
-    with back_end(model, on, link) as driver:
+    with back_end(model, on, link, board) as driver:
         result = tectum.events.write_run(
             model, source, output, driver=driver, live=watching, **options
         )

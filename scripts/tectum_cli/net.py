@@ -9,8 +9,7 @@ from typer import Argument, Option
 import tectum
 from tectum.boards import DEFAULT_BOARD
 from tectum.errors import TectumError
-from tectum_cli.back_end import Link, On, back_end
-from tectum_cli.board_option import BoardOption
+from tectum_cli.back_end import BoardOption, Link, On, back_end
 from tectum_cli.printing import JsonFlag, show
 from tectum_cli.video_options import split_names, video_extra
 

@@ -8,7 +8,7 @@ import typer
 import tectum
 from tectum.boards import DEFAULT_BOARD
 from tectum.errors import TectumError
-from tectum_cli.board_option import BoardOption
+from tectum_cli.back_end import BoardOption
 from tectum_cli.event_options import ColumnsOption, SensorOption, TimeUnitOption
 from tectum_cli.printing import JsonFlag, show
 

@@ -20,15 +20,17 @@ REPORT = np.dtype(
 
 
 class Reporter:
-    """One stream's. `head` is `SceneModel.head`, which a manifest repeats.
-
-    `evidence` adds up each class's best score in each frame, weighted by the frame's events.
-    """
+    """One stream's. `head` is `SceneModel.head`, which a manifest repeats."""
 
     def __init__(self, head: Mapping[str, Any]) -> None:
         self._head, self._tracker = head, Tracker(head["threshold"])
         self._corner, self._sides = np.reshape(head["view"], (2, 2))
-        self.evidence = np.zeros(head["classes"])
+        self._evidence = np.zeros(head["classes"])
+
+    @property
+    def scores(self) -> np.ndarray:
+        """Each class's best score in each frame so far, weighted by its events, as a share."""
+        return self._evidence / (self._evidence.sum() or 1)
 
     def __call__(self, result: np.ndarray, t_us: int, events: int) -> np.ndarray:
         """A report for each object, or one that has found nothing."""
@@ -44,7 +46,7 @@ class Reporter:
             centres, sizes = self._sides[None] / 2, self._sides[None] * 1.0
             scores = OPERATORS["Softmax"](cells.reshape(1, -1))
             best = scores[0]
-        self.evidence += events * best
+        self._evidence += events * best
         sighted = self._tracker(Candidates(centres, sizes, scores))
         sighted = [each for each in sighted if each.label != background]
         reports = np.zeros(max(len(sighted), 1), REPORT)

@@ -1,4 +1,4 @@
-"""PCA-RECT, for event cameras. Its front door is `record`, `train`, `evaluate` and `run`.
+"""Event cameras. The front door is `record`, `simulate`, `train`, `evaluate` and `run`.
 
 The loose modules are its faces: the model, its parameters, the exact engine, a recording, a run and
 an evaluation. The folders hold the parts, by role.
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tectum.events.evaluation import evaluate
     from tectum.events.recorder import record
     from tectum.events.running import run, write_run
+    from tectum.events.simulator.from_video import simulate
     from tectum.events.software.estimators import FpgaClassifier, PcaRect, VpcaRect
     from tectum.events.training import train
 else:
@@ -24,6 +25,7 @@ __all__ = [
     "evaluate",
     "record",
     "run",
+    "simulate",
     "train",
     "write_run",
 ]

@@ -30,6 +30,15 @@ class Answers(NamedTuple):
     reports: np.ndarray  # `REPORT`s
     checks: np.ndarray | None = None  # the fold of the scores after each kept event
 
+    @classmethod
+    def of_frames(
+        cls, fates: np.ndarray, rows: np.ndarray, reports: np.ndarray, scores: np.ndarray
+    ) -> "Answers":
+        """Preset `scene`'s. No event has a word, and all have the class that leads after them."""
+        kept = int(np.count_nonzero(fates == Fate.KEPT))
+        labels, words = np.full(kept, scores.argmax(), np.uint8), np.zeros((kept, 0), np.uint16)
+        return cls(fates, words, labels, np.ones(kept, np.bool_), rows, reports)
+
     @property
     def forgotten(self) -> int | None:
         """How many of the kept events came before the last expiry, if there was one."""

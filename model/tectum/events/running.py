@@ -9,12 +9,19 @@ from typing import Any
 
 import numpy as np
 
+from tectum.errors import TectumError
 from tectum.events.answers import Answers, Fate
-from tectum.events.engines import Model, cpu_engine, model_of
+from tectum.events.engines import Model, cpu_engine, is_scene, model_of
 from tectum.events.fpga.device_engine import DeviceEngine
 from tectum.events.fpga.patterns import busy_stream
 from tectum.events.model import ENGINE
-from tectum.events.outputs.answer_rows import REPORT_COLUMNS, event_rows, last_row, report_rows
+from tectum.events.outputs.answer_rows import (
+    REPORT_COLUMNS,
+    OneTrack,
+    event_rows,
+    last_row,
+    report_rows,
+)
 from tectum.events.recording import check_fit, recording_of
 from tectum.events.sources.live_events import EventSource, LiveEvents, is_live, records_file
 from tectum.events.stages.heat_map import locate
@@ -98,6 +105,8 @@ class EventRun(Run):
         **reading: Any,
     ) -> None:
         self._model = loaded = model_of(ModelFile.of(model, ENGINE))
+        if every_event and is_scene(loaded):
+            raise TectumError("Preset scene answers for frames. Leave out --every-event.")
         self.classes, self._sensor = loaded.classes, Sensor(*loaded.params.sensor)
         self.live, self._every_event = live or Live(), every_event
         self._live_events = self._recording = None
@@ -124,7 +133,7 @@ class EventRun(Run):
         self.columns = list(event_rows(*self._nothing, ())) if every_event else REPORT_COLUMNS
         self._label: int | None = None  # None before the first kept event, and after an expiry
         self._counts = dict.fromkeys(("events", "kept", "reports", "found"), 0)
-        self._seconds, self._last_us = 0.0, 0
+        self._seconds, self._last_us, self._tracks = 0.0, 0, OneTrack()
 
     def steps(self, *, drawn: bool, prompt: bool) -> Generator[Step, None, None]:
         if drawn:
@@ -184,6 +193,15 @@ class EventRun(Run):
                     self.feed.write_off(int(np.count_nonzero(events["p"] != TICK)), error)
                 else:
                     yield events, answers
+        # A clip is a classifier's one frame. A detector's last is too thin, if there were others.
+        model = self._model
+        if (
+            is_scene(model)
+            and self._counts["kept"]
+            and not (model.stride and self._counts["reports"])
+        ):
+            tick = model.last_tick(self._last_us)
+            yield tick, self._answer(tick)
 
     def _answer(self, events: np.ndarray) -> Answers:
         start = time.perf_counter()
@@ -193,6 +211,10 @@ class EventRun(Run):
         self._counts["kept"] += len(answers.labels)
         self._counts["reports"] += len(answers.reports)
         self._counts["found"] += int(answers.reports["found"].sum())
+        if not is_scene(self._model):
+            self._tracks.number(answers.reports)
+        elif len(answers.reports):
+            self._label = int(self._engine.scores.argmax())
         if len(answers.labels):
             self._label = int(answers.labels[-1])
         if answers.forgotten == len(answers.labels):
@@ -202,9 +224,6 @@ class EventRun(Run):
         return answers
 
     def _sightings(self, reports: np.ndarray) -> list[Sighting] | None:
-        """The objects of the newest answer. Its reports share their time."""
         if not len(reports) or not self.live.is_watched:
             return None
-        found = reports[(reports["t_us"] == reports["t_us"][-1]) & reports["found"]]
-        surest_first = sorted(found, key=lambda report: report["confidence"], reverse=True)
-        return [Sighting.of_report(report, *self._sensor) for report in surest_first]
+        return Sighting.of_latest(reports, *self._sensor)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tectum.events import running
-from tectum.events.engines import Model, cpu_engine, model_of
+from tectum.events.engines import Model, cpu_engine, is_scene, model_of
 from tectum.events.recording import Events, recording_of
 from tectum.events.sources.live_events import EventSource
 from tectum.trained import TrainedModel
@@ -29,6 +29,8 @@ class TrainedEventModel(TrainedModel):
             recording_of(source).for_model(model.params.sensor, model.files_sensor).chunks()
         ):
             engine(events)
+        if is_scene(model):
+            engine(model.last_tick(events["t_us"][-1]))
         return engine.scores
 
     def _is_one_input(self, inputs: object) -> bool:

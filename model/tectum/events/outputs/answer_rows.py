@@ -10,8 +10,22 @@ from tectum.files.tables import Labels
 
 _PLACE = ("x", "y")
 _BOX = ("box_x", "box_y", "box_w", "box_h")
-REPORT_COLUMNS = ("t_us", "label", "status", *_PLACE, *_BOX, "confidence")
+REPORT_COLUMNS = ("t_us", "label", "status", *_PLACE, *_BOX, "confidence", "track")
 _STATUSES = ("nothing", "found", "expired")
+
+
+class OneTrack:
+    """PCA-RECT sees one object. Its track lasts while each report finds the same class."""
+
+    def __init__(self) -> None:
+        self._label, self._tracks = -1, 0
+
+    def number(self, reports: np.ndarray) -> None:
+        if len(reports):
+            labels = np.where(reports["found"], reports["label"].astype(int), -1)
+            begins = reports["found"] & (np.diff(labels, prepend=self._label) != 0)
+            reports["track"] = self._tracks + np.cumsum(begins)
+            self._label, self._tracks = labels[-1], int(reports["track"][-1])
 
 
 def event_rows(events: np.ndarray, answers: Answers, classes: Sequence[str]) -> dict[str, Any]:
@@ -33,6 +47,7 @@ def report_rows(reports: np.ndarray, classes: Sequence[str]) -> dict[str, Any]:
         **{name: np.where(found, reports[name], np.nan) for name in _PLACE},
         **{name: np.where(boxed, reports[name], np.nan) for name in _BOX},
         "confidence": np.where(boxed, np.round(reports["confidence"] / 256, 3), np.nan),
+        "track": np.where(found, reports["track"], np.nan),
     }
 
 

@@ -30,6 +30,7 @@ class Snapshot(NamedTuple):
     is_landmark: np.ndarray
     t_us: int
     report: np.void | None
+    others: Sequence[np.void] = ()  # Less sure objects of the same frame.
 
 
 def write_video(
@@ -59,15 +60,17 @@ class Snapshots:
             for _ in range(frames[start] - self._shown):
                 yield (last := self.last())
                 blank = self._parts[0]
-                self._parts = [blank._replace(t_us=last.t_us + _FRAME_US, report=last.report)]
+                emptied = {"events": blank.events[:0], "is_landmark": blank.is_landmark[:0]}
+                self._parts = [last._replace(t_us=last.t_us + _FRAME_US, **emptied)]
             self._shown = frames[start]
             own = slice(*np.searchsorted(kept_rows, [start, stop]))
             reported = np.searchsorted(answers.report_rows, stop)
-            report = answers.reports[reported - 1] if reported else self._parts[-1].report
-            t_us = int(events["t_us"][stop - 1])
-            self._parts.append(
-                Snapshot(events[kept_rows[own]], answers.is_landmark[own], t_us, report)
-            )
+            report, others = self._parts[-1][-2:]
+            if reported:
+                first = np.searchsorted(answers.report_rows, answers.report_rows[reported - 1])
+                report, *others = answers.reports[first:reported]
+            t_us, kept = int(events["t_us"][stop - 1]), events[kept_rows[own]]
+            self._parts.append(Snapshot(kept, answers.is_landmark[own], t_us, report, others))
 
     def last(self) -> Snapshot:
         """The frame that has not ended yet."""
@@ -115,7 +118,9 @@ def draw(
     answer, stamp = captions(snapshot, classes)
     if snapshot.report is not None and snapshot.report["found"]:
         for panel in scene, heat:
-            _mark(panel, snapshot.report, size[0] / sensor.width)
+            for report in snapshot.report, *snapshot.others:
+                name = f"{classes[report['label']]} {report['track']}" if snapshot.others else ""
+                _mark(panel, report, size[0] / sensor.width, name)
     return captioned(scene, answer), captioned(heat, stamp)
 
 
@@ -128,6 +133,8 @@ def captions(snapshot: Snapshot, classes: Sequence[str]) -> tuple[str, str]:
         return "expired", stamp
     if not report["found"]:
         return f"nothing here (class {classes[report['label']]})", stamp
+    if snapshot.others:
+        return f"{1 + len(snapshot.others)} objects", stamp
     sureness = f" ({report['confidence'] / 256:.0%})" if report["box_w"] else ""
     return classes[report["label"]] + sureness, f"{stamp}, at {report['x']}, {report['y']}"
 
@@ -139,15 +146,20 @@ def outline(panel: np.ndarray, box: np.ndarray, sensor: Sensor) -> None:
     cv2.rectangle(panel, scaled.tolist(), _YELLOW, 1)
 
 
-def _mark(panel: np.ndarray, report: np.void, scale: float) -> None:
+def _mark(panel: np.ndarray, report: np.void, scale: float, name: str) -> None:
     point = [round((report[axis] + 0.5) * scale) for axis in "xy"]
     cv2.drawMarker(panel, point, _GREEN, cv2.MARKER_CROSS, 18, 2)
     if report["box_w"]:
         box = [round(int(report[f"box_{part}"]) * scale) for part in "xywh"]
         cv2.rectangle(panel, box, _GREEN, 2)
+        cv2.putText(panel, _printable(name), (box[0], max(box[1] - 5, 12)), _GREEN, _FONT, 14)
 
 
 def captioned(panel: np.ndarray, caption: str) -> np.ndarray:
     bar = np.zeros((_CAPTION_PX, panel.shape[1], 3), np.uint8)
-    cv2.putText(bar, caption.encode(errors="replace").decode(), (8, 21), _WHITE, _FONT, 17)
+    cv2.putText(bar, _printable(caption), (8, 21), _WHITE, _FONT, 17)
     return np.vstack([bar, panel])
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="replace").decode()

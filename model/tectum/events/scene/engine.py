@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tectum.events.answers import Answers, Fate
+from tectum.events.answers import Answers
 from tectum.events.scene.frames import FrameMaker
 from tectum.events.scene.model import SceneModel
 from tectum_firmware.scene.reporter import REPORT, Reporter
@@ -20,8 +20,7 @@ class SceneEngine:
 
     @property
     def scores(self) -> np.ndarray:
-        """Each class's evidence in the frames that have ended, as a share of all."""
-        return self._reporter.evidence / (self._reporter.evidence.sum() or 1)
+        return self._reporter.scores
 
     def __call__(self, events: np.ndarray) -> Answers:
         fates, rows, reports = [np.empty(0, np.uint8)], [], [np.empty(0, REPORT)]
@@ -33,13 +32,5 @@ class SceneEngine:
             for result, row, kept in zip(results, start + frames.rows, frames.events, strict=True):
                 reports.append(self._reporter(result, events["t_us"][row], kept))
                 rows += [row] * len(reports[-1])
-        return scene_answers(np.concatenate(fates), rows, np.concatenate(reports), self.scores)
-
-
-def scene_answers(
-    fates: np.ndarray, rows: list[int], reports: np.ndarray, scores: np.ndarray
-) -> Answers:
-    """No event has a word or is a landmark, and all have the class that leads after them."""
-    kept = int(np.count_nonzero(fates == Fate.KEPT))
-    labels, nothing = np.full(kept, scores.argmax(), np.uint8), np.zeros((kept, 0), np.uint16)
-    return Answers(fates, nothing, labels, np.zeros(kept, np.bool_), np.array(rows, int), reports)
+        joined = np.concatenate(fates), np.array(rows, int), np.concatenate(reports)
+        return Answers.of_frames(*joined, self.scores)

@@ -12,7 +12,7 @@ from tectum.events.scene.params import FrameParams
 from tectum.events.stream import Sensor
 from tectum.files.model_file import ModelFile
 from tectum.video.convnet.network import Network
-from tectum_firmware.ticks import make_ticks
+from tectum_firmware.ticks import tick_after
 
 ENGINE = "scene"
 
@@ -49,7 +49,7 @@ class SceneModel:
 
     def last_tick(self, last_us: int) -> np.ndarray:
         """It ends the frame that is open after an event at `last_us`."""
-        return make_ticks([last_us + self.params.expiry_us + 1])
+        return tick_after(last_us, self.params.expiry_us)
 
     def to_file(self) -> ModelFile:
         parameters = {

@@ -20,7 +20,6 @@ from tectum.video.data.finding import labelled_in, open_clip
 from tectum.video.data.frames import Frames, open_frames
 from tectum.video.data.labels import Boxes
 
-VIDEO_CONTRAST = 0.2
 _CONTRASTS = 0.05, 2
 # Added to each grey level, so that a video's noise in the dark gives few events.
 _DARK = 16
@@ -30,7 +29,7 @@ def simulate(
     source: str | Path,
     folder: str | Path,
     *,
-    contrast: float = VIDEO_CONTRAST,
+    contrast: float = 0.2,
     fps: float | None = None,
     seed: int = 0,
 ) -> dict[str, Any]:
