@@ -89,12 +89,12 @@ class EventCore(Core):
         return EventEngine(self.params, self.writes)
 
     def _connect_own(self, m: Module, file: RegisterFile, engine: wiring.Component) -> None:
-        self.latency = engine.latency
         m.d.comb += file.latency_cycles.eq(engine.latency_cycles)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.engine = engine = self._make_engine()
+        self.latency = engine.latency
         file = self._add_registers(m, engine)
         _load(m, file, engine.load)
         _show_ready(m, file, engine.ready, file.load_data.valid)

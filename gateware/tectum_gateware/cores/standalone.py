@@ -7,6 +7,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 
 from tectum.events.fpga.layouts import INPUT, REPORT_PARTS, RESULT
+from tectum.events.scene.layouts import FRAME_REPORT
 from tectum.hardware.layout import Layout
 from tectum.hardware.registers import core_registers
 from tectum_gateware.cores.core import Core
@@ -23,15 +24,21 @@ It fetches the program, weights and chips, and stores results, through m_axi. A 
 eight bytes, the first in bits 7:0. Put program.mem at `work_address`, and weights.mem straight
 after it. `memory` in manifest.json says where the rest lies. Set the addresses and `chips`, write
 `start`, and wait for `ready`.""",
+    "scene": """whole-frame engine for events. It counts the words of s_axis into frames, and runs a
+network on each through m_axi. Each word gives a result on m_axis, and each frame a report, once
+the network's result is in memory. Put program.mem at `work_address`, and weights.mem straight after
+it. tectum_core.md has the rest.""",
 }
+_STREAMS = {"input": ("An input, on s_axis", INPUT), "result": ("A result, on m_axis", RESULT)}
 # Each word by its name in the kit, with a title.
 LAYOUTS: dict[str, dict[str, tuple[str, Layout]]] = {
-    "events": {"input": ("An input, on s_axis", INPUT), "result": ("A result, on m_axis", RESULT)}
+    "events": _STREAMS
     | {
         f"report{part}": (f"Part {part} of a report, on m_axis", layout)
         for part, layout in enumerate(REPORT_PARTS)
     },
     "video": {},
+    "scene": _STREAMS | {"report0": ("A frame's report, on m_axis", FRAME_REPORT)},
 }
 
 

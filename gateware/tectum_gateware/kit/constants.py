@@ -39,16 +39,19 @@ def constants(manifest: Mapping[str, Any], timing: Sequence[Constant]) -> Groups
             for field, place in layout.describe().items()
             for what, value in zip(("lsb", "bits"), place, strict=True)
         ]
-    if manifest["engine"] == "events":
+    if "fates" in manifest:
         groups["A result's fate"] = [Constant(f"fate_{k}", v) for k, v in manifest["fates"].items()]
-    else:
+        groups["A report"] = [Constant("report_words", len(manifest["layouts"]["report"]))]
+    if "memory" in manifest:
         groups["The memory, in bytes from `work_address`"] = list(_memory(manifest))
     groups["The model"] = [Constant("classes", len(manifest["classes"]))]
     return groups
 
 
 def _memory(manifest: Mapping[str, Any]) -> Iterator[Constant]:
-    plan, words = manifest["memory"], manifest["rom_words"]
+    plan, words = dict(manifest["memory"]), manifest["rom_words"]
+    # The rings belong to a board's link, and not to the core.
+    plan["total_bytes"] -= plan.get("ring_bytes", 0)
     yield Constant("program_words", words["program"], "Of 64 bits, at offset 0")
     yield Constant("weight_words", words["weights"], "Straight after the program")
     for name, about in (
@@ -61,8 +64,11 @@ def _memory(manifest: Mapping[str, Any]) -> Iterator[Constant]:
         ("output_offset", "A place for the results"),
         ("result_bytes", "From one chip's results to the next's"),
         ("outputs", "Values in all the result maps of a chip"),
+        ("slots", "Frames whose results the memory holds. A frame is this network's chip"),
+        ("slot_bytes", "From one frame's results to the next's"),
     ):
-        yield Constant(name, plan[name], about)
+        if name in plan:
+            yield Constant(name, plan[name], about)
     for side, size in zip(("height", "width", "channels"), plan["input_shape"], strict=True):
         yield Constant(f"chip_{side}", size)
     for number, result in enumerate(plan["results"]):

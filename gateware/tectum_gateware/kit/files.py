@@ -18,6 +18,11 @@ from tectum_gateware.kit import constants
 from tectum_gateware.kit.constants import Constant
 from tectum_gateware.kit.vectors import c_array, vectors
 
+_PARTS = {
+    "events": ("streams", "events"),
+    "video": ("memory", "video"),
+    "scene": ("streams", "memory", "scene"),
+}
 _MEMORY_DEPTH = re.compile(r"^  reg \[\d+:0\] \S+ +\[(\d+):0\];", re.MULTILINE)
 # From a reset to the first sweep, and from the last to the `ready` register.
 _RESET_MARGIN_CYCLES = 64
@@ -62,29 +67,27 @@ def write_kit(manifest: Mapping[str, Any], folder: Path, clock_hz: int) -> None:
 
 
 def filled(name: str, engine: str, blanks: Mapping[str, str]) -> str:
-    """A template. Its blank `@engine@` takes the file of the same name in the engine's folder."""
+    """A template. Its blank `@parts@` takes the files of the same name in the engine's parts."""
     templates = resources.files(__package__) / "templates"
-    text = (templates / name).read_text()
-    if "@engine@" in text:
-        text = text.replace("@engine@\n", (templates / engine / name).read_text())
+    parts = (templates / part / name for part in _PARTS[engine])
+    own = "\n".join(part.read_text() for part in parts if part.is_file())
+    text = (templates / name).read_text().replace("@parts@\n", own)
     return re.sub(r"@(\w+)@", lambda blank: blanks[blank[1]], text)
 
 
 def _timing(manifest: Mapping[str, Any], core: Core, verilog: str) -> list[Constant]:
-    """The test bench holds the core to each of these."""
-    about = "From a reset until `ready`, at most"
+    """The test bench holds the core to these, but for the prediction."""
+    # A reset sweeps an event engine's memories side by side, a word a clock.
+    swept = max(map(int, _MEMORY_DEPTH.findall(verilog))) if isinstance(core, EventCore) else 0
+    about = "From a reset until `ready`, at most, if no burst is open"
+    timing = [Constant("ready_cycles", swept + _RESET_MARGIN_CYCLES, about)]
     if isinstance(core, EventCore):
-        # A reset sweeps the memories side by side, a word a clock.
-        deepest = max(map(int, _MEMORY_DEPTH.findall(verilog)))
-        return [
-            Constant("ready_cycles", deepest + _RESET_MARGIN_CYCLES, about),
-            Constant("latency_cycles", core.latency, "From a word on `s_axis` to its result"),
-        ]
-    job = math.ceil(manifest["cycles_per_chip"] * manifest["memory"]["max_chips"])
-    return [
-        Constant("ready_cycles", _RESET_MARGIN_CYCLES, f"{about}, if no burst is open"),
-        Constant("job_cycles", job, "The largest job, predicted for a memory that never stalls"),
-    ]
+        timing.append(Constant("latency_cycles", core.latency, "From an input to its result"))
+    if "memory" in manifest:
+        job = math.ceil(manifest["cycles_per_chip"] * manifest["memory"]["max_chips"])
+        about = "The largest job, predicted for a memory that never stalls"
+        timing.append(Constant("job_cycles", job, about))
+    return timing
 
 
 def _instance(core: Core) -> str:
@@ -107,7 +110,7 @@ def _fusesoc_core(engine: str, vector_files: list[str]) -> str:
     def header(name: str) -> dict:
         return {name: {"is_include_file": True}}
 
-    loaded = [*vector_files, *(("program.mem", "weights.mem") if engine == "video" else ())]
+    loaded = [*vector_files, *(("program.mem", "weights.mem") * ("memory" in _PARTS[engine]))]
     data = [{name: {"file_type": "user", "copyto": name}} for name in loaded]
     example = ["tectum_example.c", "tectum_harness.cpp"]
     content = {

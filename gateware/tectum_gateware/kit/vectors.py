@@ -27,14 +27,14 @@ def vectors(manifest: Mapping[str, Any], folder: Path) -> Vectors:
         words = {"inputs": inputs, "outputs": expected}
         return Vectors(words, words)
     plan = manifest["memory"]
-    return Vectors(
-        {"inputs": chip_words(inputs, plan).view("<u8"), **_results(expected[0], plan)},
-        {
-            "network": np.ascontiguousarray(rom_writes(folder)[:, 1], "<u4").view("<u8"),
-            "chip": inputs.ravel(),
-            "outputs": expected.ravel().astype(np.int32),
-        },
-    )
+    writes = rom_writes(folder)
+    network = np.ascontiguousarray(writes[writes[:, 0] >= plan.get("writes_from", 0), 1], "<u4")
+    example = {"network": network.view("<u8"), "outputs": expected.ravel().astype(np.int32)}
+    if manifest["engine"] == "video":
+        example["chip"], inputs = inputs.ravel(), chip_words(inputs, plan).view("<u8")
+    else:
+        example["inputs"] = inputs
+    return Vectors({"inputs": inputs, **_results(expected[0], plan)}, example)
 
 
 def _results(outputs: np.ndarray, plan: Mapping[str, Any]) -> dict[str, np.ndarray]:

@@ -16,6 +16,7 @@ from tectum.files.model_file import ModelFile
 from tectum_gateware.flows.project import write_core
 from tectum_gateware.kit.files import filled
 from tectum_sim.cases.networks import TINY, as_model, random_network, with_tiny_convnet
+from tectum_sim.cases.scenes import random_scene, small_board
 from tectum_sim.simulators.conda import fetched
 from tectum_sim.simulators.verilator import find_tools
 
@@ -36,6 +37,7 @@ def kits(tiny_model, tmp_path_factory):
                     BOARDS["ulx3s"],
                 ),
                 "video": lambda: (as_model(random_network(TINY, 1)), with_tiny_convnet("zedboard")),
+                "scene": lambda: (random_scene(2).to_file(), small_board()),
             }[name]()
             made[name] = tmp_path_factory.mktemp(name)
             write_core(model, board, made[name])
@@ -48,7 +50,7 @@ def shell(command, folder):
     tools = [Path(find_tools().verilator).parent]
     if re.search("iverilog|sim", command) and not shutil.which("iverilog"):
         tools.append(fetched("iverilog", ">=12", "put iverilog on PATH"))
-    # Verilator's makefile must find no Python of conda's before the system's.
+    # Last, so that Verilator's makefile finds the system's Python before conda's.
     path = os.pathsep.join([os.environ["PATH"], *map(str, tools)])
     fusesoc = f"{Path(sys.executable).with_name('fusesoc')} --cores-root ."
     return subprocess.run(
@@ -73,7 +75,11 @@ def commands_in(file):
     return " && ".join(re.findall(r"^//   (\S.*)", file.read_text(), re.MULTILINE))
 
 
-EVERY = ["events", *(pytest.param(name, marks=pytest.mark.slow) for name in ("default", "video"))]
+ENGINES = ["events", "video", "scene"]
+EVERY = [
+    "events",
+    *(pytest.param(name, marks=pytest.mark.slow) for name in [*ENGINES[1:], "default"]),
+]
 
 
 @pytest.mark.parametrize("name", EVERY)
@@ -84,7 +90,7 @@ def test_the_core_is_clean_under_lint_with_no_waiver(name, kits):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["events", "default", "video"])
+@pytest.mark.parametrize("name", [*ENGINES, "default"])
 def test_the_bench_passes_in_icarus_and_fails_on_one_wrong_bit(name, kits):
     folder = kits(name)
     assert "PASS" in passes(commands_in(folder / "tectum_core_tb.v"), folder)
@@ -97,7 +103,7 @@ def test_the_bench_passes_in_icarus_and_fails_on_one_wrong_bit(name, kits):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["events", "video"])
+@pytest.mark.parametrize("name", ENGINES)
 def test_each_fusesoc_target_passes(name, kits):
     folder = kits(name)
     passes("fusesoc run --target lint tectum_core", folder)
@@ -106,7 +112,7 @@ def test_each_fusesoc_target_passes(name, kits):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["events", "video"])
+@pytest.mark.parametrize("name", ENGINES)
 def test_the_example_is_strict_c_and_checks_the_simulated_core(name, kits):
     folder = kits(name)
     passes("cc -std=c99 -O2 -Wall -Wextra -pedantic -Werror -c tectum_example.c -o strict", folder)
@@ -138,8 +144,8 @@ def test_the_headers_agree_with_the_layouts_and_keep_names_whole(kits):
     assert printed.split() == ["201", "77", "24"]
 
 
-@pytest.mark.parametrize("engine", ["events", "video"])
+@pytest.mark.parametrize("engine", ENGINES)
 def test_the_manual_has_the_kits_timing(engine):
     _, *sections = filled("tectum_core.md", engine, {"figures": ""}).split("\n## ")
     manual = (ROOT / "docs/kit.md").read_text()
-    assert len(sections) == 3 and all(section.strip() in manual for section in sections)
+    assert len(sections) >= 4 and all(section.strip() in manual for section in sections)

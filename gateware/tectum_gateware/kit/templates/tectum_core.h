@@ -8,6 +8,6 @@
 // An initialiser for the names by label, with a null pointer after the last.
 #define TECTUM_CLASS_NAMES {@class_names@}
 
-@engine@
+@parts@
 
 #endif

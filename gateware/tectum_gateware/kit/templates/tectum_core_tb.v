@@ -79,5 +79,5 @@ module tectum_core_tb;
     end
   endtask
 
-@engine@
+@parts@
 endmodule

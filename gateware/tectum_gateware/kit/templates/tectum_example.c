@@ -38,7 +38,7 @@ static int is_ready_within(uint32_t cycles) {
     return 0;
 }
 
-@engine@
+@parts@
 
 int main(void) {
     if (tectum_read(TECTUM_REG_IDENTITY) != TECTUM_IDENTITY) return fail("no Tectum core is here");

@@ -47,4 +47,4 @@ void tectum_write(uint32_t offset, uint32_t value) {
     tick();
 }
 
-@engine@
+@parts@

@@ -1,9 +1,3 @@
-// Yours: a FIFO or a DMA on each stream. They never wait, and return whether a word has moved.
-int tectum_send(uint64_t word);
-int tectum_receive(uint64_t *word);
-
-enum { REPORT_WORDS = 3 };
-
 static void print_report(const uint64_t *report) {
     static const char *const names[] = TECTUM_CLASS_NAMES;
     printf("%lu us: ", (unsigned long)TECTUM_GET(report[0], REPORT0_T_US));
@@ -18,7 +12,7 @@ static void print_report(const uint64_t *report) {
 // The model is in the core already. test_outputs has all the results, and then all the reports.
 static int run_test(void) {
     size_t sent = 0, results = 0, report_words = 0;
-    uint64_t word, report[REPORT_WORDS] = {0};
+    uint64_t word, report[TECTUM_REPORT_WORDS] = {0};
     uint32_t idle = 0;
     while (results + report_words < COUNT(test_outputs)) {
         if (idle++ > 4 * TECTUM_READY_CYCLES) return fail("the streams have stalled");
@@ -31,8 +25,8 @@ static int run_test(void) {
         if (at >= COUNT(test_outputs) || word != test_outputs[at])
             return fail("a word is not the model's");
         if (is_report) {
-            report[(report_words - 1) % REPORT_WORDS] = word;
-            if (report_words % REPORT_WORDS == 0) print_report(report);
+            report[(report_words - 1) % TECTUM_REPORT_WORDS] = word;
+            if (report_words % TECTUM_REPORT_WORDS == 0) print_report(report);
         }
     }
     printf("PASS: %lu results are the model's.\n", (unsigned long)results);
