@@ -128,10 +128,7 @@ def bit_to_bin(bit: bytes) -> bytes:
 def _write_for_linux(folder: Path, mhz: float) -> None:
     """The `.bin` comes last, so that it never lies beside a clock that is not its own."""
     hz, overlay = _hertz(mhz), (folder / OVERLAY_FILE).read_text()
-    manifest = json.loads((folder / _MANIFEST).read_text()) | {
-        "clock_hz": hz,
-        "clock_mhz": hz / 1e6,
-    }
+    manifest = json.loads((folder / _MANIFEST).read_text()) | {"clock_hz": hz}
     for name, content in {
         OVERLAY_FILE: re.sub(r"(?<=assigned-clock-rates = <)\d+", str(hz), overlay).encode(),
         _MANIFEST: (json.dumps(manifest, indent=1) + "\n").encode(),

@@ -29,7 +29,8 @@ class NetlistLink(SimulatedTime, ZynqLink):
                 pin = prefix + member.upper()
                 way = "input" if processor["port_directions"][pin] == "output" else "output"
                 ports[f"{bus}__{member}"] = {"direction": way, "bits": pins[pin]}
-        model = BatchModel.of(netlist_verilog(top))
+        # A netlist takes far longer to compile than to run.
+        model = BatchModel.of(netlist_verilog(top), optimise="-O0")
         address, size = ZYNQ_MEMORY
         self.buses = Buses(model, "gp", "hp", memory_address=address, memory_bytes=size)
         if "aer_req_n" in ports:

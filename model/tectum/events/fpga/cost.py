@@ -10,6 +10,7 @@ from tectum.integers import divide_up, index_bits
 
 # The arg-max compares this many classes with each other at once.
 ALL_PAIRS = 10
+_TIME_BITS = 33  # With the bit that says that the pixel has fired.
 
 
 def cost(params: EventParams, family: Family, filters: bool = True) -> Cost:
@@ -47,7 +48,7 @@ def _block_rams(params: EventParams, fabric: Fabric, filters: bool) -> dict[str,
         "hot-pixel mask": (filters and params.hot_pixel_mask) * blocks(mask.depth, mask.width),
         "filters' map of times": (filters and params.filtered)
         * 16
-        * blocks(divide_up(width, 4) * divide_up(height, 4), 33),
+        * blocks(_map_words(params), _TIME_BITS),
         "count matrix": 3 * blocks(cells, count_bits),
         "count window's FIFO": sum(
             blocks(params.count_window - 1, bits) for bits in (index_bits(cells), count_bits)
@@ -63,13 +64,20 @@ def _block_rams(params: EventParams, fabric: Fabric, filters: bool) -> dict[str,
     }
 
 
+def _map_words(params: EventParams) -> int:
+    """Of each of the 16 banks of the filters' map."""
+    return divide_up(params.field.width, 4) * divide_up(params.field.height, 4)
+
+
 def _luts(params: EventParams, fabric: Fabric, filters: bool) -> tuple[int, int]:
     """All LUTs, and those used as memory. The constants are fitted to Yosys's counts."""
     view, bits = ViewBanks.of(params), params.count_bits
     banks, levels = 64 * view.planes, params.trees * params.depth
     (words, width, size), per_input = fabric.lut_ram_cell, fabric.multiplexer_luts
     rows = divide_up(view.depth, words)
-    memory = banks * rows * divide_up(bits, width) * size + 520 + levels * fabric.tree_level_luts
+    memory = banks * rows * divide_up(bits, width) * size + levels * fabric.tree_level_luts
+    memory += 330 + 60 * params.trees * (1 + params.square_root) + 100 * (params.detector == "box")
+    times = RamTiles.of(_map_words(params), _TIME_BITS)
     contenders = min(params.classes, ALL_PAIRS)
     terms = params.classes * params.trees * params.term_bits
     logic = (
@@ -78,12 +86,16 @@ def _luts(params: EventParams, fabric: Fabric, filters: bool) -> tuple[int, int]
         + params.classes * params.score_bits * (2.5 + (params.classes > ALL_PAIRS))
         + terms * (2 + weight_tiles(params).tiles * per_input / (1 + params.square_root))
         + contenders * (contenders - 1) * params.score_bits * fabric.comparator_luts
+        + (filters and params.filtered) * 16 * _TIME_BITS * times.tiles * per_input
     )
     fixed = (
-        1450
-        + 450 * (params.detector == "box")
-        + 420 * params.trees * params.square_root
-        + 1700 * (filters and params.filtered)
+        1550
+        + 120 * bool(params.crop)
+        + 130 * (filters and params.hot_pixel_mask)
+        + (60 + 40 * params.trees) * (params.slots > 1)
+        + 350 * (params.detector == "box")
+        + 330 * params.trees * params.square_root
+        + 1550 * (filters and params.filtered)
     )
     return round(memory + logic + fixed * fabric.control_factor), memory
 
