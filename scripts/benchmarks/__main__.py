@@ -15,7 +15,7 @@ NAMES = (
     *("event_new_scenes", "event_detection"),
     *("video_training", "video_speed", "video_memory", "video_accuracy"),
     *("event_hardware", "systems", "convnet_clocks", "convnet_real", "networks"),
-    *("links", "landing"),
+    *("scene", "links", "landing", "live"),
 )
 
 

@@ -22,7 +22,8 @@ def trained_and_scored(name: str, preset: str) -> Iterator[Figure]:
     training, label = _train(name, preset), f"{name}, {preset}"
     scored = tectum("events", "eval", _path(name, preset), *_data(name))
     yield Figure(f"{label}: accuracy", 100 * scored.result["accuracy"], "%")
-    yield Figure(f"{label}: with float weights", 100 * scored.result["float_accuracy"], "%")
+    if floats := scored.result["float_accuracy"]:
+        yield Figure(f"{label}: with float weights", 100 * floats, "%")
     if validated := training.result.get("validation_accuracy"):
         yield Figure(f"{label}: on validation folds", 100 * validated, "%")
     yield Figure(f"{label}: training", training.seconds, "s")

@@ -8,5 +8,6 @@ from tectum.events.training import PRESETS
 
 
 def measure() -> Iterator[Figure]:
-    for preset in PRESETS:
+    # `scene` has a benchmark of its own, with three seeds.
+    for preset in (each for each in PRESETS if each != "scene"):
         yield from trained_and_scored("N-CARS", preset)

@@ -18,7 +18,7 @@ from tectum.events.data.samples import holdout_start
 from tectum.events.recording import open_recording
 from tectum.events.stream import Sensor, join_events, make_events
 
-PRESETS = ("default",)
+PRESETS = ("default", "scene")
 KNOWN = ("knife", "mouse", "mug", "phone", "scissors")
 LEFT_OUT = ("box", "pencil")
 

@@ -25,10 +25,10 @@ class SceneEngine:
     def __call__(self, events: np.ndarray) -> Answers:
         fates, rows, reports = [np.empty(0, np.uint8)], [], [np.empty(0, REPORT)]
         most = _MOST_FRAME_BYTES // int(np.prod(self._model.frames.frame_shape))
-        for start in range(0, len(events), most):
+        for start in range(0, len(events) or 1, most):
             frames = self._frames(events[start : start + most])
             fates.append(frames.fates)
-            results = self._model.network.run(frames.counts) if len(frames.rows) else ()
+            results = self._model.network.run(frames.counts)
             for result, row, kept in zip(results, start + frames.rows, frames.events, strict=True):
                 reports.append(self._reporter(result, events["t_us"][row], kept))
                 rows += [row] * len(reports[-1])
