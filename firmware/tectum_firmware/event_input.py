@@ -134,6 +134,8 @@ def from_text(
 
     rest, line = b"", 1
     for block in chain(blocks, [b"\n"]):
+        if b"\r" in block:
+            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         text, newline, rest = (rest + block).rpartition(b"\n")
         if len(rest) > _LONGEST_LINE:  # Only enough is kept to show that the line is bad.
             rest = rest[:_LONGEST_LINE] + b"..."

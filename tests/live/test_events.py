@@ -14,7 +14,8 @@ import pytest
 import tectum
 from tectum import TectumError
 from tectum.events.recording import open_recording
-from tectum.events.stream import join_events
+from tectum.events.sources import cameras, dv_reader
+from tectum.events.stream import EVENT, join_events
 from tectum.live import Live
 from tectum_firmware import event_input
 from tectum_firmware.errors import DeviceTimeout
@@ -57,7 +58,8 @@ def pipe(tmp_path):
     [
         ("", "{t},{x},{y},{p}\n", {}),
         ("\ufefft_us,x,y,p\r\n", "{t},{x},{y},{p}\r\n", {}),
-        ('# by a camera\n"X";"Y";"Polarity";"Time [s]";"note"\n', "{x};{y};{sign};{s};7\n", {}),
+        ('# by a camera\n"X";"Y";"Polarity";"Time [s]";"note"\n', "{x};{y};{sign};{s};left\n", {}),
+        ("", "{t},{x},{y},{p},\r", {}),
         ("", "{s:.6f} {x}  {y} {p}\n\n", {}),
         ("", "{x}\t{y}\t{t}000\t{p}\n", {"columns": "xytp", "time_unit": "ns"}),
     ],
@@ -176,6 +178,24 @@ def test_a_dv_stream_is_opened_again_after_a_cut(start, event_model, events, exp
     result = run.finish(by_signal=True)
     assert [result[key] for key in ("received", "events", "lost", "reopened")] == [6000, 6000, 0, 1]
     assert run.rows[: len(expected) - 1] == expected[:-1]
+
+
+def test_a_dv_stream_s_reader_counts_what_has_no_room(events, monkeypatch):
+    class Packet(list):
+        def numpy(self):
+            return events[: len(self)]
+
+    written, is_read = bytearray(), threading.Event()
+    pipe = SimpleNamespace(write=lambda data: is_read.wait() and written.extend(data), flush=int)
+    monkeypatch.setattr(dv_reader, "_MOST_WAITING", 25)
+    outbox = dv_reader._Outbox(pipe)
+    for _ in range(20):
+        outbox.put(Packet(range(10)))
+    is_read.set()
+    outbox.finish()
+    missed = []
+    (kept,) = cameras._until_dropped("", [np.frombuffer(written, EVENT)], False, missed.append)
+    assert len(kept) <= 40 and len(kept) + sum(missed) == 200 and kept[-1] == events[9]
 
 
 def test_a_wrong_or_absent_dv_camera_is_named(event_model):

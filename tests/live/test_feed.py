@@ -76,13 +76,6 @@ def test_a_pipe_waits_for_any_model_in_little_memory(monkeypatch):
     assert rig.taken == list(range(50))
 
 
-def test_a_camera_that_cannot_wait_loses_only_what_has_no_room(monkeypatch):
-    rig = Rig(monkeypatch, room=5, is_camera=True, can_wait=False)
-    rig.send(12)
-    rig.finish()
-    assert rig.taken == [7, 8, 9, 10, 11]
-
-
 def dropping(*sessions):
     """Each session gives so many pieces and then fails."""
     left = iter(sessions)

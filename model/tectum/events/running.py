@@ -152,7 +152,9 @@ class EventRun(Run):
                 if self._every_event:
                     rows = event_rows(events, answers, self.classes)
                 elif len(answers.reports):
-                    reports = np.append(reports, answers.reports)
+                    reports = (
+                        np.append(reports, answers.reports) if len(reports) else answers.reports
+                    )
                     if prompt or len(reports) >= _REPORTS_AT_ONCE:
                         rows, reports = report_rows(reports, self.classes), reports[:0]
                 yield Step(rows, self._sightings(answers.reports))

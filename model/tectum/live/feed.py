@@ -46,7 +46,7 @@ class Feed(Generic[T]):
     """Reads a source on a thread, since a library that waits for one does not return for a signal.
 
     Each call of `read` opens the source. It yields pieces, and None to say that it is open but
-    quiet. Once `room` events or frames wait, the source is made to wait too, if it `can_wait`.
+    quiet. Once `room` events or frames wait, the source is made to wait too.
 
     Only a camera loses input otherwise, and only when its own clock outruns the model. For that
     the feed sums the model's time for each piece, less the time that the piece spans. When pieces
@@ -60,11 +60,10 @@ class Feed(Generic[T]):
         room: int,
         *,
         is_camera: bool = False,
-        can_wait: bool = True,
         reopen_s: float = 0,
         limit: int | None = None,
     ) -> None:
-        self._read, self._room, self._can_wait = read, room, can_wait
+        self._read, self._room = read, room
         self.is_camera, self._reopen_s, self._limit = is_camera, reopen_s, limit or math.inf
         self.received = self.lost = self.reopened = 0
         self.failure: Exception | None = None
@@ -74,7 +73,7 @@ class Feed(Generic[T]):
         self._waiting, self._held = deque[_Waiting](), 0
         self._changed, self._has_ended = threading.Condition(), False
         self._clock_s: float | None = None
-        self._behind_s, self._is_outrun = 0.0, False
+        self._behind_s, self._is_outrun, self._has_said_outrun = 0.0, False, False
         self._taken_s: float | None = None  # None while the model waits for input.
 
     def counters(self) -> dict[str, int]:
@@ -83,6 +82,11 @@ class Feed(Generic[T]):
     def remark(self, text: str) -> None:
         """Say something, with no wait for the reader of standard error."""
         self._remarks.write(text + "\n")
+
+    def miss(self, size: int) -> None:
+        """Count what a source has had to drop before it could be read."""
+        with self._changed:
+            self.received, self.lost = self.received + size, self.lost + size
 
     def write_off(self, size: int, cause: Exception) -> None:
         """Count as lost what the model has taken, and could not answer."""
@@ -129,7 +133,7 @@ class Feed(Generic[T]):
         finally:
             with self._changed:
                 self._has_ended = True
-                self._lose(len(self._waiting))
+                self._lose_all()
                 self._changed.notify_all()
             reader.join(0.3)  # Time to close a camera, unless its library is stuck in a read.
             self._remarks.finish(PARTING_S)
@@ -161,10 +165,9 @@ class Feed(Generic[T]):
     def _behind_now_s(self) -> float:
         return self._behind_s + (0 if self._taken_s is None else time.monotonic() - self._taken_s)
 
-    def _lose(self, pieces: int) -> None:
-        for _ in range(pieces):
-            size = self._waiting.popleft().piece.size
-            self.lost, self._held = self.lost + size, self._held - size
+    def _lose_all(self) -> None:
+        self.lost, self._held = self.lost + self._held, 0
+        self._waiting.clear()
 
     def _put(self, piece: Piece[T]) -> None:
         came_s = time.monotonic()
@@ -174,17 +177,14 @@ class Feed(Generic[T]):
         with self._changed:
             while not self._has_ended:
                 self._is_outrun |= self.is_camera and self._behind_now_s() > MOST_BEHIND_S
-                if self._held < self._room and not self._is_outrun:
+                if self._is_outrun or self._held < self._room:
                     break
-                if not self._is_outrun and self._can_wait:
-                    self._changed.wait(_QUIET_S)
-                    continue
-                if self._waiting and not self.lost:
+                self._changed.wait(_QUIET_S)
+            if self._is_outrun and self._waiting:
+                if not self._has_said_outrun:
                     self.remark("The camera outruns the model, so its oldest input is lost.")
-                # Until the model has caught up, it gets only the newest piece.
-                self._lose(len(self._waiting) if self._is_outrun else 1)
-                if self._is_outrun:
-                    break
+                self._has_said_outrun = True
+                self._lose_all()  # Until the model has caught up, it gets only the newest piece.
             if not self._has_ended:
                 self._waiting.append(_Waiting(piece, self.received, span_s, came_s))
                 self._held, self.received = self._held + piece.size, self.received + piece.size

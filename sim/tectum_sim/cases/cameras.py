@@ -134,9 +134,14 @@ class DvCamera:
         self._orders.recv()
 
     def _serve(self, orders: Any) -> None:
+        def send(packet: Any) -> None:
+            # The writer drops packets, and does not say so, once its own queue is full.
+            wait_until(lambda: writer.getQueuedPacketCount() < 256)
+            writer.writeEvents(packet)
+
         writer = self._listen()
         orders.send("listening")
         while True:
             numbers, period_s = orders.recv()
             wait_until(writer.getClientCount)
-            orders.send(play((self._packets[at] for at in numbers), period_s, writer.writeEvents))
+            orders.send(play((self._packets[at] for at in numbers), period_s, send))

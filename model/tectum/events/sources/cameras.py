@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.events.stream import EVENT, Sensor, make_events
+from tectum.events.stream import EVENT, TICK, Sensor, make_events
 from tectum.live.feed import SILENCE_S
 from tectum_firmware import event_input
 
@@ -27,10 +27,11 @@ _USB_REMEDY = "Check its cable, that no other program has it, and its maker's ud
 # An empty batch says that the camera is quiet.
 Opened = tuple[Sensor | None, Iterator[np.ndarray]]
 Opener = Callable[[], AbstractContextManager[Opened]]
+Counted = Callable[[int], None]
 
 
-def camera_opener(url: str, overflowed: Callable[[int], None]) -> Opener | None:
-    """None if it is no URL. `overflowed` hears of the gaps that a camera's driver reports."""
+def camera_opener(url: str, missed: Counted, overflowed: Counted) -> Opener | None:
+    """None if it is no URL. `missed` hears of lost events, and `overflowed` of uncounted gaps."""
     if not (parts := _URL.fullmatch(url)):
         return None
     scheme, rest = parts[1].lower(), parts[2].rstrip("/")
@@ -46,7 +47,7 @@ def camera_opener(url: str, overflowed: Callable[[int], None]) -> Opener | None:
     else:
         raise TectumError(f"{url} is no event camera. Name a recording, - for a pipe, {FORMS}.")
     _require("dv_processing", "inivation", url)
-    return partial(_inivation, url, what)
+    return partial(_inivation, url, what, missed)
 
 
 def _require(module: str, extra: str, url: str) -> None:
@@ -58,7 +59,7 @@ def _require(module: str, extra: str, url: str) -> None:
 
 
 @contextmanager
-def _inivation(url: str, what: list[str]) -> Iterator[Opened]:
+def _inivation(url: str, what: list[str], missed: Counted) -> Iterator[Opened]:
     is_usb = what[0] == "usb"
     ours, theirs = os.pipe()
     command = [sys.executable, "-P", str(Path(__file__).with_name("dv_reader.py")), str(theirs)]
@@ -79,7 +80,7 @@ def _inivation(url: str, what: list[str]) -> Iterator[Opened]:
                 raise TectumError(f"{url} can't be opened ({said['error']}). {remedy}")
             with closing(event_input.read_blocks(ours)) as blocks:
                 batches = event_input.from_records(blocks, url, event_input.Faults(True))
-                yield Sensor(*said["sensor"]), _until_dropped(url, batches, is_usb)
+                yield Sensor(*said["sensor"]), _until_dropped(url, batches, is_usb, missed)
         finally:
             pipe.close()
             with suppress(subprocess.TimeoutExpired):
@@ -88,7 +89,9 @@ def _inivation(url: str, what: list[str]) -> Iterator[Opened]:
             reader.wait()
 
 
-def _until_dropped(url: str, batches: Iterator[np.ndarray], is_usb: bool) -> Iterator[np.ndarray]:
+def _until_dropped(
+    url: str, batches: Iterator[np.ndarray], is_usb: bool, missed: Counted
+) -> Iterator[np.ndarray]:
     """TCP does not tell of a pulled cable, so a long silence is taken for one."""
     heard_s = time.monotonic()
     for events in batches:
@@ -96,13 +99,16 @@ def _until_dropped(url: str, batches: Iterator[np.ndarray], is_usb: bool) -> Ite
             heard_s = time.monotonic()
         elif time.monotonic() > heard_s + SILENCE_S:
             raise TectumError(f"{url} has sent nothing for {SILENCE_S} s. Check the camera.")
+        if (is_count := events["p"] == TICK).any():
+            missed(int(events["t_us"][is_count].sum()))
+            events = events.compress(~is_count)
         yield events
     if is_usb:
         raise TectumError(f"{url} has dropped. {_USB_REMEDY}")
 
 
 @contextmanager
-def _prophesee(url: str, serial: str | None, overflowed: Callable[[int], None]) -> Iterator[Opened]:
+def _prophesee(url: str, serial: str | None, overflowed: Counted) -> Iterator[Opened]:
     import neuromorphic_drivers
 
     def batches(device: Any) -> Iterator[np.ndarray]:

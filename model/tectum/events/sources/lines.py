@@ -37,11 +37,15 @@ class LineParser:
             if "\n" in text or not self._is_no_row(text):
                 raise ValueError(_NOT_A_ROW) from None
             return np.empty(0, EVENT)
-        found = {role: table[:, index] for role, index in self._roles.items()}
+        found = {role: table[role] for role in self._roles}
         if self._unit is None and self._is_guess:
             columns.check_guessed_order(found, self._name)
         unit = self._unit or columns.find_unit(
-            self._stated_unit, self._hints.time_unit, found["t"], table.dtype == float, self._name
+            self._stated_unit,
+            self._hints.time_unit,
+            found["t"],
+            table["t"].dtype == float,
+            self._name,
         )
         try:
             events = columns.to_events(found, unit, str)
@@ -51,19 +55,20 @@ class LineParser:
         return events
 
     def _numbers(self, text: str) -> np.ndarray:
-        options: dict[str, Any] = {
-            "delimiter": _separator(text),
-            "ndmin": 2,
-            "comments": None,
-            "quotechar": '"',
-        }
+        """Columns of other things are read as text, so that every line's width is checked."""
+        separator, role_at = _separator(text), {at: role for role, at in self._roles.items()}
+        options: dict[str, Any] = {"delimiter": separator, "comments": None, "quotechar": '"'}
+        # A spreadsheet may end each line with a separator.
+        width = self._width + (self._is_guess and text.endswith(_SEPARATORS))
+
+        def read(kind: str) -> np.ndarray:
+            cells = [(role_at[at], kind) if at in role_at else ("", "U1") for at in range(width)]
+            return np.loadtxt(io.StringIO(text), np.dtype(cells), ndmin=1, **options)
+
         try:
-            table = np.loadtxt(io.StringIO(text), np.int64, **options)
+            return read("i8")
         except ValueError:
-            table = np.loadtxt(io.StringIO(text), float, **options)
-        if table.shape[1] != self._width:
-            raise ValueError
-        return table
+            return read("f8")
 
     def _is_no_row(self, line: str) -> bool:
         """Whether it is a header, which is then heeded, a comment, or empty cells."""

@@ -31,9 +31,8 @@ from tectum_firmware import event_input
 # An iterator gives arrays of events as they happen.
 EventSource = Events | Iterator[np.ndarray]
 _NOT_TEXT = "--columns and --time-unit are for tables. Leave them out."
-_BATCH_EVENTS = 1 << 16
-# A camera can't be made to wait, so a burst of its events may take up to 512 MB.
-_CAMERA_ROOM, _PIPE_ROOM = 1 << 25, 1 << 18
+_BATCH_EVENTS = 1 << 17
+_ROOM_EVENTS = 1 << 18
 
 
 def is_live(source: EventSource) -> bool:
@@ -89,7 +88,7 @@ class LiveEvents:
             )
         else:
             self.name = "standard input" if source == "-" else str(source)
-            camera = camera_opener(str(source), self._overflowed)
+            camera = camera_opener(str(source), self._missed, self._overflowed)
             if (camera or binary) and any(hints):
                 raise TectumError(_NOT_TEXT)
             stream = event_input.read_blocks(str(source)), self.name, self._faults
@@ -98,13 +97,7 @@ class LiveEvents:
             else:
                 batches = event_input.from_text(*stream, LineParser(self.name, hints))
         self._open: Opener = camera or (lambda: nullcontext((None, batches)))
-        self.feed = Feed(
-            self._pieces,
-            _CAMERA_ROOM if camera else _PIPE_ROOM,
-            is_camera=bool(camera),
-            can_wait=not camera,
-            reopen_s=reopen_s,
-        )
+        self.feed = Feed(self._pieces, _ROOM_EVENTS, is_camera=bool(camera), reopen_s=reopen_s)
 
     def counters(self) -> dict[str, int]:
         faults = {"overflows": self._overflows} if self.feed.is_camera else {}
@@ -141,6 +134,9 @@ class LiveEvents:
             for events in batches:
                 self._ticks += int(np.count_nonzero(events["p"] == TICK))
                 yield Piece(events, len(events), events["t_us"][-1] / 1e6) if len(events) else None
+
+    def _missed(self, events: int) -> None:
+        self.feed.miss(events)
 
     def _overflowed(self, gaps: int) -> None:
         self._overflows += gaps
