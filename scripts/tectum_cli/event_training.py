@@ -32,6 +32,10 @@ def train(
     board: Annotated[
         str, typer.Option(help="The board to fit: a name, FILE.toml, or all.")
     ] = DEFAULT_BOARD,
+    like: Annotated[
+        Path | None,
+        typer.Option(metavar="PROJECT", help="Fit this built project, with no new bitstream."),
+    ] = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same model.")] = 0,
     crop: Annotated[
         str | None, typer.Option(metavar="X,Y,W,H", help="Use only this part of the sensor.")
@@ -68,6 +72,7 @@ def train(
             preset=preset,
             holdout=holdout,
             board=board,
+            like=like,
             seed=seed,
             settings=read_settings(given + (assignments or [])),
             jobs=jobs,

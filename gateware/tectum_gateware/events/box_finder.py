@@ -133,7 +133,7 @@ class BoxFinder(Pipeline):
         self, m: Module, scan: _Scan, count: Signal, peak: Signal, column: Signal, row: Signal
     ) -> None:
         settings: data.View = loaded_settings(m, self.load, self.writes)
-        counts = taps(m, count, _SUM - _COUNT)
+        counts = taps(m, count, _PEAK + 2 - _COUNT)
         chosen = counts[_PEAK + 1 - _COUNT] > delay(m, peak >> settings.floor_shift)
         for at, centre in (scan.column, column), (scan.row, row):
             chosen &= delay(m, abs(at[_PEAK] - centre)) <= settings.radius
@@ -145,7 +145,6 @@ class BoxFinder(Pipeline):
             "mass": delay(m, weight, 2),
             "sum_x": delay(m, weight * scan.column[_SUM - 2], 2),
             "sum_y": delay(m, weight * scan.row[_SUM - 2], 2),
-            "total": counts[-1],
         }
         with m.If(scan.seeking[_SUM]):
             m.d.sync += [sums.eq(0), sums.first_x.eq(-1), sums.first_y.eq(-1)]

@@ -16,6 +16,7 @@ from tectum_gateware.events.heat_map import HeatMap
 from tectum_gateware.events.histogram import Gains, SpatialCells
 from tectum_gateware.events.kd_tree import KdTrees
 from tectum_gateware.events.landmarks import Landmarks
+from tectum_gateware.events.margin import Margin
 from tectum_gateware.events.mean import Mean
 from tectum_gateware.events.pipeline import Pipeline
 from tectum_gateware.events.restart import Restart
@@ -64,6 +65,7 @@ class EventEngine(wiring.Component):
         self._classifier = make(*_classifier(params))
         self._back = self._classifier + make(Landmarks)
         (self._heat_map,) = make(BoxFinder if params.detector == "box" else HeatMap)
+        self._margin = make(params.detector == "box" and Margin)
         self._mean = Mean(params, writes)
         self._restart = Restart(flow.latency_of([*self._back, self._heat_map]))
         self.class_latency = class_latency(params)
@@ -74,7 +76,7 @@ class EventEngine(wiring.Component):
         m = Module()
         blocks = [*self._front, *self._back, self._heat_map]
         clearing = taps(m, self.clear | self.load.valid, 2)[1:]
-        loaded: list[wiring.Component] = [*blocks, self._mean]
+        loaded: list[wiring.Component] = [*blocks, *self._margin, self._mean]
         flow.share_load(m, self.load, loaded)
         for block in loaded:
             restarts = self._restart.reset if block in [*self._back, self._heat_map] else 0
@@ -121,9 +123,10 @@ class EventEngine(wiring.Component):
         for part in heat_map.i.payload, cause:
             m.d.comb += [part[name].eq(marked.payload[name]) for name in part.shape().members]
         m.d.comb += [heat_map.i.valid.eq(marked.valid), heat_map.o.ready.eq(1)]
+        evidence = Cat(heat_map.o.payload, *(self._last_margin(m, each) for each in self._margin))
         for sink, valid, payload in (
             (mean.cause, marked.valid & _reports(marked.payload), cause),
-            (mean.moments, heat_map.o.valid, heat_map.o.payload),
+            (mean.moments, heat_map.o.valid, evidence),
         ):
             queued = flow.queued(m, valid, payload, _CAUSES).o
             m.d.comb += [
@@ -131,6 +134,19 @@ class EventEngine(wiring.Component):
                 sink.payload.eq(queued.payload),
                 queued.ready.eq(sink.ready),
             ]
+
+    def _last_margin(self, m: Module, margin: Pipeline) -> Signal:
+        """That of the latest window's end. A heat map is scanned before the next window ends."""
+        scored, led = self._classifier[-1].i, margin.o.payload
+        m.d.comb += [
+            margin.i.valid.eq(scored.valid),
+            margin.i.payload.eq(scored.payload),
+            margin.o.ready.eq(1),
+        ]
+        held = Signal.like(led.margin, reset_less=True)
+        with m.If(margin.o.valid & led.ends):
+            m.d.sync += held.eq(led.margin)
+        return held
 
     def _count(self, m: Module, marked: stream.Interface) -> None:
         flow.count(m, self.counted, self._front[0].i, marked)

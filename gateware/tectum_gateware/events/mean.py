@@ -25,8 +25,9 @@ class Mean(wiring.Component):
 
     `o` is the stream of report words. `load` sets the thresholds.
 
-    A cause that ends a window waits for that window's `moments`. Both stay on their streams
-    until the report is out. Matches `tectum.events.stages.detector.Detector`.
+    A cause that ends a window waits for that window's `moments`, which bring its margin too.
+    Both stay on their streams until the report is out.
+    Matches `tectum.events.stages.detector.Detector`.
     """
 
     def __init__(self, params: EventParams, writes: np.ndarray | None = None) -> None:
@@ -36,7 +37,7 @@ class Mean(wiring.Component):
         super().__init__(
             {
                 "cause": In(stream.Signature(payloads.cause(params))),
-                "moments": In(stream.Signature(payloads.moments(params))),
+                "moments": In(stream.Signature(payloads.evidence(params))),
                 "o": Out(stream.Signature(64)),
                 "load": In(LoadPort),
             }
@@ -78,12 +79,13 @@ class Mean(wiring.Component):
         is_box = params.detector == "box"
         heavy = sums.mass >= settings.min_mass if is_box else sums.mass != 0
         is_object = cause.label != settings.background
-        found = delay(m, delay(m, heavy) & is_object & cause.ends)
+        is_known = delay(m, sums.margin >= settings.min_margin) if is_box else 1
+        found = delay(m, delay(m, heavy) & is_known & is_object & cause.ends)
 
         place = self._axis(m, start, 0) | self._axis(m, start, 1)
         if is_box:
-            scaled = sums.mass.shift_left(_CONFIDENCE_BITS)
-            others = delay(m, sums.total + settings.min_mass)
+            scaled = sums.margin.shift_left(_CONFIDENCE_BITS)
+            others = delay(m, sums.margin + settings.even_margin)
             place["confidence"] = _divide(m, start, scaled, others, _CONFIDENCE_BITS)
         return {
             "t_us": cause.t_us,

@@ -63,6 +63,10 @@ def labelled(params: EventParams) -> StructLayout:
     return _with(worded(params), label=bits_for(params.classes), check=RESULT.widths["check"])
 
 
+def led(params: EventParams) -> StructLayout:
+    return StructLayout({"ends": 1, "margin": params.score_bits - params.margin_shift})
+
+
 def marked(params: EventParams) -> StructLayout:
     return _with(labelled(params), landmark=1)
 
@@ -80,11 +84,18 @@ def cause(params: EventParams) -> StructLayout:
 def moments(params: EventParams) -> StructLayout:
     """One window's chosen heat-map cells: their weight, and their coordinates' weighted sums.
 
-    The box detector adds all of the window's landmarks, and the outermost chosen cells.
+    The box detector adds the outermost chosen cells.
     """
     count = params.detect_window.bit_length()
     column, row = map(bits_for, params.heat_grid)
     sums = StructLayout({"mass": count, "sum_x": count + column, "sum_y": count + row})
     if params.detector == "paper":
         return sums
-    return _with(sums, total=count, first_x=column, first_y=row, last_x=column, last_y=row)
+    return _with(sums, first_x=column, first_y=row, last_x=column, last_y=row)
+
+
+def evidence(params: EventParams) -> StructLayout:
+    """A window's `moments` and, for the box detector, the margin at its last event."""
+    if params.detector == "paper":
+        return moments(params)
+    return _with(moments(params), margin=led(params).members["margin"])

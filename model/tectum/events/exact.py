@@ -8,7 +8,7 @@ from tectum.events.stages.count_matrix import CountMatrix
 from tectum.events.stages.detector import Detector, find_landmarks
 from tectum.events.stages.filters import Filters
 from tectum.events.stages.histogram import Gains, bins_of
-from tectum.events.stages.svm import FreeRunningSvm
+from tectum.events.stages.svm import FreeRunningSvm, margins
 from tectum.events.stages.windows import Windows
 
 
@@ -31,14 +31,18 @@ class ExactEngine:
         model, t_us = self._model, events["t_us"]
         fates, kept = self._filters(events)
         endings = self._windows(t_us, fates)
-        first, *later = endings.runs(kept)
-        runs = [self._classify(first)]
-        for run in later:
-            self._restart()
-            runs.append(self._classify(run))
-        words, labels, checks = map(np.concatenate, zip(*runs, strict=True)) if later else runs[0]
+        lasts = endings.kept[~endings.expired] - 1
+        runs: list[tuple[np.ndarray, ...]] = []
+        for run in endings.runs(kept):
+            if runs:
+                self._restart()
+            runs.append(self._classify(run, lasts[lasts < len(run)]))
+            lasts = lasts[lasts >= len(run)] - len(run)
+        joined = map(np.concatenate, zip(*runs, strict=True)) if runs[1:] else runs[0]
+        words, labels, checks, scores = joined
         is_landmark = find_landmarks(kept, words, labels, model.landmarks, model.params.votes)
-        reports = self._detector(t_us, endings, kept, labels, is_landmark)
+        leads = margins(scores, model.params).tolist()
+        reports = self._detector(t_us, endings, kept, labels, is_landmark, leads)
         checked = checks if self._check else None
         return Answers(fates, words, labels, is_landmark, endings.rows, reports, checked)
 
@@ -49,7 +53,7 @@ class ExactEngine:
         self._gains = Gains(model.params)
         self._svm = FreeRunningSvm(model.params, model.svm_weights, model.bias)
 
-    def _classify(self, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _classify(self, kept: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, ...]:
         words = self._count_matrix.words(kept, self._model.forest)
         bins = bins_of(kept, words, self._model.params)
-        return words, *self._svm(bins, self._gains(bins), check=self._check)
+        return words, *self._svm(bins, self._gains(bins), stops, check=self._check)

@@ -1,6 +1,6 @@
 """A trained event model that the FPGA can run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.events.params import EventParams
+from tectum.events.params import GAIN_BITS, MAX_MARGIN, EventParams
 from tectum.events.stages.kd_tree import check_tree
 from tectum.events.stream import Sensor
 from tectum.files.model_file import ModelFile
@@ -93,6 +93,8 @@ class EventModel:
                 "Train with `--preset default` or `paper-fpga` for an FPGA."
             )
         params, tensors = EventParams.from_json(file.parameters["params"]), file.tensors
+        if "even_margin" not in file.parameters["params"]:
+            params = replace(params, even_margin=_chance_margin(params, tensors["weights"]))
         return cls(
             params,
             file.classes,
@@ -114,6 +116,13 @@ class EventModel:
 
 
 _OPTIONAL_TENSORS = ("hot_pixels", "float_weights", "float_bias")
+
+
+def _chance_margin(params: EventParams, weights: np.ndarray) -> int:
+    """For a file that states no `even_margin`: the spread of a score over random words."""
+    gain = 1 << GAIN_BITS * params.square_root
+    spread = weights.std() * gain * np.sqrt(params.class_window * params.trees)
+    return int(np.clip(int(spread) >> params.margin_shift, 1, MAX_MARGIN))
 
 
 def signed_bits(values: np.ndarray) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from tectum.errors import TectumError
 from tectum.events.stream import MAX_SIDE, Sensor
@@ -17,6 +17,8 @@ MAX_FILTER_US = (1 << 20) - 1
 MAX_EXPIRY_US = 1 << 30
 GAIN_BITS = 8
 CHECK_BITS = 7  # Of the fold of all scores, by which `verify` sees one wrong weight.
+MARGIN_BITS = 20  # The scores' highest bits, which are all that a margin takes.
+MAX_MARGIN = (1 << MARGIN_BITS) - 1
 # Clocks that a window's report needs besides the scans of the heat map.
 _REPORT_CYCLES = 64
 
@@ -27,6 +29,13 @@ class EventParams:
 
     `shape` and `capacity` size the hardware. The rest is loaded with the ROMs.
     """
+
+    # With the sensor, the crop, the cells and the heat map's cell, these make the `shape`.
+    WIRED: ClassVar = (
+        *("downscale", "hot_pixel_mask", "filtered", "subsample", "count_window", "count_bits"),
+        *("polarity", "trees", "depth", "class_window", "square_root", "weight_bits"),
+        "detect_window",
+    )
 
     sensor: Sensor
     classes: int
@@ -56,6 +65,8 @@ class EventParams:
     radius: int = 4
     floor_shift: int = 4
     min_mass: int = 1
+    min_margin: int = 0  # under this lead over the second class, nothing is found
+    even_margin: int = 1  # the lead that gives a confidence of one half
 
     def __post_init__(self) -> None:
         for name, side in zip(("width", "height"), self.sensor, strict=True):
@@ -87,6 +98,8 @@ class EventParams:
         _within("radius", self.radius, 1, 255)
         _within("floor_shift", self.floor_shift, 0, 15)
         _within("min_mass", self.min_mass, 1, self.detect_window)
+        _within("min_margin", self.min_margin, 0, MAX_MARGIN)
+        _within("even_margin", self.even_margin, 1, MAX_MARGIN)
 
     @property
     def view(self) -> tuple[int, int, int, int]:
@@ -135,6 +148,11 @@ class EventParams:
         return self.term_bits + index_bits(self.class_window * self.trees) + 1
 
     @property
+    def margin_shift(self) -> int:
+        """The low bits of the scores that a margin leaves out."""
+        return max(self.score_bits - MARGIN_BITS, 0)
+
+    @property
     def min_detect_window(self) -> int:
         """One window's heat map is scanned twice while the next window fills."""
         scan = (self.heat_grid.width + 1) * (self.heat_grid.height + 1)
@@ -142,16 +160,11 @@ class EventParams:
 
     def shape(self) -> dict[str, int]:
         """What hardware must equal to run this model."""
-        alike = (
-            *("downscale", "hot_pixel_mask", "filtered", "subsample", "count_window"),
-            *("count_bits", "polarity", "trees", "depth", "class_window", "square_root"),
-            *("weight_bits", "detect_window"),
-        )
         return {
             "sensor_width": self.sensor.width,
             "sensor_height": self.sensor.height,
             **dict(zip(("crop_x", "crop_y", "crop_width", "crop_height"), self.view, strict=True)),
-            **{name: int(getattr(self, name)) for name in alike},
+            **{name: int(getattr(self, name)) for name in self.WIRED},
             "cell_columns": self.cells[0],
             "cell_rows": self.cells[1],
             "heat_cell": self.heat_cell if self.detector == "box" else 0,

@@ -11,7 +11,7 @@ from tectum.integers import divide_up, index_bits
 IDENTITY = int.from_bytes(b"TECT")
 ENGINES = {"events": 1, "video": 2, "scene": 3}
 # Goes up when an engine answers otherwise, so that the driver refuses an older bitstream.
-_REVISIONS = {"events": 2, "video": 2, "scene": 1}
+_REVISIONS = {"events": 3, "video": 2, "scene": 1}
 COUNTER_BITS = 48
 RING_COUNT_BITS = 24
 SENSOR_PHASE_BITS = 24

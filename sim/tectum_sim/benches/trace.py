@@ -15,7 +15,7 @@ from tectum.events.stages.count_matrix import CountMatrix
 from tectum.events.stages.filters import Filters
 from tectum.events.stages.heat_map import moments
 from tectum.events.stages.histogram import Gains, bins_of
-from tectum.events.stages.svm import FreeRunningSvm
+from tectum.events.stages.svm import FreeRunningSvm, margins
 from tectum_gateware.events import payloads
 from tectum_gateware.events.payloads import BANKS
 
@@ -52,11 +52,13 @@ class Trace:
             "HotPixelMask": Filters(unfiltered, model.hot_pixels)(events)[0],
         }
         kept = Filters(params, model.hot_pixels)(events)[1]
+        expiries = answers.report_rows[answers.reports["expired"]]
+        restarts = np.searchsorted(np.flatnonzero(answers.fates == Fate.KEPT), expiries)
         self._fields = {"t_us": events["t_us"], "p": events["p"] & 1, "fate": answers.fates}
         self._spread(in_view == Fate.KEPT, x=moved["x"], y=moved["y"])
         self._spread(
             answers.fates == Fate.KEPT,
-            **self._classified(model, kept, answers.words),
+            **self._classified(model, kept, answers.words, restarts),
             words=answers.words,
             label=answers.labels,
             check=np.asarray(answers.checks),
@@ -81,7 +83,7 @@ class Trace:
         causes = self._words(payloads.cause(self._params))
         return (
             [causes[row] for row in self.answers.report_rows],
-            self._moments(payloads.moments(self._params))[0],
+            self._moments(payloads.evidence(self._params))[0],
             pack_reports(self.answers.reports).ravel().tolist(),
         )
 
@@ -91,19 +93,17 @@ class Trace:
             self._fields[name][rows] = values
 
     def _classified(
-        self, model: EventModel, kept: np.ndarray, words: np.ndarray
+        self, model: EventModel, kept: np.ndarray, words: np.ndarray, restarts: np.ndarray
     ) -> dict[str, np.ndarray]:
         bins = bins_of(kept, words, model.params)
-        gains = Gains(model.params)(bins)
-        svm, scores = FreeRunningSvm(model.params, model.svm_weights, model.bias), []
-        for row in range(len(kept)):
-            svm(bins[row : row + 1], gains[row : row + 1])
-            scores.append(svm.scores.copy())
+        # The scores start afresh at each expiry.
+        scores = np.concatenate([_scores(model, run) for run in np.split(bins, restarts)])
         return {
             "patch": self._patches(kept),
             "bins": bins,
-            "gains": gains,
-            "scores": np.array(scores),
+            "gains": Gains(model.params)(bins),
+            "scores": scores,
+            "margin": margins(scores, model.params),
         }
 
     def _patches(self, kept: np.ndarray) -> np.ndarray:
@@ -132,9 +132,16 @@ class Trace:
             rows = np.arange(starts[starts <= end][-1], end + 1)
             rows = rows[fields["landmark"][rows]]
             sums = moments(fields["x"][rows], fields["y"][rows], self._params)
-            words.append(_pack(layout, sums[: len(layout.members)]))
-            masks.append(_mask(layout, set(layout.members) if sums.mass else {"mass", "total"}))
+            values = (*sums, fields["margin"][end])
+            words.append(_pack(layout, values[: len(layout.members)]))
+            masks.append(_mask(layout, set(layout.members) if sums.mass else {"mass"}))
         return words, masks, ends.tolist()
+
+
+def _scores(model: EventModel, bins: np.ndarray) -> np.ndarray:
+    """After each event, from reset."""
+    svm = FreeRunningSvm(model.params, model.svm_weights, model.bias)
+    return svm(bins, Gains(model.params)(bins), np.arange(len(bins)))[-1]
 
 
 def _pack(shape: Any, value: Any) -> int:

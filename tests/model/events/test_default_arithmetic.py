@@ -43,6 +43,8 @@ DEFAULT = EventParams(
     radius=2,
     floor_shift=3,
     min_mass=12,
+    min_margin=120,
+    even_margin=200,
 )
 
 
@@ -54,6 +56,7 @@ class AsWritten:
     def __init__(self, model):
         self.model, self.params = model, model.params
         self.answers, self.reports, self.histogram, self.fullest = [], [], Counter(), 0
+        self.refused = 0
         self.restart()
 
     def restart(self):
@@ -64,7 +67,7 @@ class AsWritten:
     def row(self, t_us, x, y, p):
         params = self.params
         if self.start_us is not None and 0 < params.expiry_us < abs(t_us - self.start_us):
-            self.reports.append((t_us, 0, False, True, *[0] * 7))
+            self.reports.append((t_us, 0, False, True, *[0] * 8))
             self.restart()
         left, top, width, height = params.view
         if p == TICK or not (left <= x < left + width and top <= y < top + height):
@@ -81,7 +84,7 @@ class AsWritten:
         self.filled += 1
         if self.filled == params.detect_window:
             place = None if label == params.background else self.place()
-            self.reports.append((t_us, label, bool(place), False, *(place or [0] * 7)))
+            self.reports.append((t_us, label, bool(place), False, *(place or [0] * 7), 0))
             self.start_us, self.filled, self.heat = t_us, 0, Counter()
 
     def words(self, column, row, p):
@@ -131,7 +134,11 @@ class AsWritten:
         near = [cell for cell in grid if np.abs(np.subtract(cell, peak)).max() <= params.radius]
         chosen = [cell for cell in near if heat[cell] > floor]
         mass = sum(heat[cell] for cell in chosen)
-        if mass < params.min_mass:
+        dropped_bits = max(params.score_bits - 20, 0)
+        second, best = sorted(score >> dropped_bits for score in self.scores)[-2:]
+        margin = best - second
+        self.refused += mass >= params.min_mass and margin < params.min_margin
+        if mass < params.min_mass or margin < params.min_margin:
             return None
         point, corner, size, side = [], [], [], params.heat_cell
         for axis in range(2):
@@ -143,7 +150,7 @@ class AsWritten:
             first, last = (pick(cell[axis] for cell in chosen) for pick in (min, max))
             corner.append(origin + first * side * scale)
             size.append(min((last + 1) * side * scale, extent) - first * side * scale)
-        return 256 * mass // (heat.total() + params.min_mass), *point, *corner, *size
+        return 256 * margin // (margin + params.even_margin), *point, *corner, *size
 
 
 def crowded(count):
@@ -161,13 +168,14 @@ def written(model, events):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_it_is_the_written_arithmetic_with_full_bins(seed):
-    model = random_model(DEFAULT, seed)
+    model = random_model(replace(DEFAULT, min_margin=(120, 60, 0)[seed]), seed)
     model.hot_pixels[6:11, 10:15] = False
     events = np.concatenate([busy_stream(DEFAULT, 8000, seed), crowded(7000)])
     engine, slow = ExactEngine(model), written(model, events)
     answers = engine(events)
     assert np.column_stack([answers.words, answers.labels]).tolist() == [*map(list, slow.answers)]
     assert answers.reports.tolist() == slow.reports and engine.scores.tolist() == slow.scores
+    assert bool(slow.refused) == bool(model.params.min_margin)
     assert (
         slow.fullest > 512 and answers.reports["found"].any() and answers.reports["expired"].any()
     )

@@ -159,7 +159,7 @@ def test_the_box_ignores_a_far_cluster_and_thin_clutter():
     params = replace(EXTENDED, heat_cell=4, radius=2, min_mass=10, detect_window=400)
     y, x = np.mgrid[8:16, 12:24].reshape(2, -1)
     x, y = np.append(x, [42] * 30 + [7, 25]), np.append(y, [30] * 30 + [6, 17])
-    assert locate(x, y, params) == Place(18, 12, 256 * 96 // (128 + 10), (12, 8, 24, 16))
+    assert locate(x, y, params) == Place(18, 12, (12, 8, 24, 16))
     assert locate(x, y, replace(params, min_mass=97)) is None
 
 

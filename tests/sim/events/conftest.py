@@ -42,6 +42,8 @@ SHAPES = {
         radius=2,
         floor_shift=3,
         min_mass=36,
+        min_margin=800,
+        even_margin=1500,
     ),
 }
 

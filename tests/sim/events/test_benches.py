@@ -23,6 +23,7 @@ from tectum_gateware.events.histogram import Gains, SpatialCells
 from tectum_gateware.events.hot_pixel_mask import HotPixelMask
 from tectum_gateware.events.kd_tree import KdTrees
 from tectum_gateware.events.landmarks import Landmarks
+from tectum_gateware.events.margin import Margin
 from tectum_gateware.events.mean import Mean
 from tectum_gateware.events.svm import FreeRunningSvm
 from tectum_gateware.events.windows import Windows
@@ -63,6 +64,9 @@ def case(block, shape, slow=True, **changes):
         case(FreeRunningSvm, "extended", depth=8, words=200, trees=1, votes=1, class_window=1100),
         case(ArgMax, "paper", classes=10),
         case(ArgMax, "paper", slow=False, classes=23, weight_bits=2),
+        case(Margin, "extended", classes=2),
+        case(Margin, "extended", classes=5, square_root=False),
+        case(Margin, "extended", classes=23, weight_bits=16),
         case(Landmarks, "paper"),
         case(Landmarks, "extended"),
         case(Windows, "extended", slow=False),
@@ -145,6 +149,8 @@ def random_shape(seed):
         heat_cell=pick([4, 8, 32]),
         votes=random.randint(1, trees),
         expiry_us=pick([0, 2_000_000]),
+        min_margin=pick([0, 300]),
+        even_margin=pick([1, 500]),
     )
     return replace(params, detect_window=max(params.min_detect_window, pick([128, 256, 257])))
 

@@ -3,7 +3,7 @@
 No address depends on the number of classes or words, so a model loads into larger hardware.
 """
 
-from tectum.events.params import EventParams
+from tectum.events.params import MARGIN_BITS, EventParams
 from tectum.hardware.layout import Layout
 from tectum.hardware.rom import Region
 from tectum.integers import divide_up
@@ -21,6 +21,8 @@ SETTINGS = Layout(
     radius=8,
     floor_shift=4,
     min_mass=16,
+    min_margin=MARGIN_BITS,
+    even_margin=MARGIN_BITS,
 )
 SETTINGS_REGION = Region(0, 1, SETTINGS.width)
 

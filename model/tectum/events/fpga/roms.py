@@ -1,6 +1,7 @@
 """An event model's ROM files, and where their contents go in the engine."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from tectum.events.fpga.layouts import (
 )
 from tectum.events.fpga.memory_map import BITMAP_ROW, SETTINGS
 from tectum.events.fpga.patterns import busy_stream
+from tectum.events.fpga.spare import built_params
 from tectum.events.model import EventModel
 from tectum.events.params import EventParams
 from tectum.events.stages.kd_tree import NODE, to_levels
@@ -38,7 +40,7 @@ def write_roms(model_file: ModelFile, folder: Path, board: Board) -> dict[str, A
         write_rom(folder / name, words, widths[name])
     return {
         "shape": params.shape(),
-        "capacity": params.capacity(),
+        "capacity": built_params(model_file).capacity(),
         "params": params.to_json(),
         "layouts": {
             "input": INPUT.describe(),
@@ -52,12 +54,13 @@ def write_roms(model_file: ModelFile, folder: Path, board: Board) -> dict[str, A
 
 
 def hardware_params(manifest: Mapping[str, Any]) -> EventParams:
-    return EventParams.from_json(manifest["params"])
+    return EventParams.from_json({**manifest["params"], **manifest["capacity"]})
 
 
 def load_writes(folder: Path, manifest: Mapping[str, Any], params: EventParams) -> np.ndarray:
     """The (address, word) writes that put the ROM files into an engine."""
     roms = read_roms(folder, manifest)
+    params = replace(params, classes=manifest["params"]["classes"])  # without the spare ones
     return np.concatenate(
         [*front_writes(params, roms), *_writes(params, roms, manifest["tree_nodes"])]
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from tectum.events.data.boxes import EventBoxes, write_boxes
 from tectum.events.simulator.camera import FOCAL_PX, Camera, Pose
-from tectum.events.simulator.scene import CLASSES, Scene
+from tectum.events.simulator.scene import CLASSES, LABELS, Scene
 from tectum.events.stream import join_events
 from tectum.files.output_folder import OutputFolder
 from tectum.progress import track
@@ -33,7 +33,7 @@ class Flight(NamedTuple):
 def fly(label: str, seed: int, seconds: float, heights_m: tuple[float, float] = HIGH_M) -> Flight:
     """Fly over `Scene(label, seed)` in circles, climbing, sinking and turning."""
     scene = Scene(label, seed)
-    random = np.random.default_rng([seed, CLASSES.index(label), 1])
+    random = np.random.default_rng([seed, LABELS.index(label), 1])
     t_us = np.arange(0, round(seconds * 1e6) + 1, _BOX_EVERY_US)
 
     def phase(slowest: float, fastest: float) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""What the simulated camera sees: the paper's three objects, drawn from above, and the ground."""
+"""What the simulated camera sees: the paper's three objects, a stranger, and the ground."""
 
 from collections.abc import Callable
 
@@ -45,6 +45,18 @@ def _drone(sprite: np.ndarray) -> None:
     _rectangle(sprite, (-8, -12, 8, 12), _LIGHT)
 
 
+def _bicycle(sprite: np.ndarray) -> None:
+    """Lying on its side."""
+    back, front, crank, saddle, bar = (
+        (_CENTRE + x, _CENTRE + y)
+        for x, y in [(-32, 10), (32, 10), (-4, 10), (-14, -22), (22, -22)]
+    )
+    for hub in back, front:
+        cv2.circle(sprite, hub, 21, _DARK, 3)
+    frame = np.array([crank, back, saddle, crank, bar, saddle, bar, front], np.int32)
+    cv2.polylines(sprite, [frame], False, _LIGHT, 3)
+
+
 def _rectangle(sprite: np.ndarray, corners: tuple[int, int, int, int], shade: float) -> None:
     left, top, right, bottom = (_CENTRE + corner for corner in corners)
     cv2.rectangle(sprite, (left, top), (right, bottom), shade, cv2.FILLED)
@@ -55,8 +67,11 @@ _PAINTERS: dict[str, Callable[[np.ndarray], None]] = {
     "drone": _drone,
     "ground_robot": _ground_robot,
     "landing_pad": _landing_pad,
+    "bicycle": _bicycle,
 }
-CLASSES = tuple(_PAINTERS)
+LABELS = tuple(_PAINTERS)
+# No data set holds the last one, so that it is new to every model.
+CLASSES, STRANGER = LABELS[:-1], LABELS[-1]
 
 
 class Scene:
@@ -67,9 +82,9 @@ class Scene:
     """
 
     def __init__(self, label: str, seed: int) -> None:
-        if label not in CLASSES:
-            raise TectumError(f"The simulator has no {label!r}. Choose from {', '.join(CLASSES)}.")
-        random = np.random.default_rng([CLASSES.index(label), seed])
+        if label not in LABELS:
+            raise TectumError(f"The simulator has no {label!r}. Choose from {', '.join(LABELS)}.")
+        random = np.random.default_rng([LABELS.index(label), seed])
         self.label = label
         self.ground = _blurred(_ground(random))
 

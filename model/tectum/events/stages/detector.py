@@ -1,5 +1,7 @@
 """Landmarks, and the report that each detection window makes of them."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numba import njit
 
@@ -32,17 +34,23 @@ class Detector:
         kept: np.ndarray,
         labels: np.ndarray,
         is_landmark: np.ndarray,
+        margins: Iterable[int] = (),
     ) -> np.ndarray:
-        """A report for each ending. `t_us` is by input row, and the last three by kept event."""
-        params, start = self._params, 0
+        """A report for each ending. `t_us` is by input row, and the next three by kept event.
+
+        The `box` detector needs `margins`, one for each ending that has not expired.
+        """
+        params, start, margins = self._params, 0, iter(margins)
         reports = np.zeros(len(endings.rows), REPORT)
         reports["t_us"], reports["expired"] = t_us[endings.rows], endings.expired
         for report, end in zip(reports, endings.kept, strict=True):
             if not report["expired"]:
                 self._collect(kept[start:end], is_landmark[start:end])
                 report["label"] = labels[end - 1]
-                if report["label"] != params.background:
-                    _fill(report, locate(self._x, self._y, params), params)
+                margin = next(margins) if params.detector == "box" else None
+                is_known = margin is None or margin >= params.min_margin
+                if is_known and report["label"] != params.background:
+                    _fill(report, locate(self._x, self._y, params), margin or 0, params)
             self._x = self._y = self._x[:0]
             start = end
         self._collect(kept[start:], is_landmark[start:])
@@ -54,12 +62,12 @@ class Detector:
         self._y = np.concatenate([self._y, kept["y"][chosen]])
 
 
-def _fill(report: np.void, place: Place | None, params: EventParams) -> None:
+def _fill(report: np.void, place: Place | None, margin: int, params: EventParams) -> None:
     """Write a place into a report, in the sensor's pixels."""
     if place is None:
         return
     scale, (left, top, width, height) = params.downscale, params.view
-    report["found"], report["confidence"] = True, place.confidence
+    report["found"], report["confidence"] = True, 256 * margin // (margin + params.even_margin)
     report["x"] = left + min(place.x * scale + scale // 2, width - 1)
     report["y"] = top + min(place.y * scale + scale // 2, height - 1)
     if place.box:

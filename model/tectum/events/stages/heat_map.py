@@ -12,13 +12,12 @@ from tectum.integers import index_bits
 class Moments(NamedTuple):
     """The heat map's chosen cells: their weight, and their coordinates' weighted sums.
 
-    The box detector adds the count of all landmarks, and the outermost chosen cells.
+    The box detector adds the outermost chosen cells.
     """
 
     mass: int = 0
     sum_x: int = 0
     sum_y: int = 0
-    total: int = 0
     first_x: int = 0
     first_y: int = 0
     last_x: int = 0
@@ -30,7 +29,6 @@ class Place(NamedTuple):
 
     x: int
     y: int
-    confidence: int = 0
     box: tuple[int, int, int, int] | None = None  # left, top, right, bottom
 
 
@@ -45,7 +43,6 @@ def locate(x: np.ndarray, y: np.ndarray, params: EventParams) -> Place | None:
     return Place(
         min(sums.sum_x * cell // sums.mass + cell // 2, width - 1),
         min(sums.sum_y * cell // sums.mass + cell // 2, height - 1),
-        256 * sums.mass // (sums.total + params.min_mass),
         (
             sums.first_x * cell,
             sums.first_y * cell,
@@ -95,4 +92,4 @@ def _round_peak(
                 mass, sum_x, sum_y = mass + count, sum_x + count * column, sum_y + count * row
                 first_x, first_y = min(first_x, column), min(first_y, row)
                 last_x, last_y = max(last_x, column), max(last_y, row)
-    return mass, sum_x, sum_y, len(x), first_x, first_y, last_x, last_y
+    return mass, sum_x, sum_y, first_x, first_y, last_x, last_y

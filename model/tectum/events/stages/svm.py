@@ -21,16 +21,27 @@ class FreeRunningSvm:
         self._gains = np.zeros((params.class_window, params.trees), np.uint8)
 
     def __call__(
-        self, bins: np.ndarray, gains: np.ndarray, *, check: bool = False
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The class that leads after each event and, only with `check`, the fold of its scores."""
+        self, bins: np.ndarray, gains: np.ndarray, stops: np.ndarray, *, check: bool = False
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The class that leads after each event and, only with `check`, the fold of its scores.
+
+        Then all scores after each of the events whose rising indices are `stops`.
+        """
         events = len(bins)
         bins, gains = np.concatenate([self._bins, bins]), np.concatenate([self._gains, gains])
         self._bins, self._gains = bins[events:].copy(), gains[events:].copy()
         labels = np.empty(events, np.uint8)
         mixed = np.empty(events if check else 0, np.int64)
-        _run(bins, gains, self._weights, self.scores, labels, mixed)
-        return labels, _fold(mixed, self._params.term_bits) if check else labels[:0]
+        at_stops = np.empty((len(stops), len(self.scores)), np.int64)
+        stops = np.append(stops, events).astype(np.uint64)
+        _run(bins, gains, self._weights, self.scores, labels, mixed, stops, at_stops)
+        return labels, _fold(mixed, self._params.term_bits) if check else labels[:0], at_stops
+
+
+def margins(scores: np.ndarray, params: EventParams) -> np.ndarray:
+    """How far the best class leads the second, in each row of `scores`."""
+    ranked = np.sort(scores >> params.margin_shift)
+    return ranked[..., -1] - ranked[..., -2]
 
 
 def _fold(mixed: np.ndarray, bits: int) -> np.ndarray:
@@ -48,10 +59,12 @@ def _run(
     scores: np.ndarray,
     labels: np.ndarray,
     mixed: np.ndarray,
+    stops: np.ndarray,
+    at_stops: np.ndarray,
 ) -> None:
     window = uint64(len(bins) - len(labels))
     trees, classes = uint64(weights.shape[0]), uint64(weights.shape[2])
-    few = classes <= _FEW_CLASSES
+    few, stopped, stop = classes <= _FEW_CLASSES, 0, stops[0]
     for i in range(uint64(len(labels))):
         best, label = np.int64(-(2**63)), uint64(0)
         for tree in range(trees):
@@ -70,6 +83,11 @@ def _run(
             for k in range(classes):
                 label = min(label, k if scores[k] == best else classes)
         labels[i] = label
+        if i == stop:
+            for k in range(classes):
+                at_stops[stopped, k] = scores[k]
+            stopped += 1
+            stop = stops[stopped]
         if len(mixed):
             mixed[i] = 0
             for k in range(classes):

@@ -13,12 +13,14 @@ from tectum.events.training.histograms import FrontEnd, Histograms, describe_cli
 from tectum.events.training.hot_pixels import field_mask
 from tectum.events.training.linear_svm import Validation
 from tectum.events.training.patches import NothingKept, draw_patches
-from tectum.events.training.variations import distinct_copies
+from tectum.events.training.variations import VIEWS, distinct_copies, with_copies
+from tectum.integers import divide_up
 
 _PATCHES = 120_000
 _LABELLED_PATCHES = 300_000
 _TRIAL_EVENTS = 30_000_000
 _MOST_TRIAL_COPIES = 3
+_VIEWED_CLIPS = 150
 _HARD_SHARE = 0.25
 _FEWEST_HARD = 20
 # An SVM this soft does not learn its clips by heart, so its margins tell which are hard.
@@ -44,6 +46,10 @@ class Recipe(NamedTuple):
         """The variations that need copies of the clips. Tied weights see to the other."""
         return tuple(name for name in self.variations if name != "invert")
 
+    @property
+    def views(self) -> tuple[str, ...]:
+        return tuple(name for name in self.variations if name in VIEWS)
+
 
 @dataclass(frozen=True)
 class Bench:
@@ -54,15 +60,20 @@ class Bench:
     seed: int
 
     @property
+    def supervised(self) -> bool:
+        """Whether every tree learns from labels."""
+        return self.corpus.boxed or self.corpus.continuous
+
+    @property
     def validated_folds(self) -> list[int]:
-        """With boxes every tree learns from labels, and growing them for each fold is too slow."""
+        """Growing `supervised` trees for each fold is too slow."""
         folds = self.corpus.folds
-        return [] if len(folds) < 2 else folds[-1:] if self.corpus.boxed else folds
+        return [] if len(folds) < 2 else folds[-1:] if self.supervised else folds
 
     def grow(self, recipe: Recipe, without_fold: int | None = None) -> tuple[Trees, FrontEnd]:
         clips = [clip for clip in self.corpus if clip.fold != without_fold]
         count = 1 if recipe.boosted else recipe.params.trees
-        trees = self._trees(recipe, clips, count, self.corpus.boxed, self.seed)
+        trees = self._trees(recipe, clips, count, self.supervised, self.seed)
         while len(trees) < recipe.params.trees:
             hard = self._hard(recipe, trees, without_fold)
             trees += self._trees(recipe, hard, 1, True, self.seed + len(trees))
@@ -70,22 +81,39 @@ class Bench:
 
     def trial(self, recipe: Recipe) -> Validation:
         """Trees that learn from labels never see the fold that judges them."""
-        learns, rows, margins = recipe.boosted or self.corpus.boxed, None, []
+        try:
+            return self._in_other_views(recipe) if recipe.views else self._across_folds(recipe)
+        except NothingKept:
+            return Validation(1, 0)
+
+    def _across_folds(self, recipe: Recipe) -> Validation:
+        learns, rows, margins = recipe.boosted or self.supervised, None, []
         for fold in self.validated_folds:
-            try:
-                if learns or rows is None:
-                    rows = self._rows(recipe, fold if learns else None)
-            except NothingKept:
-                return Validation(1, 0)
+            if learns or rows is None:
+                rows = self._rows(
+                    self.corpus, recipe, self.grow(recipe, fold if learns else None)[1]
+                )
             settings = recipe.params.classes, recipe.svm_cost, self.seed, fold, recipe.whiten
             margins.append(linear_svm.held_out_margins(rows, *settings))
         return Validation.of(margins)
 
-    def _rows(self, recipe: Recipe, without_fold: int | None) -> Histograms:
-        _, front = self.grow(recipe, without_fold)
+    def _in_other_views(self, recipe: Recipe) -> Validation:
+        """Windows of one scene are so alike that every design gets them right. Views tell more."""
+        *others, last = self.corpus.folds
+        front = self.grow(recipe, last)[1]
+        rows = self._rows(self.corpus.only(others), recipe, front)
+        weights = linear_svm.fit_svm(
+            rows, recipe.params.classes, recipe.svm_cost, self.seed, whiten=recipe.whiten
+        )
+        # The same views judge every design, whatever else it varies.
+        rows = self._rows(self.corpus.only([last]), recipe._replace(variations=recipe.views), front)
+        margins = linear_svm.margins(rows, weights, np.arange(len(rows.labels)))
+        return Validation(Validation.of([margins]).loss, float(np.mean(margins[rows.original] > 0)))
+
+    def _rows(self, corpus: Corpus, recipe: Recipe, front: FrontEnd) -> Histograms:
         affordable = max(_TRIAL_EVENTS // self.corpus.events - 1, 1)
         copies = min(distinct_copies(recipe.copied), affordable, _MOST_TRIAL_COPIES)
-        return describe_clips(self.corpus, front, front.columns, recipe.copied, copies, self.seed)
+        return describe_clips(corpus, front, front.columns, recipe.copied, copies, self.seed)
 
     def _front(self, recipe: Recipe, trees: Trees) -> FrontEnd:
         params = replace(recipe.params, trees=len(trees), votes=1)
@@ -98,6 +126,10 @@ class Bench:
     ) -> Trees:
         params, boxed = replace(recipe.params, trees=count, votes=1), self.corpus.boxed
         size, mask = _LABELLED_PATCHES if supervised else _PATCHES, field_mask(self.hot, params)
+        if recipe.views:
+            how = recipe.copied, _MOST_TRIAL_COPIES, np.random.default_rng(seed), params.sensor
+            some = clips[:: divide_up(len(clips), _VIEWED_CLIPS)]
+            clips = [copy for clip in some for copy in with_copies(clip, *how)]
         pool = draw_patches(clips, params, mask, patch_tree.SIDE, size, seed, boxed=boxed)
         return patch_tree.grow_trees(pool, params, supervised, seed)
 

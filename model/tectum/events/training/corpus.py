@@ -1,7 +1,7 @@
 """The training data: recordings cut into clips, each of which runs from reset.
 
 Clips lie in folds for validation. A fold is runs of neighbouring recordings or, where a class
-has too few, a stretch of time in each. No clip overlaps one of another fold.
+has only one, a stretch of time in it. No clip overlaps one of another fold.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -161,6 +161,11 @@ class Corpus:
         return sorted({clip.fold for clip in self})
 
     @property
+    def has_recordings_to_spare(self) -> bool:
+        """Whether each class is validated on other recordings than it is trained on."""
+        return all(len({fold for *_, fold in take.spans}) == 1 for take in self.takes)
+
+    @property
     def events(self) -> int:
         """The events of all clips. Those that overlap count again."""
         return sum(take.clip_events for take in self.takes)
@@ -184,6 +189,12 @@ class Corpus:
                     spans.append(span)
             takes.append(take._replace(spans=spans))
         return self._reading(takes)
+
+    def only(self, folds: Sequence[int]) -> "Corpus":
+        """The clips of some folds, in memory."""
+        takes = [t._replace(spans=[s for s in t.spans if s[2] in folds]) for t in self.takes]
+        batches = [[clip for clip in batch if clip.fold in folds] for batch in self.batches]
+        return replace(self, takes=takes, batches=batches)
 
     def held(self, most_events: int = _HELD_EVENTS) -> "Corpus":
         """An even part of this, read into memory."""
@@ -223,11 +234,13 @@ def _plan(takes: Sequence[Take], most_clips: int) -> Iterator[Take]:
     stride = max(samples.SAMPLE_STRIDE, streamed // most_clips)
     for rank, take in enumerate(takes):
         fold = rank * min(_RUNS, len(takes)) // len(takes) % FOLDS
+        if len(takes) == 2 and take.is_stream:  # The last fold is the one that judges streams.
+            fold += 1
         if not take.is_stream:
             yield take._replace(spans=[(0, take.events, fold)])
             continue
         stretches = [(0, take.events, fold)]
-        if len(takes) < FOLDS and take.events >= FOLDS * SAMPLE_EVENTS:
+        if len(takes) == 1 and take.events >= FOLDS * SAMPLE_EVENTS:
             edges = [take.events * edge // FOLDS for edge in range(FOLDS + 1)]
             stretches = list(zip(edges, edges[1:], range(FOLDS), strict=False))
         spans = []

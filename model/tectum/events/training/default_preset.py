@@ -1,6 +1,7 @@
-"""Preset `default`: the most accurate model found that fits the board."""
+"""Preset `default`: the best model found that fits the board, and that can say no."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,20 +17,23 @@ from tectum.events.training.fpga_model import assemble
 from tectum.events.training.histograms import FrontEnd, describe_within_memory
 from tectum.events.training.hot_pixels import find_hot_pixels
 from tectum.events.training.linear_svm import fit_svm
+from tectum.events.training.refusal import least_share, with_margins
 from tectum.events.training.search import Search
 from tectum.events.training.settings import Settings, engine_examples
-from tectum.events.training.variations import ERASE, VARIATIONS
+from tectum.events.training.variations import ERASE, VARIATIONS, VIEWS
 from tectum.progress import say
 
 # Hard clips are few, so boosted trees look through more than the search does.
 _BOOSTING_EVENTS = 64_000_000
+# A stream's clips overlap, and each has several views.
+_STREAM_SEARCH_EVENTS = 5_000_000
 _LEARNING = {"variations": VARIATIONS, "svm_cost": 6.0, "boosted": True}
 SETTINGS = (
     engine_examples(
         *("crop", "downscale", "hot_pixel_mask", "refractory_us", "neighbour_us", "subsample"),
         *("count_window", "count_bits", "polarity", "trees", "depth", "cells", "class_window"),
         *("square_root", "weight_bits", "detect_window", "votes", "expiry_us", "radius"),
-        *("floor_shift", "min_mass", "heat_cell"),
+        *("floor_shift", "min_mass", "heat_cell", "min_margin", "even_margin"),
     )
     | _LEARNING
 )
@@ -38,20 +42,25 @@ SETTINGS = (
 def train_default(
     corpus: Corpus, boards: Sequence[Board], pinned: Settings, seed: int
 ) -> EventModel:
-    known = (*VARIATIONS, ERASE)
+    known = (*VARIATIONS, *VIEWS, ERASE)
     if unknown := set(pinned.get("variations", ())) - set(known):
         raise TectumError(f"{unknown.pop()!r} is no variation. Use {', '.join(known)}.")
     hot = find_hot_pixels(corpus)
-    recipe, notes = _search(Bench(corpus.held(), hot, seed), boards, pinned)
+    searched = corpus.held(_STREAM_SEARCH_EVENTS) if corpus.continuous else corpus.held()
+    recipe, notes = _search(Bench(searched, hot, seed), boards, pinned)
+    del searched
     trees, front, params, landmarks = _grow(corpus, hot, recipe, pinned, seed)
     rows = describe_within_memory(corpus, front, front.columns, recipe.copied, seed)
     weights = fit_svm(
         rows, params.classes, recipe.svm_cost, seed, whiten=recipe.whiten, task="Fitting the SVM"
     )
+    model = assemble(params, corpus.classes, trees, front.fold(weights), landmarks, front.mask, {})
+    share = 0 if "min_margin" in pinned else least_share(rows, recipe, seed)
+    model = with_margins(model, corpus, share, pinned)
+    params = model.params
     picked = {name: getattr(recipe if name in _LEARNING else params, name) for name in SETTINGS}
     notes |= {"hot_pixels": len(hot) if params.hot_pixel_mask else 0, "picked": picked}
-    weights = front.fold(weights)
-    return assemble(params, corpus.classes, trees, weights, landmarks, front.mask, notes)
+    return replace(model, notes=notes)
 
 
 def _search(
@@ -62,6 +71,12 @@ def _search(
     search = Search(bench, boards, pinned)
     recipe = search.run()
     accuracy = search.tried[recipe].accuracy if recipe in search.tried else None
+    if accuracy is not None and not bench.corpus.has_recordings_to_spare:
+        say(
+            "There is no validation accuracy: some class has one recording, whose windows are too "
+            "alike to test each other. Record each class twice or more."
+        )
+        accuracy = None
     return recipe, {"trials": len(search.tried), "validation_accuracy": accuracy}
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tectum.events.params import MAX_EXPIRY_US, MAX_WINDOW, MIN_WINDOW, EventParams
-from tectum.events.stages.heat_map import locate
+from tectum.events.stages.heat_map import locate, moments
 from tectum.events.training import landmarks
 from tectum.events.training.corpus import FOLDS, Corpus, EventClip
 from tectum.events.training.histograms import FrontEnd
@@ -104,7 +104,7 @@ def _batch_matches(
     params, random = front.params, np.random.default_rng(seed)
     seen: list[list[landmarks.Seen]] = [[] for _ in range(FOLDS)]
     for clip in clips:
-        for copy in with_copies(clip, variations, min(len(variations), 1), random):
+        for copy in with_copies(clip, variations, min(len(variations), 1), random, params.sensor):
             fates, _, marks = _marks(front, copy.events)
             seen[clip.fold].append(landmarks.Seen.of(fates, marks, clip.label, copy.inside))
     size = params.trees, params.classes, params.words * params.planes
@@ -163,9 +163,7 @@ def _landmarks_in(
 
 
 def _mass(window: _Window, marked: np.ndarray, params: EventParams) -> float:
-    x, y = _landmarks_in(window, marked, params)
-    place = locate(x, y, params)
-    return place.confidence * len(x) / 256 if place else 0
+    return moments(*_landmarks_in(window, marked, params), params).mass
 
 
 def _merit(windows: Sequence[_Window], marked: np.ndarray, params: EventParams) -> float:

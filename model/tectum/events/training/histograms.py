@@ -15,6 +15,7 @@ from tectum.events.params import EventParams
 from tectum.events.stages.count_matrix import CountMatrix, Forest
 from tectum.events.stages.filters import Filters
 from tectum.events.stages.histogram import Gains, bins_of
+from tectum.events.stream import Sensor
 from tectum.events.training.corpus import Corpus, EventClip
 from tectum.events.training.variations import distinct_copies, with_copies
 from tectum.parallel import spread
@@ -39,6 +40,12 @@ class Histograms(NamedTuple):
     labels: np.ndarray
     folds: np.ndarray
     original: np.ndarray
+
+    def take(self, chosen: np.ndarray) -> "Histograms":
+        parts = [self.entries[self.starts[row] : self.starts[row + 1]] for row in chosen]
+        starts = np.cumsum([0, *map(len, parts)])
+        about = (each[chosen] for each in (self.labels, self.folds, self.original))
+        return Histograms(self.columns, starts, np.concatenate(parts), *about)
 
 
 @dataclass(frozen=True)
@@ -107,7 +114,7 @@ def describe_clips(
 ) -> Histograms:
     """A row for each clip and its varied copies. A `task` is shown, and may go to a cluster."""
     jobs = [
-        (batch, describe, variations, copies, corpus.background, (seed, index))
+        (batch, describe, variations, copies, corpus.sensor, corpus.background, (seed, index))
         for index, batch in enumerate(corpus.batches)
     ]
     # Pages that are never written cost nothing, and filling these saves a copy of everything.
@@ -139,6 +146,7 @@ def _describe(
     describe: Describe,
     variations: Sequence[str],
     copies: int,
+    sensor: Sensor,
     background: int | None,
     seed: tuple[int, int],
 ) -> list[tuple[np.ndarray, int, int, bool]]:
@@ -146,7 +154,7 @@ def _describe(
     return [
         (describe(copy.events), copy.label, clip.fold, copy is clip)
         for clip in clips
-        for copy in with_copies(clip, variations, copies, random, background)
+        for copy in with_copies(clip, variations, copies, random, sensor, background)
     ]
 
 

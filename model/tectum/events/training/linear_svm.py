@@ -91,13 +91,18 @@ def fit_svm(
     return np.column_stack(weights if classes > 2 else [-weights[0], weights[0]])
 
 
-def margins(rows: Histograms, weights: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """How far the true class of each `chosen` row leads the best other one."""
+def scores(rows: Histograms, weights: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """By `chosen` row, at unit length, and class."""
     scales = _unit_scales(rows.starts, rows.entries, np.ones(rows.columns, np.float32))
     by_class = [_scores(rows.starts, rows.entries, chosen, column) for column in weights.T.copy()]
-    scores = np.column_stack(by_class) * scales[chosen, None]
-    is_true = np.arange(len(by_class)) == rows.labels[chosen, None]
-    return scores[is_true] - np.where(is_true, -np.inf, scores).max(axis=1)
+    return np.column_stack(by_class) * scales[chosen, None]
+
+
+def margins(rows: Histograms, weights: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """How far the true class of each `chosen` row leads the best other one."""
+    scored = scores(rows, weights, chosen)
+    is_true = np.arange(weights.shape[1]) == rows.labels[chosen, None]
+    return scored[is_true] - np.where(is_true, -np.inf, scored).max(axis=1)
 
 
 def held_out_margins(

@@ -79,13 +79,9 @@ def _best_variations(held: Corpus, front: FrontEnd, cost: float, seed: int) -> t
 def _params(corpus: Corpus, boards: Sequence[Board], pinned: Settings) -> EventParams:
     """The paper's, downscaled if the sensor is too large for the board."""
     depth = min(max(pinned.get("words", SETTINGS["words"]) - 1, 1).bit_length(), 11)
+    settings = {"depth": depth, "count_bits": _COUNT_BITS} | engine_part(pinned)
     paper = EventParams(
-        corpus.sensor,
-        len(corpus.classes),
-        depth=depth,
-        count_bits=_COUNT_BITS,
-        background=corpus.background,
-        **engine_part(pinned),
+        corpus.sensor, len(corpus.classes), background=corpus.background, **settings
     )
     for downscale in [paper.downscale] if "downscale" in pinned else (1, 2, 4, 8, 16):
         params = replace(paper, downscale=downscale)

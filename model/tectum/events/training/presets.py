@@ -12,6 +12,7 @@ from tectum.errors import TectumError
 from tectum.events.data.boxes import EventBoxes
 from tectum.events.data.in_memory import ClassLabels, Data, dataset_of
 from tectum.events.evaluation import evaluate
+from tectum.events.fpga.like import on_the_projects_sensor, preset_like, settings_like
 from tectum.events.model import EventModel
 from tectum.events.scene.model import SceneModel
 from tectum.events.software import SoftwareModel
@@ -21,6 +22,7 @@ from tectum.events.training.corpus import Corpus
 from tectum.events.training.scene import preset as scene_preset
 from tectum.events.training.settings import Settings, check_settings
 from tectum.parallel import workers
+from tectum_firmware.manifest import read_manifest
 
 _Preset = Callable[
     [Corpus, Sequence[Board], Settings, int], EventModel | SceneModel | SoftwareModel
@@ -47,6 +49,7 @@ def train(
     boxes: Sequence[EventBoxes | None] | None = None,
     holdout: float | None = None,
     board: str = DEFAULT_BOARD,
+    like: str | Path | None = None,
     seed: int = 0,
     settings: Settings | None = None,
     jobs: int | None = None,
@@ -58,12 +61,15 @@ def train(
     A folder needs no labels, so the preset may stand in their place. `classes` names labels that
     are numbers, and `boxes` has each recording's. `reading` is `sensor`, `columns`, `time_unit` and
     `rename`. `parameters["notes"]` says what training picked, and `settings` pins any of that. A
-    seed gives the same model on any workers.
+    seed gives the same model on any workers. `like` is a built project's folder, which then takes
+    the place of `preset` and `board`: the model will load into its bitstream.
     """
     if isinstance(labels, str):
         preset, labels = labels, None
     if preset not in PRESETS:
         raise TectumError(f"There is no preset {preset!r}. Choose one of {', '.join(PRESETS)}.")
+    manifest = None if like is None else read_manifest(like, TectumError)
+    preset = preset_like(manifest, preset) if manifest else preset
     if not 0 <= seed < _SEEDS:
         raise TectumError(f"--seed is {seed}, and must be from 0 to {_SEEDS - 1}.")
     boards = list(BOARDS.values()) if board == EVERY_BOARD else [find_board(board)]
@@ -74,6 +80,12 @@ def train(
     dataset = dataset_of(data, labels, "train", classes, **reading)
     if boxes is not None:
         dataset.boxes = [own for own, _ in zip(boxes, dataset.recordings, strict=True)]
+    if manifest:
+        dataset = on_the_projects_sensor(dataset, manifest)
+        pinned = settings_like(manifest, pinned, len(dataset.classes))
+        # PCA-RECT's hardware is pinned whole, and was seen to fit when it was built.
+        built_for = manifest.get("board_file", manifest["board"])
+        boards = [find_board(built_for)] if preset == "scene" else []
     with workers(jobs, cluster):
         corpus = Corpus.of_dataset(dataset, holdout, needs_two_classes=preset != "scene")
         model = train_preset(corpus, boards, pinned, seed)

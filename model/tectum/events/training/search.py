@@ -6,15 +6,16 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from tectum.boards import Board
+from tectum.boards import DEFAULT_BOARD, Board, find_board
 from tectum.errors import TectumError
+from tectum.events.fpga.cost import cost
 from tectum.events.fpga.fit import is_roomy, shortfall
 from tectum.events.params import MAX_TREES, MAX_WINDOW, EventParams
 from tectum.events.training.bench import Bench, Recipe
 from tectum.events.training.detector import LONGEST_WINDOW, heat_cell_for
 from tectum.events.training.linear_svm import Validation
 from tectum.events.training.settings import Settings, engine_part
-from tectum.events.training.variations import ERASE, VARIATIONS
+from tectum.events.training.variations import ERASE, VARIATIONS, VIEWS
 from tectum.parallel import spread
 
 _SHALLOWEST = 6
@@ -23,13 +24,16 @@ _WIDEST_FIELD = 352
 # A change must lower the loss by this much, as a share and outright, for less is noise.
 _GAIN_SHARE, _GAIN = 0.03, 0.0003
 _HARM_SHARE = 0.015
+# For streams, what a LUT of a Zynq must save in loss: a point for 3,000.
+_LOSS_A_LUT = 0.01 / 3000
 
 
 class Search:
     """Starts from what suits most data, and changes a few settings in each of four stages.
 
     Every alternative of a stage is tried alone, then the winners together. Until the last stage
-    there is one tree, which is quick.
+    there is one tree, which is quick. Short clips then get as many as fit. Streams are judged on
+    other views of the last fold, and get only the logic that pays there.
     """
 
     def __init__(self, bench: Bench, boards: Sequence[Board], pinned: Settings) -> None:
@@ -45,7 +49,7 @@ class Search:
             ("trees", self._forest),
         )
         for name, axes in stages:
-            if name == "trees":
+            if name == "trees" and not self._bench.corpus.continuous:
                 forests = (wish | {"trees": trees} for trees in range(MAX_TREES, 0, -1))
                 wish = next(filter(self._recipe, forests))
             if self._bench.validated_folds:
@@ -70,10 +74,12 @@ class Search:
             "cells": (1, 1) if corpus.continuous else (4, 4),
             "class_window": 10_000,
             "weight_bits": 4 if len(corpus.classes) == 2 else 6,
-            "variations": (),
+            "variations": VIEWS if corpus.continuous else (),
             "boosted": False,
             "svm_cost": 6.0,
         }
+        if corpus.continuous:
+            wish["count_bits"] = 3
         for saving in ({}, {"cells": (1, 1)}, {"square_root": False}, {"polarity": False}):
             wish |= saving
             for scale in (1, 2, 4):
@@ -82,10 +88,14 @@ class Search:
         return self._refuse(wish)
 
     def _front_end(self, wish: Settings) -> Iterator[list[Settings]]:
-        times_us = ((1000, 0), (1000, 5000), (1000, 30_000))
+        times_us = [(1000, 0), (1000, 5000), (1000, 30_000)]
+        # A view may fire an event twice. The refractory filter alone would win by undoing that.
+        times_us = times_us[self._bench.corpus.continuous :]
         yield [{"refractory_us": own, "neighbour_us": near} for own, near in times_us]
         yield [{"subsample": subsample} for subsample in (1, 2, 4)]
         yield [{"polarity": False}]
+        if self._bench.corpus.continuous:
+            yield [{"count_bits": bits} for bits in (2, 4)]
 
     def _histogram(self, wish: Settings) -> Iterator[list[Settings]]:
         corpus = self._bench.corpus
@@ -94,7 +104,9 @@ class Search:
         # A stream's answer must follow the scene, so its window does not grow.
         longer = [] if corpus.continuous else [n for n in (30_000, MAX_WINDOW) if n < 3 * usual]
         yield [{"class_window": n} for n in (*longer, 4_000) if min(n, 10_000) < usual]
-        yield [{"cells": (side, side)} for side in _CELLS]
+        # On one recording a class, cells would only learn where its object happened to be.
+        if corpus.has_recordings_to_spare:
+            yield [{"cells": (side, side)} for side in _CELLS]
         yield [{"square_root": False}]
 
     def _variations(self, wish: Settings) -> Iterator[list[Settings]]:
@@ -102,10 +114,16 @@ class Search:
         names = (
             (*VARIATIONS, ERASE) if corpus.boxed and corpus.background is not None else VARIATIONS
         )
+        if corpus.continuous:  # Views shift and stretch already.
+            names = tuple(name for name in names if name != "jitter")
         for chosen in *zip(names), names:
-            yield [{"variations": chosen}]
+            yield [{"variations": (*wish["variations"], *chosen)}]
 
     def _forest(self, wish: Settings) -> Iterator[list[Settings]]:
+        if self._bench.corpus.continuous:
+            yield [{"trees": 2}, {"trees": MAX_TREES}, {"depth": 11}, {"depth": 8}]
+            yield [{"svm_cost": wish["svm_cost"] / 6}]
+            return
         # Fewer cells, or a shorter window, leave room for deeper trees.
         shorter = min(wish["class_window"], 10_000)
         coarser = [{"cells": (side, side)} for side in _CELLS if side < wish["cells"][0]][-2:]
@@ -141,7 +159,10 @@ class Search:
 
     def _loss(self, wish: Settings) -> float:
         recipe = self._recipe(wish)
-        return self.tried[recipe].loss if recipe else np.inf
+        if recipe is None:
+            return np.inf
+        luts = cost(recipe.params, find_board(DEFAULT_BOARD).family).resources.luts
+        return self.tried[recipe].loss + _LOSS_A_LUT * luts * self._bench.corpus.continuous
 
     def _recipe(self, wish: Settings) -> Recipe | None:
         """The nearest design that fits, if any: downscaled rather than subsampled, or shallower."""

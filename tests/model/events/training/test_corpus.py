@@ -27,6 +27,14 @@ def test_clips_of_a_stream_never_cross_into_another_fold_or_the_holdout():
         assert not any(one & other for one, other in combinations(seen, 2))
 
 
+def test_a_class_with_two_recordings_is_validated_across_them():
+    twice = Corpus.of("ab", SENSOR, [numbered(50_000, i // 2) for i in range(4)])
+    assert [{span[2] for span in take.spans} for take in twice.takes] == [{1}, {2}] * 2
+    assert twice.has_recordings_to_spare
+    once = Corpus.of("ab", SENSOR, [numbered(50_000, i // 2) for i in range(3)])
+    assert not once.has_recordings_to_spare
+
+
 def test_short_recordings_are_whole_samples_in_folds_of_neighbours():
     corpus = Corpus.of("ab", SENSOR, [numbered(500 + i, i // 18) for i in range(36)])
     assert [len(clip.events) for clip in corpus] == list(range(500, 536))
@@ -48,7 +56,7 @@ def test_copies_take_every_combination_and_keep_what_is_boxed(lines):
     (events, *_), _, _ = lines([0])
     clip = next(iter(Corpus.of("ab", SENSOR, [Take(recording_of(events), 0), numbered(5, 1)])))
     clip = clip._replace(inside=events["y"] < 16)
-    _, *copies = with_copies(clip, ("mirror", "reverse"), 3, np.random.default_rng(0))
+    _, *copies = with_copies(clip, ("mirror", "reverse"), 3, np.random.default_rng(0), SENSOR)
     x, p = events["x"], events["p"]
     expected = [(31 - x, p), (x[::-1], 1 - p[::-1]), (31 - x[::-1], 1 - p[::-1])]
     made = {(copy.events["x"].tobytes(), copy.events["p"].tobytes()) for copy in copies}

@@ -11,6 +11,7 @@ from tectum.events.stages.histogram import bins_of, last_histogram
 from tectum.events.stream import Sensor, make_events
 from tectum.events.training import train, train_arrays
 from tectum.events.training.histograms import MAX_VALUE, VALUE_BITS, FrontEnd
+from tectum.events.training.variations import VIEWS
 
 # With all of these pinned, little is left to search.
 QUICK = {"trees": 2, "depth": 6, "variations": (), "refractory_us": 0, "neighbour_us": 0}
@@ -98,6 +99,32 @@ def test_the_holdout_has_no_effect_on_the_model(lines, tmp_path):
     model = trained(tmp_path / "clean", spoil=False)
     assert same(model, trained(tmp_path / "spoilt", spoil=True))
     assert evaluate(model, tmp_path / "clean", holdout=0.2).figures()["samples"] == 3
+
+
+@pytest.fixture(scope="module")
+def streamed(lines):
+    """Trained on one long recording of each shape."""
+    settings = QUICK | {"variations": VIEWS, "cells": (1, 1), "count_bits": 3, "trees": 1}
+    settings |= {"polarity": True, "class_window": 4000, "detect_window": 2000, "svm_cost": 6.0}
+    return train_arrays(*lines([0], events=60_000), settings=settings)
+
+
+def found(model, events):
+    return [row for row in model.run(events) if row["status"] == "found"]
+
+
+def test_windows_of_one_recording_give_no_validation_accuracy(streamed, quick):
+    assert streamed.parameters["notes"]["validation_accuracy"] is None
+    assert quick.parameters["notes"]["validation_accuracy"] == 1
+
+
+def test_it_names_a_shape_of_half_the_size_and_says_no_to_a_blend_of_two(lines, streamed):
+    (_, level, upright), _, _ = lines([5], events=20_000)
+    cross = np.where(np.arange(len(level)) % 2, level, upright)
+    cross["t_us"] = level["t_us"]
+    assert len(found(streamed, cross)) <= 2
+    level["x"], level["y"] = level["x"] // 2 + 8, level["y"] // 2 + 8
+    assert [row["label"] for row in found(streamed, level)].count("level") >= 8
 
 
 def test_two_hot_pixels_are_masked_and_never_detected(lines):
