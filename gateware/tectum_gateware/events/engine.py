@@ -9,14 +9,13 @@ from tectum.events.answers import Fate
 from tectum.events.fpga.layouts import RESULT
 from tectum.events.params import EventParams
 from tectum_gateware.events import flow
-from tectum_gateware.events.arg_max import ArgMax
+from tectum_gateware.events.arg_max import ArgMax, Margin
 from tectum_gateware.events.box_finder import BoxFinder
 from tectum_gateware.events.count_matrix import CountMatrix
 from tectum_gateware.events.heat_map import HeatMap
 from tectum_gateware.events.histogram import Gains, SpatialCells
 from tectum_gateware.events.kd_tree import KdTrees
 from tectum_gateware.events.landmarks import Landmarks
-from tectum_gateware.events.margin import Margin
 from tectum_gateware.events.mean import Mean
 from tectum_gateware.events.pipeline import Pipeline
 from tectum_gateware.events.restart import Restart

@@ -13,7 +13,7 @@ from tectum.events.params import EventParams
 from tectum.events.recording import open_recording
 from tectum.events.stream import Sensor
 from tectum.files.model_file import ModelFile
-from tectum_gateware.events.arg_max import ArgMax
+from tectum_gateware.events.arg_max import ArgMax, Margin
 from tectum_gateware.events.box_finder import BoxFinder
 from tectum_gateware.events.count_matrix import CountMatrix
 from tectum_gateware.events.field_of_view import FieldOfView
@@ -23,7 +23,6 @@ from tectum_gateware.events.histogram import Gains, SpatialCells
 from tectum_gateware.events.hot_pixel_mask import HotPixelMask
 from tectum_gateware.events.kd_tree import KdTrees
 from tectum_gateware.events.landmarks import Landmarks
-from tectum_gateware.events.margin import Margin
 from tectum_gateware.events.mean import Mean
 from tectum_gateware.events.svm import FreeRunningSvm
 from tectum_gateware.events.windows import Windows
