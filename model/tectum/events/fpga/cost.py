@@ -93,7 +93,7 @@ def _luts(params: EventParams, fabric: Fabric, filters: bool) -> tuple[int, int]
         + 120 * bool(params.crop)
         + 130 * (filters and params.hot_pixel_mask)
         + (60 + 40 * params.trees) * (params.slots > 1)
-        + 350 * (params.detector == "box")
+        + (50 + 45 * params.classes) * (params.detector == "box")
         + 330 * params.trees * params.square_root
         + 1550 * (filters and params.filtered)
     )
@@ -109,7 +109,7 @@ def _ffs(params: EventParams, fabric: Fabric, filters: bool) -> int:
         + waiting
         + banks * (params.count_bits * (2 * params.depth - 1) + 2 * index_bits(view.depth) + 3)
         + params.trees * (params.depth * 70 + 250 * params.square_root)
-        + params.classes * 2 * params.score_bits
+        + params.classes * (2 * params.score_bits + 40 * (params.detector == "box"))
         + params.classes * params.trees * params.term_bits * (2 + params.square_root)
         + 2600 * (filters and params.filtered)
     )
