@@ -30,6 +30,10 @@ def build(
         str | None, typer.Option(help="For Zynq: vivado or openxc7. Default: whichever is found.")
     ] = None,
     ip: Annotated[str, typer.Option(help="The ML605's address.")] = DEFAULT_IP,
+    spare_classes: Annotated[
+        int | None,
+        typer.Option(help="For PCA-RECT: room for more classes. [default: 3, if they fit]"),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Estimate, synthesise and route a board's whole system, and write its core as Verilog."""
@@ -37,7 +41,14 @@ def build(
 
     try:
         report = build(
-            model, board, output, until=until, core_only=core_only, toolchain=toolchain, ip=ip
+            model,
+            board,
+            output,
+            until=until,
+            core_only=core_only,
+            toolchain=toolchain,
+            ip=ip,
+            spare_classes=spare_classes,
         )
     except BuildFailed as failure:
         show(failure.report, as_json)

@@ -10,6 +10,7 @@ from typing import Any
 
 from tectum.boards import DEFAULT_BOARD, Board, find_board
 from tectum.errors import TectumError
+from tectum.events.fpga.spare import with_spare_classes
 from tectum.exporting import engine_roms
 from tectum.files.model_file import ModelFile
 from tectum.files.output_folder import OutputFolder, files_in
@@ -44,6 +45,7 @@ def build(
     core_only: bool = False,
     toolchain: str | None = None,
     ip: str = DEFAULT_IP,
+    spare_classes: int | None = None,
 ) -> dict[str, Any]:
     """Build as far as `until`, one of `STAGES`, and return the report. docs/boards.md has its keys.
 
@@ -54,6 +56,8 @@ def build(
     _check_options(until, folder, ip)
     model = ModelFile.of(model)
     engine_roms(model.engine)
+    if spare_classes is not None or not core_only:
+        model = with_spare_classes(model, target, spare_classes)
     # Such a board has no pins: its project is the core with its kit, for the user's own design.
     has_no_link = target.family.link.kind == "core"
     guess = estimate(model, target, core_only)

@@ -49,13 +49,14 @@ class _Engine(NamedTuple):
 def _events(model: ModelFile, board: Board, mhz: int, core_only: bool) -> _Engine:
     from tectum.events.fpga.cost import cost
     from tectum.events.fpga.fit import shortfall
-    from tectum.events.model import EventModel
+    from tectum.events.fpga.spare import built_params
     from tectum_gateware.events.engine import class_latency
 
-    params = EventModel.from_file(model).params
+    params = built_params(model)
     latency = class_latency(params)
     speed = {
         "sensor": list(params.sensor),
+        "class_capacity": params.classes,
         "events_per_s": mhz * 10**6,
         "latency_cycles": latency,
         "latency_us": latency / mhz,

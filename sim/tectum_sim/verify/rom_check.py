@@ -32,7 +32,8 @@ def _faults(
     if not np.array_equal(rom_writes(folder), rom_writes(fresh)):
         yield "its .mem files differ"
     for key, value in own.items():
-        if manifest.get(key) != value:
+        # A build may have room for more classes than its model has.
+        if key != "capacity" and manifest.get(key) != value:
             yield f"its manifest differs in {key!r}"
     # These, and not the .mem files, are what the driver loads and tests.
     for name in own["files"]:

@@ -41,17 +41,7 @@ def on_the_projects_sensor(dataset: Dataset, manifest: Manifest) -> Dataset:
 
 def settings_like(manifest: Manifest, pinned: Mapping[str, Any], classes: int) -> dict[str, Any]:
     """`pinned`, and every setting that the project's hardware fixes."""
-    if manifest["engine"] == "scene":
-        return {**pinned, "like": manifest}
-    built = hardware_params(manifest)
-    if classes > built.classes:
-        raise TectumError(
-            f"The data has {classes} classes, and the project has room for {built.classes}. "
-            "Train without --like, and build again."
-        )
-    fixed = {name: getattr(built, name) for name in EventParams.WIRED if name != "filtered"}
-    fixed |= {"crop": built.crop, "cells": built.cells}
-    fixed |= {"heat_cell": built.heat_cell} if built.detector == "box" else {"words": built.words}
+    built, fixed = (_of_scene if manifest["engine"] == "scene" else _of_pca_rect)(manifest, classes)
     # Any times will do for filters that are there.
     times = {name: getattr(built, name) for name in ("refractory_us", "neighbour_us")}
     settings = times | dict(pinned)
@@ -64,3 +54,26 @@ def settings_like(manifest: Manifest, pinned: Mapping[str, Any], classes: int) -
                 "Leave that setting out, or train without --like and build again."
             )
     return settings | fixed
+
+
+def _of_scene(manifest: Manifest, classes: int) -> tuple[EventParams, dict[str, Any]]:
+    """Its classes are only the network's outputs, so any number will do."""
+    built = EventParams.from_json(manifest["params"]["front"])
+    fixed = {name: getattr(built, name) for name in ("crop", "downscale", "hot_pixel_mask")}
+    return built, fixed | {
+        "frame_events": built.detect_window,
+        "slices": manifest["shape"]["slices"],
+    }
+
+
+def _of_pca_rect(manifest: Manifest, classes: int) -> tuple[EventParams, dict[str, Any]]:
+    built = hardware_params(manifest)
+    if classes > built.classes:
+        raise TectumError(
+            f"The data has {classes} classes, and the project has room for {built.classes}. "
+            "Train without --like, and build again."
+        )
+    fixed = {name: getattr(built, name) for name in EventParams.WIRED if name != "filtered"}
+    fixed |= {"crop": built.crop, "cells": built.cells}
+    fixed |= {"heat_cell": built.heat_cell} if built.detector == "box" else {"words": built.words}
+    return built, fixed
