@@ -9,12 +9,15 @@ PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 DEMO := tectum_cli.demo$(if $(filter video,$(ENGINE)),_video)
 export MODEL INPUT
 
-.PHONY: setup demo demo-video lint test test-all sim bitstream bench clean
+.PHONY: setup demo demo-scene demo-video lint test test-all sim bitstream bench clean
 
 setup: .venv/.all .venv/.simulator
 
 demo: .venv/.base .venv/.simulator
 	$(BIN)/python -m tectum_cli.demo
+
+demo-scene: .venv/.video .venv/.simulator
+	$(BIN)/python -m tectum_cli.demo_scene
 
 demo-video: .venv/.video
 	$(BIN)/python -m tectum_cli.demo_video

@@ -59,6 +59,7 @@ def train(
 ) -> None:
     """Train a model on labelled recordings."""
     start = time.perf_counter()
+    from tectum.events.engines import model_of
     from tectum.events.training.settings import read_settings
     from tectum.files.model_file import check_model_output
 
@@ -86,7 +87,7 @@ def train(
     notes = model_file.parameters["notes"]
     result = {
         "classes": model_file.classes,
-        "sensor": model_file.parameters["params"]["sensor"],
+        "sensor": list(model_of(model_file).params.sensor),
         **{name: value for name, value in notes.items() if value is not None},
         "seconds": time.perf_counter() - start,
     }
