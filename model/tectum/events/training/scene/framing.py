@@ -19,7 +19,7 @@ _CLIP_SLICES, _LONGEST_CLIP_US = 4, 1_000_000
 _PIXELS_AN_EVENT = 5
 _FRAME_US = 10_000, 1_500_000
 # With boxes, a frame ends when an object has moved by this share of its size.
-_SMEAR, _BOXED_FRAME_US = 0.25, (10_000, 200_000)
+_SMEAR, _BOXED_FRAME_US = 0.15, (10_000, 100_000)
 # Objects smaller than this need cells of 4 pixels.
 _SMALL_PIXELS = 20
 

@@ -29,11 +29,12 @@ from tectum.video.scene.networks import Classifier, Detector
 
 # What one event in a pixel is worth to the network.
 _COUNT_SCALE = 0.5
-_SCENES_A_STEP, _DETECTOR_STEPS = 32, 4000
-_CLIPS_A_STEP, _EPOCHS, _CLASSIFIER_STEPS = 64, 30, (1500, 8000)
+_SCENES_A_STEP, _CLIPS_A_STEP, _EPOCHS = 32, 64, 30
+# The fewest and the most steps. Strangers take longer to learn than boxes do.
+_DETECTOR_STEPS, _BOXED_STEPS, _CLASSIFIER_STEPS = (4000, 8000), (2500, 8000), (1500, 8000)
 _CALIBRATION_BATCHES = 6
 # Where boxes show all that a scene holds, strangers are less to be feared than misses.
-_THRESHOLD, _BOXED_THRESHOLD = 0.75, 0.55
+_THRESHOLD, _BOXED_THRESHOLD = 0.75, 0.65
 
 
 def train(corpus: Corpus, boards: Sequence[Board], pinned: Settings, seed: int) -> SceneModel:
@@ -73,14 +74,17 @@ def train(corpus: Corpus, boards: Sequence[Board], pinned: Settings, seed: int) 
             if reel.boxes is None and reel.label != corpus.background:
                 mark_object(reel.marks, front.field, front.detect_window)
         batch = partial(Scenes(reels, classes, params, seed).batch, _SCENES_A_STEP)
-        loss, steps = partial(detection_loss, stride=stride), _DETECTOR_STEPS
+        loss = partial(detection_loss, stride=stride)
+        frames = sum(int(reel.marks["t_us"][-1]) / front.expiry_us for reel in reels)
+        limits = _BOXED_STEPS if corpus.boxed else _DETECTOR_STEPS
+        steps = int(np.clip(_EPOCHS * frames / _SCENES_A_STEP, *limits))
         threshold = _BOXED_THRESHOLD if corpus.boxed else _THRESHOLD
     steps, threshold = pinned.get("steps", steps), pinned.get("threshold", threshold)
 
     with descending(module, steps, _COUNT_SCALE) as descent:
         for _ in track(range(steps), "Training", steps):
-            frames, wanted = batch()
-            descent.step(loss(descent.forward(frames), descent.tensor(wanted)))
+            inputs, wanted = batch()
+            descent.step(loss(descent.forward(inputs), descent.tensor(wanted)))
     samples = np.concatenate([batch()[0] for _ in range(_CALIBRATION_BATCHES)])
     network = quantise(graph_from_torch(module, params.frame_shape), samples, _COUNT_SCALE)
     picked |= {name: getattr(front, name) for name in FRONT_SETTINGS}
