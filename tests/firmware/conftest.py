@@ -1,8 +1,14 @@
 import select
+import shlex
+import shutil
 import socket
+import subprocess
+import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
+import pymavlink
 import pytest
 from pymavlink.dialects.v20 import common
 
@@ -10,9 +16,11 @@ from tectum.events.exact import ExactEngine
 from tectum.events.params import EventParams
 from tectum.events.stream import Sensor
 from tectum.exporting import make_bundle
+from tectum.files.cache import cached
 from tectum_sim.cases.random_model import random_model
 from tectum_sim.links.boards import SerialBoard, UdpBoard
 from tectum_sim.links.simulated import CLOCK_HZ, SimulatedLink, SimulatedZynqLink, cached_model
+from tectum_sim.simulators.conda import fetched
 
 SMALL = {
     "sensor": Sensor(64, 48),
@@ -85,6 +93,45 @@ def simulated():
                 yield board.url, board
 
     return start
+
+
+def python_of_pynq():
+    return [fetched("python", "=3.10", "leave these tests out", "numpy=1.21") / "python", "-s"]
+
+
+def python_on_a_cortex_a9():
+    """Debian 12's, with NumPy 1.24."""
+    if not (shutil.which("qemu-arm") and shutil.which("mmdebstrap")):
+        pytest.skip("needs Debian's packages qemu-user and mmdebstrap")
+
+    def unpack(folder):
+        options = ["--variant=extract", "--arch=armhf", "--include=python3-numpy"]
+        subprocess.run(["mmdebstrap", *options, "bookworm", folder], check=True)
+
+    root = cached("tools", "armhf", unpack)
+    libraries = ":".join(f"{root}/usr/lib/arm-linux-gnueabihf/{x}" for x in ("blas", "lapack"))
+    emulator = ["qemu-arm", "-cpu", "cortex-a9", "-L", root, "-E", f"LD_LIBRARY_PATH={libraries}"]
+    return [*emulator, root / "usr/bin/python3", "-s"]
+
+
+@pytest.fixture(
+    scope="session",
+    params=[
+        pytest.param(None, id="here"),
+        pytest.param(python_of_pynq, id="pynq", marks=pytest.mark.slow),
+        pytest.param(python_on_a_cortex_a9, id="arm", marks=pytest.mark.slow),
+    ],
+)
+def python(request, tmp_path_factory):
+    """This Python, and two like a board's, which have only NumPy and pymavlink."""
+    if not request.param:
+        return sys.executable
+    folder = tmp_path_factory.mktemp("board")
+    (folder / "pymavlink").symlink_to(Path(pymavlink.__file__).parent)
+    command = shlex.join(map(str, ["env", f"PYTHONPATH={folder}", *request.param()]))
+    (folder / "python").write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+    (folder / "python").chmod(0o755)
+    return folder / "python"
 
 
 class Listener:

@@ -39,9 +39,14 @@ def folder(model, tmp_path_factory):
 
 
 @pytest.fixture
-def command(folder, simulated):
+def link(folder, simulated):
     with simulated("udp", read_manifest(folder)) as (url, _):
-        yield [*PROGRAM, folder, "--link", url]
+        yield ["--link", url]
+
+
+@pytest.fixture
+def command(python, folder, link):
+    return [python, folder / FIRMWARE_FILE, folder, *link]
 
 
 @pytest.fixture(scope="module")
@@ -120,10 +125,10 @@ def test_the_sensor_is_the_default_and_a_signal_ends_it_cleanly(command, number)
     assert program.returncode == 0
 
 
-def test_the_firmware_needs_only_numpy(folder, command, tmp_path):
+def test_the_firmware_needs_only_numpy(folder, link, tmp_path):
     for path in Path(np.__file__).parents[1].glob("numpy*"):
         (tmp_path / path.name).symlink_to(path)
-    bare = [sys.executable, "-S", folder / FIRMWARE_FILE, *command[-3:], "--check"]
+    bare = [sys.executable, "-S", folder / FIRMWARE_FILE, folder, *link, "--check"]
     only_numpy = {"PYTHONPATH": str(tmp_path)}
     done = subprocess.run(bare, env=only_numpy, capture_output=True, text=True)
     assert json.loads(done.stdout)["self_test"] == "passed", done.stderr
@@ -163,12 +168,12 @@ def test_a_bad_line_is_named(bad, tmp_path):
 
 
 @pytest.mark.parametrize("key", ["engine", "protocol", "registers.ready", "layouts.input", "files"])
-def test_a_key_that_the_manifest_lacks_is_named(command, folder, key, tmp_path):
+def test_a_key_that_the_manifest_lacks_is_named(link, folder, key, tmp_path):
     shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
     manifest = section = json.loads((tmp_path / "manifest.json").read_text())
     *outer, name = key.split(".")
     (section[outer[0]] if outer else section).pop(name)
     (tmp_path / "manifest.json").write_text(json.dumps(manifest))
-    line = [*PROGRAM, tmp_path, *command[-2:], "--events", "-"]
+    line = [*PROGRAM, tmp_path, *link, "--events", "-"]
     done = subprocess.run(line, input="1,1,1,1\n", capture_output=True, text=True)
     assert f"it lacks {name!r}" in done.stderr and "Traceback" not in done.stderr
