@@ -97,7 +97,8 @@ def test_a_flight_outlasts_a_stalled_reader_and_bad_lines(command, model, events
         program.stdin.flush()
         deadline = time.monotonic() + 60
         while not autopilot.messages():
-            assert time.monotonic() < deadline and program.poll() is None
+            assert program.poll() is None, program.stderr.read()
+            assert time.monotonic() < deadline
         program.stdin.close()
         with os.fdopen(reader, "rb") as output:
             lines = output.read().lstrip(b"\0").splitlines()

@@ -112,10 +112,12 @@ def test_the_clock_is_never_faster_than_the_manifests(clock_hz, divisor, pynq, p
     assert pynq.Clocks.divisor == divisor
 
 
-def test_what_is_missing_is_named(project, monkeypatch):
+def test_what_is_missing_is_named(project, model, monkeypatch):
     monkeypatch.setitem(sys.modules, "pynq", None)
     with pytest.raises(DeviceError, match="sudo -i"):
         connect(project, "pynq://")
-    (project / "tectum.bin").unlink()
-    with pytest.raises(DeviceError, match=r"has no tectum\.bin"):
-        connect(project, "pynq://")
+    for _ in range(2):
+        export(model.to_file(), project / "other")
+        with pytest.raises(DeviceError, match=r"has no tectum\.bin with a known clock"):
+            connect(project / "other", "pynq://")
+        (project / "other/tectum.bin").touch()

@@ -27,11 +27,12 @@ class PynqLink(MappedLink):
     borrows_memory = True
 
     def __init__(self, project: Path, manifest: Mapping[str, Any]) -> None:
-        if not (project / BITSTREAM).is_file():
+        if not (project / BITSTREAM).is_file() or "clock_hz" not in read_manifest(project):
             raise DeviceError(
-                f"{project} has no {BITSTREAM}. Name a folder that `tectum build` has routed, as "
-                "in pynq:///home/xilinx/project. If you routed it by hand, finish it with "
-                "`python -m tectum_gateware.flows.fpga_manager`, where Tectum is installed."
+                f"{project} has no {BITSTREAM} with a known clock. Name a folder that `tectum "
+                "build` has routed, as in pynq:///home/xilinx/project. If you routed it by hand, "
+                "or exported into it since, finish it where Tectum is installed: "
+                "`python -m tectum_gateware.flows.fpga_manager PROJECT`."
             )
         mhz = read_manifest(project)["clock_hz"] / 1e6
         plan = manifest.get("memory")
