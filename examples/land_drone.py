@@ -3,13 +3,12 @@
     simulated camera -> driver -> RTL -> LANDING_TARGET over UDP on loopback -> autopilot -> drone
 
 The autopilot is a few lines here, not ArduPilot. It knows its height and, with drift, its own
-movement. All that it knows of the pad comes from the MAVLink messages.
+movement. All that it knows of the pad is the latest MAVLink message, all the way down.
 """
 
 import argparse
 import json
 import socket
-from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -20,18 +19,20 @@ from pymavlink.dialects.v20 import common
 
 from tectum.events.simulator import FOV_RAD, Camera, Pose, Scene
 from tectum_firmware.event_driver import EventDriver
-from tectum_firmware.landing_target import SEND_HZ, LandingTarget
+from tectum_firmware.landing_target import LandingTarget
 from tectum_sim.device import open_driver
 
 STEP_S = 0.02
 LONGEST_FLIGHT_S = 20
 PAD_RADIUS_M = 0.5
-# The camera's height when the legs touch, and when the pad outgrows its view.
-TOUCHDOWN_M, LAST_LOOK_M = 0.4, 1.8
+# The camera's height when the legs touch, and from which there is no going back.
+TOUCHDOWN_M, FINAL_M = 0.4, 1.8
 DESCENT_M_PER_S = 0.9
+# Speed asked for each metre of error. A report may be 0.4 m off, so it must not be chased hard.
+PULL_PER_S = 1.0
 RESPONSE_S = 0.3
 GUST_M_PER_S, DRIFT_M_PER_S = 0.2, 0.05
-# A still event camera sees nothing, so the drone keeps circling a little.
+# A still event camera sees nothing, so the drone circles a little until the final descent.
 SWAY_M_PER_S, SWAY_PERIOD_S = 0.7, 1.0
 
 
@@ -44,8 +45,7 @@ class Autopilot:
         self._socket.setblocking(False)
         self.address = "udpout:{}:{}".format(*self._socket.getsockname())
         self._parser = common.MAVLink(None)
-        # A sighting lies towards the pad's trailing edge. One circle evens that out.
-        self._sightings: deque[np.ndarray] = deque(maxlen=round(SEND_HZ * SWAY_PERIOD_S))
+        self._pad_m: np.ndarray | None = None
         self._last_place_m: np.ndarray | None = None
         self.heard_s: list[float] = []
 
@@ -57,22 +57,20 @@ class Autopilot:
                 return
             for message in self._parser.parse_buffer(datagram):
                 self.heard_s.append(now_s)
-                if height_m > LAST_LOOK_M:
-                    direction = np.tan([message.angle_x, message.angle_y])
-                    self._sightings.append(place_m + height_m * direction)
+                self._pad_m = place_m + height_m * np.tan([message.angle_x, message.angle_y])
 
     def steer(self, now_s: float, place_m: np.ndarray, height_m: float) -> np.ndarray:
         """The velocity to fly: towards the pad, and down while the pad is seen below."""
         moved_m = 0 if self._last_place_m is None else place_m - self._last_place_m
         self._last_place_m = place_m
         turn = 2 * np.pi * now_s / SWAY_PERIOD_S
-        sway = SWAY_M_PER_S * np.array([np.cos(turn), np.sin(turn)]) * (height_m > LAST_LOOK_M)
-        if not self._sightings:
+        sway = SWAY_M_PER_S * np.array([np.cos(turn), np.sin(turn)]) * (height_m > FINAL_M)
+        if self._pad_m is None:
             return np.append(sway, 0)
-        error_m = np.mean(self._sightings, axis=0) - place_m
+        error_m = self._pad_m - place_m
         is_below = now_s - self.heard_s[-1] < 0.5 and np.hypot(*error_m) < 0.2 * height_m
-        sinks = is_below or height_m <= LAST_LOOK_M
-        wanted = np.clip(2.5 * error_m, -1.5, 1.5) + sway
+        sinks = is_below or height_m <= FINAL_M
+        wanted = np.clip(PULL_PER_S * error_m, -1.5, 1.5) + sway
         # Asking for more than is wanted, by what is still missing, works against the gusts.
         return np.append(wanted + 2 * (wanted - moved_m / STEP_S), -DESCENT_M_PER_S * sinks)
 

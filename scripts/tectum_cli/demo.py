@@ -30,7 +30,7 @@ def demo_model() -> Path:
 def main(folder: Path = FOLDER) -> None:
     from tectum.events.fpga.device_engine import DeviceEngine
     from tectum.events.outputs.drawing import write_video
-    from tectum.events.simulator import CLASSES, SENSOR, fly
+    from tectum.events.simulator import CLASSES, SENSOR, STRANGER, fly
     from tectum.events.simulator.scenario import one_after_another, score_flights, write_picture
     from tectum_sim.device import open_driver
 
@@ -38,7 +38,7 @@ def main(folder: Path = FOLDER) -> None:
     model = tectum.load(demo_model())
     model.save(folder / _MODEL)
     tectum.export(model, folder / "rom")
-    flights = {label: fly(label, _UNSEEN_SEED, _UNSEEN_S) for label in CLASSES}
+    flights = {label: fly(label, _UNSEEN_SEED, _UNSEEN_S) for label in (*CLASSES, STRANGER)}
     for label, flight in flights.items():
         flight.save(folder / "flights" / label / "unseen.npy")
 
@@ -57,11 +57,13 @@ def main(folder: Path = FOLDER) -> None:
 
     write_picture(folder / "demo.png", runs)
     write_video(folder / "demo.mp4", CLASSES, SENSOR, one_after_another(runs))
-    detection = score_flights(runs).figures()
+    *known, (_, strange) = runs
+    detection = score_flights(known).figures()
     result = {
         "scenes": "simulated",
         **{key: verified[key] for key in ("events", "mismatches", "cycles_per_event")},
         **{key: detection[key] for key in ("precision", "recall", "box_overlap")},
+        "stranger_reported": float(strange.reports["found"].mean()),
         "picture": str(folder / "demo.png"),
         "video": str(folder / "demo.mp4"),
         "seconds": time.perf_counter() - start,

@@ -70,4 +70,5 @@ def test_the_demo_finds_its_objects_in_rtl(tmp_path, capsys):
     demo.main(tmp_path)
     printed = dict(line.split(": ") for line in capsys.readouterr().out.splitlines())
     assert printed["mismatches"] == "0" and float(printed["recall"]) > 0.9
+    assert float(printed["stranger_reported"]) <= 0.25
     assert (tmp_path / "demo.png").is_file() and (tmp_path / "rom" / "kd_tree.mem").is_file()

@@ -11,7 +11,7 @@ from tectum.events.data.detection_score import DetectionScore
 from tectum.events.outputs import drawing
 from tectum.events.simulator.camera import SENSOR
 from tectum.events.simulator.flight import HIGH_M, LOW_M, Flight, fly
-from tectum.events.simulator.scene import CLASSES
+from tectum.events.simulator.scene import CLASSES, STRANGER
 from tectum.events.training import train_arrays
 from tectum.events.training.presets import EVERY_BOARD
 from tectum.files.model_file import ModelFile
@@ -82,7 +82,9 @@ def one_after_another(runs: Runs) -> Iterator[tuple[np.ndarray, Answers]]:
 
 
 def _typical(snapshots: Sequence[drawing.Snapshot], flight: Flight) -> drawing.Snapshot:
-    """The frame whose box has the median overlap with the true one."""
+    """The frame whose box has the median overlap with the true one, or else the middle one."""
+    if flight.boxes.label[0] == STRANGER:
+        return snapshots[len(snapshots) // 2]
     label = CLASSES.index(flight.boxes.label[0])
     scored = [
         (
@@ -107,5 +109,6 @@ def write_picture(path: Path, runs: Runs) -> None:
         columns.append(np.pad(np.vstack([scene, heat]), ((0, 0), (2, 2), (0, 0))))
     note = "Simulated 240x180 camera, unseen scenes, median frames."
     note += " Green: the RTL's answer. Yellow: the true box."
+    note += f" On the right is a {STRANGER}, which the model has never seen."
     with atomic_file(path) as temporary:
         temporary.write_bytes(cv2.imencode(".png", drawing.captioned(np.hstack(columns), note))[1])

@@ -45,16 +45,12 @@ def _drone(sprite: np.ndarray) -> None:
     _rectangle(sprite, (-8, -12, 8, 12), _LIGHT)
 
 
-def _bicycle(sprite: np.ndarray) -> None:
-    """Lying on its side."""
-    back, front, crank, saddle, bar = (
-        (_CENTRE + x, _CENTRE + y)
-        for x, y in [(-32, 10), (32, 10), (-4, 10), (-14, -22), (22, -22)]
-    )
-    for hub in back, front:
-        cv2.circle(sprite, hub, 21, _DARK, 3)
-    frame = np.array([crank, back, saddle, crank, bar, saddle, bar, front], np.int32)
-    cv2.polylines(sprite, [frame], False, _LIGHT, 3)
+def _parasol(sprite: np.ndarray) -> None:
+    for panel in range(8):
+        turns = np.array([panel, panel + 1]) * np.pi / 4
+        rim = _CENTRE + 46 * np.column_stack([np.cos(turns), np.sin(turns)])
+        corners = np.vstack([rim, (_CENTRE, _CENTRE)]).astype(np.int32)
+        cv2.fillConvexPoly(sprite, corners, _LIGHT if panel % 2 else _DARK)
 
 
 def _rectangle(sprite: np.ndarray, corners: tuple[int, int, int, int], shade: float) -> None:
@@ -67,7 +63,7 @@ _PAINTERS: dict[str, Callable[[np.ndarray], None]] = {
     "drone": _drone,
     "ground_robot": _ground_robot,
     "landing_pad": _landing_pad,
-    "bicycle": _bicycle,
+    "parasol": _parasol,
 }
 LABELS = tuple(_PAINTERS)
 # No data set holds the last one, so that it is new to every model.
