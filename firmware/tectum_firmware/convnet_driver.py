@@ -15,7 +15,7 @@ _PATIENCE = 10
 # A batch with more is cut into jobs, so that the accelerator need not wait for all of it.
 _JOB_BYTES = 1 << 20
 # A job's state is asked for before so much of the next one's upload, which hides the round trip.
-_TRAILING_WORDS = 12_000
+_TRAILING_WORDS = 20_000
 _STATUS = ("ready", "job_clocks", "job_fault", "chips")
 
 

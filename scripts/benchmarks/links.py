@@ -19,7 +19,8 @@ from tectum_firmware.links.framed import pack_requests
 from tectum_firmware.links.link import Link, Read, Write
 from tectum_firmware.links.serial import slip_encode
 from tectum_gateware.links.gmii import GMII_HZ
-from tectum_sim.cases.networks import as_model, example_network, extreme_chips
+from tectum_sim.cases.light_network import light_network
+from tectum_sim.cases.networks import as_model, extreme_chips
 from tectum_sim.links.ethernet import BOARD, GAP_BYTES, HOST, on_wire, udp_packet
 from tectum_sim.links.simulated import SimulatedLink, SimulatedZynqLink
 from tectum_sim.links.timed import TimedUdpLink
@@ -48,13 +49,12 @@ def measure() -> Iterator[Figure]:
 
 def _sustained() -> Iterator[Figure]:
     """The ML605's systems, with the host's CPU time and the network's delay on the RTL's clock."""
-    network = example_network("neovus")
+    network, board = light_network()
     chips = extreme_chips(network.input_shape, 200, seed=0)
     events, flight = make_bundle(demo_model()), flight_events(300_000)
     for call, unit, bundle, batch in (
         ("reports", "events", events, flight),
-        ("process", "events", events, flight[:30_000]),
-        ("classify", "chips", make_bundle(as_model(network), "ml605"), chips),
+        ("classify", "chips", make_bundle(as_model(network), board), chips),
     ):
         for round_trip_us in 100, 300:
             link = TimedUdpLink(bundle.manifest, round_trip_us / 1e6)

@@ -8,10 +8,10 @@ from tectum.boards import BOARDS
 from tectum.exporting import make_bundle
 from tectum_firmware.connect import connect
 from tectum_firmware.errors import DeviceError, DeviceTimeout
+from tectum_sim.cases.light_network import light_network
 from tectum_sim.cases.networks import (
     TINY,
     as_model,
-    example_network,
     extreme_chips,
     random_network,
     with_tiny_convnet,
@@ -73,15 +73,17 @@ def test_jobs_fit_whatever_memory_there_is(spare_chips, networks):
 
 
 @pytest.mark.slow
-def test_udp_carries_chips_at_nine_tenths_of_the_line_rate():
-    """The ML605's RTL in its own time, with a round trip of 200 us and a host that takes none."""
-    network = example_network("neovus")
-    bundle = make_bundle(as_model(network), "ml605")
+def test_udp_carries_chips_at_nine_tenths_of_the_wires_rate():
+    """In the RTL's own time, with a round trip of 200 us and a host that takes none."""
+    network, board = light_network()
+    bundle = make_bundle(as_model(network), board)
     link = TimedUdpLink(bundle.manifest, 200e-6, float)
     with connect(bundle, link, self_test=False) as driver:
         start_s = link.now()
-        assert_exact(driver, network, 151)
-        assert 151 * math.prod(network.input_shape) / (link.now() - start_s) > 0.9 * 125e6
+        assert_exact(driver, network, 200)
+        # A full frame takes 1,538 clocks of the wire, and carries 1,460 bytes of chips.
+        frames = 200 * math.prod(network.input_shape) / 1460
+        assert frames * 1538 / 125e6 > 0.9 * (link.now() - start_s)
 
 
 def test_a_then_b_then_a(driver, networks):

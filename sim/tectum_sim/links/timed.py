@@ -65,7 +65,9 @@ class TimedWire(UdpWire):
         while self._sent_s:
             due = round((self._sent_s.popleft() + self._delay_s) * CLOCK_HZ) - model.cycles
             self._levels = np.concatenate([self._padded(due), self._board.next_levels()])
-        while not self._arrivals_s or model.cycles < now_s * CLOCK_HZ:
+        # Later frames queue behind these. Each turn here empties the host's caches, so take few.
+        ahead = max(now_s * CLOCK_HZ, model.cycles + len(self._levels) - _STEP_CYCLES)
+        while not self._arrivals_s or model.cycles < ahead:
             step, self._levels = np.split(self._padded(_STEP_CYCLES), [_STEP_CYCLES])
             self._board.play(step)
 
