@@ -12,7 +12,7 @@ from benchmarks.harness import WORK, NoData
 NAMES = (
     *("event_speed", "reading", "reading_scale", "convnet_cpu", "event_jobs", "video_jobs"),
     *("data_sets", "start_up", "driver", "event_accuracy", "event_ncars"),
-    *("event_new_scenes", "event_detection"),
+    *("event_new_scenes", "event_blur", "event_detection"),
     *("video_training", "video_speed", "video_memory", "video_accuracy"),
     *("event_hardware", "systems", "convnet_clocks", "convnet_real", "networks"),
     *("scene", "links", "landing", "live"),
