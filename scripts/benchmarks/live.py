@@ -21,9 +21,8 @@ import cv2
 import numpy as np
 
 import tectum
-from benchmarks.harness import Figure, data_folder, made
+from benchmarks.harness import Figure, data_folder, made, program
 from benchmarks.inputs import flight_events
-from benchmarks.video_training import trained
 from tectum.events.fpga.authors import import_roms
 from tectum.events.recording import open_recording
 from tectum.events.stream import join_events
@@ -104,6 +103,12 @@ def _paper_model() -> Path:
     return made("paper-filters.tectum", save)
 
 
+def _video_model(kind: str) -> Path:
+    data = data_folder() / "video" / kind / "train"
+    train = partial(program, "tectum", "video", "train", data, "--steps", 600, "-o")
+    return made(f"live-{kind}.tectum", train)
+
+
 def _real_events(count: int) -> np.ndarray:
     """A DAVIS240's recording, repeated to length."""
     events = open_recording(data_folder() / "events/formats/davis240.aedat").read()
@@ -161,19 +166,19 @@ def _as_text(events: np.ndarray) -> bytes:
     return "".join(f"{t_us},{x},{y},{p}\n" for t_us, x, y, p in events.tolist()).encode()
 
 
-def _campus(count: int) -> Iterator[np.ndarray]:
-    """A real clip at 640x480, forth and back."""
-    clip = open_frames(data_folder() / "video/fixed/test/campus/video.mp4")
-    images = [cv2.resize(frame.image, (640, 480)) for frame in islice(clip, 150)]
+def _clip(name: str, size: tuple[int, int], count: int) -> Iterator[np.ndarray]:
+    """A real clip, forth and back."""
+    clip = open_frames(data_folder() / "video/fixed/test" / name / "video.mp4")
+    images = [cv2.resize(frame.image, size) for frame in islice(clip, 150)]
     return islice(cycle(images + images[-2:0:-1]), count)
 
 
 def frame_delay(count: int = 630) -> Iterator[Figure]:
     """From the sending of a frame to the reading of its first line."""
     for name, format in ("H.264 in MPEG-TS", "mpegts"), ("multipart MJPEG", "mpjpeg"):
-        parts = encoded(_campus(count), _FPS, format)
+        parts = encoded(_clip("campus", (640, 480), count), _FPS, format)
         with StreamCamera() as camera:
-            run = _Command("video", "run", trained("fixed"), camera.url, key="frame")
+            run = _Command("video", "run", _video_model("fixed"), camera.url, key="frame")
             camera.connect()
             sent_s = play(parts, 1 / _FPS, camera.send)
             result = run.finish(by_signal=True)
@@ -237,13 +242,13 @@ def long_event_run() -> Iterator[Figure]:
         yield from _account("events", sent, run.finish(by_signal=True), memory_mb)
 
 
-def long_frame_run(stretch_frames: int = 1700, fps: int = 60) -> Iterator[Figure]:
-    """Eleven stretches of 640x480, and after the sixth 2,000 frames at ten times capacity."""
-    model = trained("fixed")
-    rate = tectum.video.write_run(model, _campus(200), viewing=Viewing(look_ahead_s=0))["fps"]
+def long_frame_run(stretch_frames: int = 1700) -> Iterator[Figure]:
+    """Eleven stretches at half the model's rate. After the sixth, 3,000 frames at ten times it."""
+    model, highway = _video_model("fixed"), partial(_clip, "highway", (320, 240))
+    rate = tectum.video.write_run(model, highway(300), viewing=Viewing(look_ahead_s=0))["fps"]
     yield Figure("long run: the model's own rate", rate, "fps")
-    steady = encoded(_campus(stretch_frames), fps)
-    burst = encoded(_campus(2000), round(10 * rate))
+    fps = round(rate / 2)
+    steady, burst = encoded(highway(stretch_frames), fps), encoded(highway(3000), round(10 * rate))
     memory_mb, sent = [], 0
     with StreamCamera() as camera:
         run = _Command("video", "run", model, camera.url, key="frame")
@@ -268,7 +273,7 @@ def long_frame_run(stretch_frames: int = 1700, fps: int = 60) -> Iterator[Figure
 def look_ahead() -> Iterator[Figure]:
     """What it costs to wait for no later frames."""
     for kind in "fixed", "moving":
-        model, clips = trained(kind), data_folder() / "video" / kind / "test"
+        model, clips = _video_model(kind), data_folder() / "video" / kind / "test"
         for name, seconds in ("as a file", None), ("live", 0):
             scores = tectum.video.evaluate(model, clips, viewing=Viewing(look_ahead_s=seconds))
             for key in "nmotda", "pd", "fppi":

@@ -64,12 +64,11 @@ def record(
             if live.show:
                 recent.append(events)
                 page.picture = partial(_picture, tuple(recent), take.sensor)
+            if not take.path:
+                camera.feed.remark(f"Recording {camera.name}. Ctrl-C ends it.")
             if not take.add(events):
-                # What came after the end is not lost: it was not asked for.
-                result = totals()
                 break
-        else:
-            result = totals()
+        result = totals()  # Before the feed closes: what came after the end is not lost.
     if camera.feed.failure or not take.path:
         kept = f" {take.path} keeps {take.events} events." if take.path else ""
         cause = camera.feed.failure or f"No events came from {camera.name}. Check it."

@@ -1,7 +1,6 @@
 """A model's way through one source, with all that is made of its answers. Both engines have one."""
 
 import json
-import re
 import sys
 import time
 from abc import ABC, abstractmethod
@@ -91,6 +90,8 @@ class Run(ABC):
             if (first := next(steps, None)) is None:
                 failure = self.feed and self.feed.failure
                 raise failure or TectumError(f"No {self.unit} came from {self.name}. Check it.")
+            if self.feed and self.feed.is_camera:
+                self.feed.remark(f"Running on {self.name}. Ctrl-C ends it.")
             write = stack.enter_context(self._table(output)) if output else None
             film = stack.enter_context(self._film(video)) if video else None
             for step in chain([first], steps):
@@ -129,8 +130,7 @@ class Run(ABC):
                 yield step
 
     def _state(self) -> dict[str, Any]:
-        name = re.sub("(?<=://)[^/]*@", "", self.name)  # A camera's password is not for visitors.
-        return {"source": name, "unit": self.unit, "counters": self.summary()}
+        return {"source": self.name, "unit": self.unit, "counters": self.summary()}
 
     @contextmanager
     def _table(self, output: str | Path) -> Iterator[Callable[[Rows], object]]:

@@ -50,7 +50,15 @@ def records_file(path: Any, sensor: Sensor | str | None = None, **hints: str | N
     """A file of what a binary pipe carries."""
     if any(hints.values()):
         raise TectumError(_NOT_TEXT)
-    source = Source("records", None, lambda _: event_input.read_events(str(path), binary=True))
+
+    def decode(_: Sensor | None) -> Iterator[np.ndarray]:
+        blocks, faults = event_input.read_blocks(str(path)), event_input.Faults(False)
+        try:
+            yield from map(np.array, event_input.from_records(blocks, str(path), faults))
+        except OSError as error:
+            raise TectumError(str(error)) from error
+
+    source = Source("records", None, decode)
     return Recording(Path(path), None if sensor is None else parse_sensor(sensor), source)
 
 

@@ -83,7 +83,9 @@ class Frames:
 
     @property
     def name(self) -> str:
-        return "standard input" if self.source == "-" else str(self.source)
+        """For messages and the page, so without a camera's password."""
+        name = "standard input" if self.source == "-" else str(self.source)
+        return re.sub("(?<=://)[^/]*@", "", name)
 
     @property
     def names(self) -> list[str] | None:
@@ -114,7 +116,7 @@ class Frames:
     def _decode(self) -> Iterator[Frame]:
         index, start_s = 0, None
         reformatter = VideoReformatter()  # Shared, so that its tables are built once.
-        with _video_stream(self.source, self.kind) as stream:
+        with _video_stream(self.source, self.kind, self.name) as stream:
             is_recorded = not self.is_live or bool(stream.container.duration)
             # Threads over frames delay each one, which a camera's user would notice.
             stream.thread_type = "AUTO" if self.kind == "video" else "SLICE"
@@ -137,11 +139,11 @@ class Frames:
                     index += 1
             except av.FFmpegError as error:
                 raise TectumError(
-                    f"{self.source} can't be read near frame {index} ({error.strerror}). "
+                    f"{self.name} can't be read near frame {index} ({error.strerror}). "
                     f"{_REMEDIES[self.kind]}"
                 ) from error
         if not index:
-            raise TectumError(f"{self.source} holds no frames. {_REMEDIES[self.kind]}")
+            raise TectumError(f"{self.name} holds no frames. {_REMEDIES[self.kind]}")
 
     def _of_file(self, stream: Any) -> Iterator[av.VideoFrame]:
         """Decode every packet, but for a last one that the end of the file cuts short."""
@@ -232,6 +234,8 @@ def _open(source: str | Path | np.ndarray | Iterable[np.ndarray]) -> Frames:
         return Frames("The picture", "arrays", count=1, arrays=lambda: [source])
     if not isinstance(source, str | Path):
         return Frames("The frames", "arrays", arrays=lambda: source)
+    if source == "-" and Path("/dev/stdin").is_file():
+        source = "/dev/stdin"
     path = Path(source)
     if path.exists() and is_bag(path):
         count, fps = bag_pictures.count_and_rate(path)
@@ -250,7 +254,7 @@ def _open(source: str | Path | np.ndarray | Iterable[np.ndarray]) -> Frames:
         if not cameras.may_be_camera(source):
             raise TectumError(f"{source} does not exist. Name a video, a folder or a camera.")
         return Frames(source, "camera")  # It is opened later, since its frames come only once.
-    with _video_stream(source, "video") as stream:
+    with _video_stream(source, "video", str(source)) as stream:
         return Frames(path, "video", _rate(stream), stream.frames or None)
 
 
@@ -261,7 +265,7 @@ def frames_folder(folder: Path) -> Path | None:
 
 
 @contextmanager
-def _video_stream(source: str | Path, kind: str) -> Iterator[Any]:
+def _video_stream(source: str | Path, kind: str, name: str) -> Iterator[Any]:
     is_open = False
     try:
         with ExitStack() as stack:
@@ -272,14 +276,14 @@ def _video_stream(source: str | Path, kind: str) -> Iterator[Any]:
             stream: Any = container.streams.best("video")
             # FFmpeg would draw a text file as a film of a terminal.
             if not stream or not stream.codec_context or container.format.name in ("tty", "bin"):
-                raise TectumError(f"{source} holds no video that can be decoded. Name a video.")
-            check_pixels(stream.width, stream.height, source)
+                raise TectumError(f"{name} holds no video that can be decoded. Name a video.")
+            check_pixels(stream.width, stream.height, name)
             is_open = True
             yield stream
     except (av.FFmpegError, OSError) as error:
         remedy = "It is empty, cut short or no video" if kind == "video" else "Check the camera"
         what = "has dropped" if is_open else "can't be opened"
-        raise TectumError(f"{source} {what} ({error.strerror or error}). {remedy}.") from error
+        raise TectumError(f"{name} {what} ({error.strerror or error}). {remedy}.") from error
 
 
 def _contrast_of(frame: av.VideoFrame) -> Contrast:
