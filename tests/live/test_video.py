@@ -1,4 +1,5 @@
 import math
+import os
 import socket
 import threading
 
@@ -82,6 +83,14 @@ def test_a_stream_s_own_rate_is_used(images, format):
         frames = list(open_frames(camera.url))
         server.join()
     assert len(frames) == 8 and frames[0].fps == pytest.approx(5, 0 if is_stated else 0.9)
+
+
+def test_a_stream_s_clock_is_followed_after_a_reset(images, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    content = b"".join(encoded(images, 5) + encoded(images, 50))
+    threading.Thread(target=pipe.write_bytes, args=[content], daemon=True).start()
+    times_s = [frame.t_s for frame in open_frames(pipe)]
+    assert times_s == sorted(times_s) and times_s[39] - times_s[29] == pytest.approx(0.2)
 
 
 def test_a_camera_that_never_opens_is_named(video_model):

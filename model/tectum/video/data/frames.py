@@ -39,6 +39,7 @@ __all__ = ["Frame", "Frames", "open_frames", "read_image"]
 
 DEFAULT_FPS = 30.0
 _CONTRAST_SAMPLES = 16
+_RESET_S = 1.0
 _REMEDIES = {"video": "Copy or record it again.", "camera": "Check the camera."}
 
 
@@ -134,6 +135,8 @@ class Frames:
                         contrast = cache(partial(_contrast_of, frame))
                     stamp_s = -1.0 if own_s is None or start_s is None else own_s - start_s
                     t_s = stamp_s if stamp_s > t_s and stamp_s >= 0 else t_s + 1 / fps
+                    if self.is_live and own_s is not None and stamp_s < t_s - _RESET_S:
+                        start_s = own_s - t_s  # The camera's clock was reset, and counts on.
                     load = partial(_upright, frame, reformatter, contrast)
                     yield Frame(index, t_s, fps, None, load, is_recorded)
                     index += 1
