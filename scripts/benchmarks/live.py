@@ -4,6 +4,7 @@ The stand-in cameras run in this process, on the same cores as the command.
 """
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -38,7 +39,8 @@ _PACKET = 1000
 
 
 def measure() -> Iterator[Figure]:
-    for part in event_delay, frame_delay, pipe_rate, long_event_run, long_frame_run, look_ahead:
+    parts = echo_delay, event_delay, frame_delay, pipe_rate, long_event_run, long_frame_run
+    for part in *parts, look_ahead:
         yield from part()
 
 
@@ -120,6 +122,19 @@ def _real_events(count: int) -> np.ndarray:
 def _percentiles(name: str, values: Any, unit: str) -> Iterator[Figure]:
     for share, label in (50, "median"), (99, "99th percentile"), (100, "longest"):
         yield Figure(f"{name}, {label} of {len(values)}", np.percentile(values, share), unit)
+
+
+def echo_delay(count: int = 10_000) -> Iterator[Figure]:
+    """The same packets through `cat`: what the machine's load adds by itself."""
+    packet, came_s = bytes(16 * _PACKET), list[float]()
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as cat:
+        assert cat.stdin and cat.stdout
+        echoes = islice(iter(partial(cat.stdout.read, len(packet)), b""), count)
+        times_s = (time.monotonic() for _ in echoes)
+        (reader := threading.Thread(target=came_s.extend, args=[times_s])).start()
+        sent_s = play([packet] * count, 0.001, partial(os.write, cat.stdin.fileno()))
+        reader.join()
+    yield from _percentiles("cat alone", 1000 * np.subtract(came_s, sent_s), "ms")
 
 
 def event_delay(seconds: int = 10) -> Iterator[Figure]:
@@ -270,11 +285,11 @@ def long_frame_run(stretch_frames: int = 1700) -> Iterator[Figure]:
         yield from _account("frames", sent, run.finish(by_signal=True), memory_mb)
 
 
-def look_ahead() -> Iterator[Figure]:
+def look_ahead(tests: tuple[str, ...] = ("fixed/test", "moving/test/cyclist")) -> Iterator[Figure]:
     """What it costs to wait for no later frames."""
-    for kind in "fixed", "moving":
-        model, clips = _video_model(kind), data_folder() / "video" / kind / "test"
+    for test in tests:
+        model, clips = _video_model(test.partition("/")[0]), data_folder() / "video" / test
         for name, seconds in ("as a file", None), ("live", 0):
             scores = tectum.video.evaluate(model, clips, viewing=Viewing(look_ahead_s=seconds))
             for key in "nmotda", "pd", "fppi":
-                yield Figure(f"{kind} camera, {name}: {key}", scores.figures()[key], "")
+                yield Figure(f"{test}, {name}: {key}", scores.figures()[key], "")

@@ -61,7 +61,11 @@ class MotionPathway(Generic[T]):
         now.camera_moves = self._camera == "moving" or self._judge.moving
         if self._finds_pixels and now.camera_moves:
             self._codebook.reset()
-            now.foreground = moving_pixels(now.image, self._earlier(now), self._later())
+            earlier, later = self._earlier(now), self._later()
+            if self._ahead < self._spacing:
+                # With no later frame, two earlier ones tell where an object is from where it was.
+                earlier, later = earlier[:1], earlier[1:]
+            now.foreground = moving_pixels(now.image, earlier, later)
         elif self._finds_pixels:
             now.foreground = self._codebook(now.image)
         self._past.appendleft(MotionFrame(None, now.image, now.homography))

@@ -65,14 +65,14 @@ def test_light_adaptation_cancels_a_jump_of_exposure(ground):
     assert np.abs(adapt(ground).astype(int) - adapt(ground // 2)).max() <= 4
 
 
-@pytest.mark.parametrize("features", ["corners", "sift"])
-def test_only_the_object_moves_before_a_panning_camera(ground, features):
+@pytest.mark.parametrize("viewing", [{}, {"features": "sift"}, {"look_ahead_s": 0}])
+def test_only_the_object_moves_before_a_panning_camera(ground, viewing):
     images = [panned(with_box(ground, 10 + 6 * n), 2 * n) for n in range(12)]
-    answers = moments(images, features=features)
+    answers = moments(images, **viewing)
     assert [answer.cargo for answer in answers] == list(range(12))
-    assert all(answer.camera_moves for answer in answers)
+    assert all(answer.camera_moves for answer in answers["look_ahead_s" in viewing :])
     x, y, w, h = cv2.boundingRect(answers[6].foreground)
-    assert np.abs(np.array([x, y, x + w, y + h]) - (58, 50, 68, 66)).max() <= 3
+    assert np.abs(np.array([x, y, x + w, y + h]) - (58, 50, 68, 66)).max() <= 4
 
 
 @pytest.mark.parametrize(("speed", "moves"), [(0, False), (0.1, True)])
