@@ -148,10 +148,11 @@ def _four_numbers(text: bytes) -> np.ndarray:
     if not (text := text.removeprefix(_HEADER)).strip():
         return np.empty(0, _ROW)
     with suppress(ValueError, OverflowError):
-        rows = np.loadtxt(io.BytesIO(text), _ROW, delimiter=",", ndmin=1, comments=None)
-        if np.isin(rows["p"], (-1, 0, 1)).all():
-            rows["p"] = rows["p"] > 0
-            return rows
+        # As plain numbers: with named fields, NumPy 1.21 fails on a short row and cuts a long one.
+        cells = np.loadtxt(io.BytesIO(text), "i8", delimiter=",", ndmin=2, comments=None)
+        if cells.shape[1] == len(_ROW) and np.isin(cells[:, -1], (-1, 0, 1)).all():
+            cells[:, -1] = cells[:, -1] > 0
+            return cells.ravel().view(_ROW)
     raise ValueError(f"four whole numbers {_HEADER.decode()} with a polarity of 0 or 1")
 
 

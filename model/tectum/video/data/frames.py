@@ -237,9 +237,7 @@ def _open(source: str | Path | np.ndarray | Iterable[np.ndarray]) -> Frames:
         return Frames("The picture", "arrays", count=1, arrays=lambda: [source])
     if not isinstance(source, str | Path):
         return Frames("The frames", "arrays", arrays=lambda: source)
-    if source == "-" and Path("/dev/stdin").is_file():
-        source = "/dev/stdin"
-    path = Path(source)
+    path = Path("/dev/stdin" if source == "-" and Path("/dev/stdin").is_file() else source)
     if path.exists() and is_bag(path):
         count, fps = bag_pictures.count_and_rate(path)
         pictures = partial(bag_pictures.read_pictures, path)
@@ -257,7 +255,7 @@ def _open(source: str | Path | np.ndarray | Iterable[np.ndarray]) -> Frames:
         if not cameras.may_be_camera(source):
             raise TectumError(f"{source} does not exist. Name a video, a folder or a camera.")
         return Frames(source, "camera")  # It is opened later, since its frames come only once.
-    with _video_stream(source, "video", str(source)) as stream:
+    with _video_stream(path, "video", str(source)) as stream:
         return Frames(path, "video", _rate(stream), stream.frames or None)
 
 
