@@ -150,7 +150,7 @@ def _four_numbers(text: bytes) -> np.ndarray:
     with suppress(ValueError, OverflowError):
         # As plain numbers: with named fields, NumPy 1.21 fails on a short row and cuts a long one.
         cells = np.loadtxt(io.BytesIO(text), "i8", delimiter=",", ndmin=2, comments=None)
-        if cells.shape[1] == len(_ROW) and np.isin(cells[:, -1], (-1, 0, 1)).all():
+        if cells.shape[1] == 4 and np.isin(cells[:, -1], (-1, 0, 1)).all():
             cells[:, -1] = cells[:, -1] > 0
             return cells.ravel().view(_ROW)
     raise ValueError(f"four whole numbers {_HEADER.decode()} with a polarity of 0 or 1")
