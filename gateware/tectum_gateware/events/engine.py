@@ -64,7 +64,7 @@ class EventEngine(wiring.Component):
         self._classifier = make(*_classifier(params))
         self._back = self._classifier + make(Landmarks)
         (self._heat_map,) = make(BoxFinder if params.detector == "box" else HeatMap)
-        self._margin = make(params.detector == "box" and Margin)
+        self._margin = make(Margin) if params.detector == "box" else []
         self._mean = Mean(params, writes)
         self._restart = Restart(flow.latency_of([*self._back, self._heat_map]))
         self.class_latency = class_latency(params)
