@@ -24,6 +24,14 @@ _STATUS = (
 class Rings:
     """A `WordStream`. The input ring lies at the start of the memory, the output ring after it."""
 
+    _reports_only: bool
+    _in_head: int
+    _in_tail: int
+    _out_head: int
+    _out_tail: int
+    _left_out: int
+    _promised: int
+
     def __init__(self, registers: Registers, memory_bytes: int) -> None:
         self._registers = registers
         self.size = min(1 << (memory_bytes // (2 * _WORD_BYTES)).bit_length() - 1, _MOST_WORDS)

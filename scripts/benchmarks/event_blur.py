@@ -84,7 +84,7 @@ def _labels(shots: list[_Shot]) -> np.ndarray:
 
 def _events(shot: _Shot, speed_px_per_s: float) -> np.ndarray:
     """Enough to fill the model's windows."""
-    camera, parts = Camera(shot.scene, shot.pose), []
+    camera, parts = Camera(shot.scene, shot.pose), list[np.ndarray]()
     step_m = complex(*shot.direction) * np.exp(1j * shot.pose.yaw_rad)
     step_m *= _STEP_PX * shot.pose.height_m / FOCAL_PX
     while sum(map(len, parts)) < _EVENTS:

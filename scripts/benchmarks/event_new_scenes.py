@@ -52,12 +52,12 @@ def figures(model: Any, preset: str) -> Iterator[Figure]:
     """A report is right if it finds what is there and nothing else. Recordings count equally."""
     sightings: list[tuple[float, bool]] = []
     for name, scenes in _scenes():
-        shares = []
+        shares: list[float] = []
         for events, present in scenes:
             reports = _reports(model.run(events))
             found = [sorted(label for label, _ in report) for report in reports]
             right = [labels == sorted(present) for labels in found]
-            shares.append(np.mean(right) if right else float(not present))
+            shares.append(float(np.mean(right)) if right else float(not present))
             sightings += [(sure, label in present) for each in reports for label, sure in each]
         if present:
             yield Figure(f"{preset}, {name}: named rightly", 100 * float(np.mean(shares)), "%")

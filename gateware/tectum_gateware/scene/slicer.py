@@ -37,7 +37,7 @@ class Slicer(Pipeline):
         self._frames = frames
         super().__init__(frames.front, writes)
 
-    def gives(self, params: EventParams) -> Any:  # type: ignore[override]
+    def gives(self, params: EventParams) -> Any:
         return sliced(self._frames)
 
     def build(self, m: Module) -> None:

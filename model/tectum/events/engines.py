@@ -1,6 +1,6 @@
 """Each kind of event model, and the CPU engine that runs it."""
 
-from typing import TYPE_CHECKING, TypeAlias, TypeGuard
+from typing import TYPE_CHECKING, TypeAlias, TypeGuard, cast
 
 from tectum.events.exact import ExactEngine
 from tectum.events.model import EventModel
@@ -35,7 +35,7 @@ def cpu_engine(model: Model) -> "ExactEngine | SceneEngine | SoftwareEngine":
         return SceneEngine(model)
     from tectum.events.software import SoftwareEngine
 
-    return SoftwareEngine(model)
+    return SoftwareEngine(cast("SoftwareModel", model))
 
 
 def is_scene(model: Model) -> TypeGuard["SceneModel"]:

@@ -46,6 +46,7 @@ def verify_scene(
         raise TectumError(f"{most} frames would verify nothing. Use --chips 1 or more.")
     if rom and not model.frames.shape().items() <= read_manifest(rom).get("shape", {}).items():
         raise TectumError(f"{rom} was exported from a model of another shape. Export it again.")
+    driver: Any
     with open_driver(rom or file, board, waves=bool(wave)) as driver:
         comparison, simulator = _Comparison(model, driver), driver.link.buses.model
         span = simulator.cycles, simulator.cycles + 2 * model.frames.stored_pixels + _WAVE_CYCLES

@@ -59,9 +59,9 @@ class Snapshots:
         for start, stop in pairwise([*np.flatnonzero(np.diff(frames, prepend=-1)), len(events)]):
             for _ in range(frames[start] - self._shown):
                 yield (last := self.last())
-                blank = self._parts[0]
-                emptied = {"events": blank.events[:0], "is_landmark": blank.is_landmark[:0]}
-                self._parts = [last._replace(t_us=last.t_us + _FRAME_US, **emptied)]
+                none, later_us = slice(0), last.t_us + _FRAME_US
+                blank = last._replace(events=last.events[none], is_landmark=last.is_landmark[none])
+                self._parts = [blank._replace(t_us=later_us)]
             self._shown = frames[start]
             own = slice(*np.searchsorted(kept_rows, [start, stop]))
             reported = np.searchsorted(answers.report_rows, stop)

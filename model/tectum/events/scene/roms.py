@@ -39,12 +39,12 @@ def write_roms(model_file: ModelFile, folder: Path, board: Board) -> dict[str, A
     slots = {"slots": RESULT_SLOTS, "ring_bytes": params.ring_bytes, "writes_from": MEMORY_WRITES}
     slots["slot_bytes"] = (memory["total_bytes"] - memory["output_offset"]) // RESULT_SLOTS
     slots["total_bytes"] = params.ring_bytes + memory["total_bytes"]
-    words = {"input": INPUT.describe(), "result": RESULT.describe()}
+    layouts = {"input": INPUT.describe(), "result": RESULT.describe()}
     return manifest | {
         "shape": params.shape(),
         "capacity": params.capacity(),
         "params": params.to_json(),
-        "layouts": words | {"report": [FRAME_REPORT.describe()]},
+        "layouts": layouts | {"report": [FRAME_REPORT.describe()]},
         "fates": {fate.name.lower(): fate.value for fate in Fate},
         "roms": {name: {"width": widths[name], "words": len(roms[name])} for name in roms},
         "memory": memory | slots,

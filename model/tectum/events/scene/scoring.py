@@ -23,7 +23,7 @@ def trial_of(
     labels = [name if name in names else label for name in shown.label]
     truth = Boxes(np.searchsorted(times, shown.t_us), shown.xywh, labels)
 
-    frames, rows = [], []
+    frames, rows = list[int](), list[int]()
     for frame, t_us in enumerate(times.tolist()):
         stop = np.searchsorted(reports["t_us"], t_us, "right")
         if stop and t_us - (latest := reports["t_us"][stop - 1]) <= 2 * frame_us:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -79,7 +80,7 @@ def _best_variations(held: Corpus, front: FrontEnd, cost: float, seed: int) -> t
 def _params(corpus: Corpus, boards: Sequence[Board], pinned: Settings) -> EventParams:
     """The paper's, downscaled if the sensor is too large for the board."""
     depth = min(max(pinned.get("words", SETTINGS["words"]) - 1, 1).bit_length(), 11)
-    settings = {"depth": depth, "count_bits": _COUNT_BITS} | engine_part(pinned)
+    settings: dict[str, Any] = {"depth": depth, "count_bits": _COUNT_BITS} | engine_part(pinned)
     paper = EventParams(
         corpus.sensor, len(corpus.classes), background=corpus.background, **settings
     )

@@ -78,7 +78,7 @@ def with_margins(model: EventModel, corpus: Corpus, share: float, pinned: Settin
             engine = ExactEngine(model)
             engine(clip.events if corpus.continuous else clip.events[:half])
             leads.append(margins(engine.scores, params))
-    usual = float(np.median(leads or [0]))
+    usual = float(np.median(leads)) if leads else 0.0
     params = replace(
         params,
         min_margin=pinned.get("min_margin", min(round(share * usual), MAX_MARGIN)),

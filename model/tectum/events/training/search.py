@@ -111,7 +111,7 @@ class Search:
 
     def _variations(self, wish: Settings) -> Iterator[list[Settings]]:
         corpus = self._bench.corpus
-        names = (
+        names: tuple[str, ...] = (
             (*VARIATIONS, ERASE) if corpus.boxed and corpus.background is not None else VARIATIONS
         )
         if corpus.continuous:  # Views shift and stretch already.

@@ -18,7 +18,7 @@ _SMOOTHING = 0.05
 
 
 def no_objects(frames: int, most: int) -> np.ndarray:
-    return np.tile(np.float32([0, 0, 1, 1, ABSENT]), (frames, most, 1))
+    return np.tile(np.array([0, 0, 1, 1, ABSENT], np.float32), (frames, most, 1))
 
 
 def detection_loss(maps: Tensor, objects: Tensor, stride: int) -> Tensor:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,11 @@ def designs(
 
     The refractory filter tames pixels that turn hot only later.
     """
-    usual = {"refractory_us": 0 if is_clips else 1000, "neighbour_us": 0, "expiry_us": 1}
+    usual: dict[str, Any] = {
+        "refractory_us": 0 if is_clips else 1000,
+        "neighbour_us": 0,
+        "expiry_us": 1,
+    }
     usual |= {"hot_pixel_mask": has_hot_pixels}
     given = {name: pinned[name] for name in FRONT_SETTINGS if name in pinned}
     for downscale in [given["downscale"]] if "downscale" in given else (1, 2, 4, 8, 16, 32):
@@ -46,6 +51,7 @@ def choose_frames(
     """A clip is one frame. Where no boxes tell how fast things move, a frame ends by its count."""
     front = design.front
     pixels = front.field.width * front.field.height
+    events: float
     if is_clips:
         longest_us = np.quantile([reel.marks["t_us"][-1] + 1 for reel in reels], 0.95)
         events, frame_us = MAX_WINDOW, min(1.01 * longest_us, _LONGEST_CLIP_US)
@@ -59,9 +65,11 @@ def choose_frames(
         lengths = [np.diff(reel.marks["t_us"][:: max(int(events), 1)]) for reel in reels]
         slow_us = np.quantile(np.concatenate([*lengths, _FRAME_US[:1]]), 0.95)
         frame_us = np.clip(2 * slow_us, *_FRAME_US)
-    events = pinned.get("frame_events", int(np.clip(_rounded(events), MIN_WINDOW, MAX_WINDOW)))
+    whole_events = pinned.get(
+        "frame_events", int(np.clip(_rounded(events), MIN_WINDOW, MAX_WINDOW))
+    )
     frame_us = pinned.get("frame_us", min(_rounded(frame_us), MAX_EXPIRY_US))
-    return replace(design, front=replace(front, detect_window=events, expiry_us=frame_us))
+    return replace(design, front=replace(front, detect_window=whole_events, expiry_us=frame_us))
 
 
 def choose_stride(corpus: Corpus, front: EventParams) -> int:

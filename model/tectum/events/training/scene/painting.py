@@ -21,6 +21,7 @@ class Brush(NamedTuple):
     share: float = 1.0
     inverts: bool = False
     reverses: bool = False
+    scrambles: float = 0.0  # The share of events that get the other polarity.
 
 
 def affine(
@@ -57,7 +58,9 @@ def paint(
                 before, age_us = last - i, marks[last].t_us - mark.t_us
             number = slice_of(before, age_us, slice_steps[0], slice_steps[1], channels // 2)
             # An edge that moves back gives the other polarity.
-            at = int(row), int(column), 2 * number + (mark.p ^ (brush.inverts != brush.reverses))
+            is_other = brush.inverts != brush.reverses
+            is_other ^= brush.scrambles > 0 and random.random() < brush.scrambles
+            at = int(row), int(column), 2 * number + (mark.p ^ is_other)
             frame[at] = min(frame[at] + 1, MOST_COUNT)
 
 

@@ -16,6 +16,8 @@ _MOST_OBJECTS = 48
 _CROWDS = 0.04, 0.4, 0.41, 0.15
 _SCALES = 0.4, 1.6
 _STRETCH, _ANGLE, _SHEAR = 0.1, 0.2, 0.08
+# Without boxes, so many objects lie any way up, and so many have lost some of their polarity.
+_TURNED_SHARE, _SCRAMBLED_SHARE = 0.25, 0.3
 _STRANGER_SHARE, _MADE_UP_SHARE, _STRANGERS = 0.45, 0.4, 6000
 # Of the frames of a recording with boxes: those that stay whole, and how those are varied.
 _WHOLE_SHARE, _WHOLE_SCALES, _WHOLE_SHIFT = 0.85, (0.7, 1.4), 0.2
@@ -40,7 +42,7 @@ class Scenes:
         ]
         self._labelled = [x for x in reels if x.boxes is not None or x.label == background]
         boxed = np.mean([x.boxes is not None for own in self._by_class for x in own])
-        self._whole_share = _WHOLE_SHARE * boxed
+        self._whole_share, self._unboxed = _WHOLE_SHARE * boxed, 1 - boxed
         self._strangers: dict[int, np.ndarray] = {}
 
     def batch(self, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -103,7 +105,10 @@ class Scenes:
             # A frame's events are shared among its objects. A slow one has few.
             marks = marks[: max(int(len(marks) * random.uniform(0.4, 1.3) / crowd**0.8), 1)]
             if marks["own"].sum() >= _FEWEST_EVENTS and (place := self._place(marks, rows)):
-                self._paint(marks, Brush(place[0], OWN, reverses=random.random() < 0.5), frame)
+                brush = Brush(place[0], OWN, reverses=random.random() < 0.5)
+                if random.random() < _SCRAMBLED_SHARE * self._unboxed:
+                    brush = brush._replace(scrambles=random.uniform(0, 0.5))
+                self._paint(marks, brush, frame)
                 rows.append([*place[1], label])
         for _ in range(random.integers(3)):
             reel, marks = self._window(self._reels)
@@ -141,7 +146,9 @@ class Scenes:
         random, origin = self._random, np.zeros(2)
         scales = np.exp(random.uniform(*np.log(_SCALES)) + random.normal(0, _STRETCH, 2))
         scales[0] *= random.choice([-1, 1])
-        matrix = affine(origin, origin, scales, random.normal(0, _ANGLE), random.normal(0, _SHEAR))
+        is_turned = random.random() < _TURNED_SHARE * self._unboxed
+        angle = random.uniform(-np.pi, np.pi) if is_turned else random.normal(0, _ANGLE)
+        matrix = affine(origin, origin, scales, angle, random.normal(0, _SHEAR))
         corners = extent(marks, matrix)
         for _ in range(_TRIES):
             size = corners[1] - corners[0]

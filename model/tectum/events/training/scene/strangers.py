@@ -64,8 +64,10 @@ def maimed(draw: Callable[[], np.ndarray], random: np.random.Generator) -> np.nd
     """`draw` gives a real object's events. They are misshapen, or joined to a part of another's."""
     points, polarity = _centred(draw(), random)
     radius, kind = 1.4 * points.std() + 1, random.integers(6)
-    # Along its longest axis, where a change shows most.
-    lying = points * np.exp(-0.5j * np.angle(np.sum(points**2))) * random.choice([-1, 1])
+    # Along its longest axis, where a change shows most. A cut may go any way.
+    axis = np.angle(np.sum(points**2)) / 2 if kind < 4 else random.uniform(0, np.pi)
+    turn = np.exp(1j * axis) * random.choice([-1, 1])
+    points = lying = points / turn
     along, across = lying.real, lying.imag
     if kind == 0:
         twist = random.uniform(1.2, 2.2) * random.choice([-1, 1])
@@ -79,22 +81,23 @@ def maimed(draw: Callable[[], np.ndarray], random: np.random.Generator) -> np.nd
         points = along + 1j * across * random.uniform(2, 3.2) ** (1 if is_thin else -1)
     else:
         other, others = _centred(draw(), random)
-        other = other * random.uniform(0.6, 1.2) * radius / (1.4 * other.std() + 1)
+        other = other / turn * random.uniform(0.6, 1.2) * radius / (1.4 * other.std() + 1)
         cut = radius * random.uniform(-0.2, 0.5)
         ours, theirs = points.real < cut, other.real > -cut
         points = np.append(
             points[ours], other[theirs] + radius * complex(*random.normal(0, 0.3, 2))
         )
         polarity = np.append(polarity[ours], others[theirs])
-    points = points * np.exp(1j * random.uniform(0, 2 * np.pi))
+    # Upright again, or its angle alone would give it away.
+    points = points * turn
     order = random.permutation(len(points))
     return _marks(points[order] - complex(points.real.min(), points.imag.min()), polarity[order])
 
 
 def _centred(marks: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """As complex numbers about their mean, turned any way."""
+    """As complex numbers about their mean."""
     points = marks["x"] + random.random(len(marks)) + 1j * (marks["y"] + random.random(len(marks)))
-    return (points - points.mean()) * np.exp(1j * random.uniform(0, 2 * np.pi)), marks["p"]
+    return points - points.mean(), marks["p"]
 
 
 def _marks(points: np.ndarray, polarity: np.ndarray) -> np.ndarray:

@@ -90,7 +90,8 @@ def train(corpus: Corpus, boards: Sequence[Board], pinned: Settings, seed: int) 
     picked |= {name: getattr(front, name) for name in FRONT_SETTINGS}
     picked |= {"frame_events": front.detect_window, "frame_us": front.expiry_us}
     picked |= {"slices": params.slices, "steps": steps, "threshold": threshold}
-    notes = {"task": "classify" if is_clips else "detect", "macs": network.macs, "picked": picked}
+    notes: dict[str, object] = {"task": "classify" if is_clips else "detect", "macs": network.macs}
+    notes["picked"] = picked
     return SceneModel(params, classes, network, stride, threshold, mask, notes)
 
 
