@@ -41,6 +41,12 @@ class Rings:
         self._settings: list[Write] = []
         self._forget()
 
+    def _forget(self) -> None:
+        self._unsent, self._reports_only = _NO_WORDS, False
+        self._settings = []
+        self._in_head = self._in_tail = self._out_head = self._out_tail = 0
+        self._left_out = self._promised = 0
+
     def stop(self) -> None:
         self._registers.write(ring_run=0, sensor_run=0, reports_only=0)
         self._registers.wait_for("ring_stopped", "its memory transfers")
@@ -90,12 +96,6 @@ class Rings:
         self._left_out, self._promised = left_out, promised
         moved = bool(accesses) or self._out_head != self._out_tail or any(newly)
         return Step(moved, np.concatenate(pieces).view("<u8") if pieces else _NO_WORDS, *newly)
-
-    def _forget(self) -> None:
-        self._unsent, self._reports_only = _NO_WORDS, False
-        self._settings = []
-        self._in_head = self._in_tail = self._out_head = self._out_tail = 0
-        self._left_out = self._promised = 0
 
     def _pieces(self, start: int, *counts: int) -> Iterator[tuple[int, int]]:
         """The place and the length of each part of each count, before and after the ring's end."""
