@@ -154,7 +154,7 @@ def _score(
         # A recording of an object without boxes says nothing of where that is.
         if boxes is not None or (boxed and label == samples.background_of(model.classes)):
             whole = _run(model, samples.between(recording, spans[0][0])) if spans else runs[0]
-            score = DetectionScore.of(whole.reports, boxes, label, model.classes)
+            score = DetectionScore.of(whole.reports, boxes, label, model.classes, is_scene(model))
             if boxes and is_scene(model) and model.stride:
                 from tectum.events.scene.scoring import trial_of
 

@@ -22,9 +22,17 @@ class DetectionScore:
 
     @classmethod
     def of(
-        cls, reports: np.ndarray, boxes: EventBoxes | None, label: int, classes: Sequence[str]
+        cls,
+        reports: np.ndarray,
+        boxes: EventBoxes | None,
+        label: int,
+        classes: Sequence[str],
+        several: bool = False,
     ) -> "DetectionScore":
-        """Judge each report by the boxes at its time. Without boxes the scene is empty."""
+        """Judge each report by the boxes at its time. Without boxes the scene is empty.
+
+        A detector of `several` objects must find every box, and not just one.
+        """
         found = reports[reports["found"]]
         if boxes is None or not len(boxes):
             return cls(found=len(found))
@@ -40,13 +48,19 @@ class DetectionScore:
             label_at(t_us, label, boxes, classes) not in empty for t_us in reports["t_us"]
         )
         box = np.column_stack([right[name] for name in ("box_x", "box_y", "box_w", "box_h")])
+        box = box.astype(float)
+        overlaps = paired_ious(box, boxes.at(right["t_us"]))
+        if several:
+            present = sum(len(boxes.in_force(t_us)) for t_us in np.unique(reports["t_us"]))
+            true = (boxes.in_force(t_us).xywh for t_us in right["t_us"])
+            overlaps = np.array([paired_ious(*pair).max() for pair in zip(box, true, strict=True)])
         return cls(
             # An object that got no report at all was missed once.
             max(present, len(right)) if len(reports) else int((boxes.xywh[:, 2] > 0).any()),
             len(found),
             len(right),
             named,
-            float(np.nansum(paired_ious(box.astype(float), boxes.at(right["t_us"])))),
+            float(np.nansum(overlaps)),
         )
 
     def __add__(self, other: "DetectionScore") -> "DetectionScore":
