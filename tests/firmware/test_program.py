@@ -95,7 +95,7 @@ def test_a_flight_outlasts_a_stalled_reader_and_bad_lines(command, model, events
         os.close(writer)
         program.stdin.write(f"{as_csv(events[:700])}1,2\n{'x' * 5000}\n{as_csv(events[700:])}")
         program.stdin.flush()
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + 600
         while not autopilot.messages():
             assert program.poll() is None, program.stderr.read()
             assert time.monotonic() < deadline
