@@ -20,7 +20,7 @@ MODULES = {
 MAY_IMPORT = {
     "tectum": {"tectum_firmware"},
     "tectum_firmware": set(),
-    "tectum_gateware": {"tectum"},
+    "tectum_gateware": {"tectum", "tectum_firmware"},
     "tectum_sim": {"tectum", "tectum_gateware", "tectum_firmware"},
 }
 

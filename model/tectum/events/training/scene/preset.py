@@ -16,6 +16,7 @@ SETTINGS = engine_examples(*FRONT_SETTINGS) | {
     "steps": 5000,
     "threshold": 0.5,
     "symmetric": True,
+    "any_way_up": False,
 }
 
 

@@ -16,8 +16,9 @@ _MOST_OBJECTS = 48
 _CROWDS = 0.04, 0.4, 0.41, 0.15
 _SCALES = 0.4, 1.6
 _STRETCH, _ANGLE, _SHEAR = 0.1, 0.2, 0.08
-# Without boxes, so many objects lie any way up, and so many have lost some of their polarity.
-_TURNED_SHARE, _SCRAMBLED_SHARE = 0.25, 0.3
+# Without boxes, so many objects have lost some of their polarity.
+_SCRAMBLED_SHARE = 0.3
+_TURNED_SHARE = 0.25
 _STRANGER_SHARE, _MADE_UP_SHARE, _STRANGERS = 0.45, 0.4, 6000
 # Of the frames of a recording with boxes: those that stay whole, and how those are varied.
 _WHOLE_SHARE, _WHOLE_SCALES, _WHOLE_SHIFT = 0.85, (0.7, 1.4), 0.2
@@ -29,13 +30,18 @@ class Scenes:
     """Reels with boxes give whole frames too. The others' objects have been marked."""
 
     def __init__(
-        self, reels: Sequence[Reel], classes: Sequence[str], params: FrameParams, seed: int
+        self,
+        reels: Sequence[Reel],
+        classes: Sequence[str],
+        params: FrameParams,
+        seed: int,
+        any_way_up: bool,
     ) -> None:
         self._params, self._random = params, np.random.default_rng(seed)
         self._sides = np.array(params.front.field, float)
         self._numbers = {name: number for number, name in enumerate(classes)}
         self._background = background = background_of(classes)
-        self._reels = reels
+        self._reels, self._any_way_up = reels, any_way_up
         self._by_class = [
             [reel for reel in reels if reel.label == label]
             for label in sorted({reel.label for reel in reels} - {background})
@@ -146,7 +152,7 @@ class Scenes:
         random, origin = self._random, np.zeros(2)
         scales = np.exp(random.uniform(*np.log(_SCALES)) + random.normal(0, _STRETCH, 2))
         scales[0] *= random.choice([-1, 1])
-        is_turned = random.random() < _TURNED_SHARE * self._unboxed
+        is_turned = random.random() < _TURNED_SHARE * self._any_way_up
         angle = random.uniform(-np.pi, np.pi) if is_turned else random.normal(0, _ANGLE)
         matrix = affine(origin, origin, scales, angle, random.normal(0, _SHEAR))
         corners = extent(marks, matrix)

@@ -73,7 +73,8 @@ def train(corpus: Corpus, boards: Sequence[Board], pinned: Settings, seed: int) 
         for reel in reels:
             if reel.boxes is None and reel.label != corpus.background:
                 mark_object(reel.marks, front.field, front.detect_window)
-        batch = partial(Scenes(reels, classes, params, seed).batch, _SCENES_A_STEP)
+        any_way_up = picked["any_way_up"] = pinned.get("any_way_up", False)
+        batch = partial(Scenes(reels, classes, params, seed, any_way_up).batch, _SCENES_A_STEP)
         loss = partial(detection_loss, stride=stride)
         frames = sum(int(reel.marks["t_us"][-1]) / front.expiry_us for reel in reels)
         limits = _BOXED_STEPS if corpus.boxed else _DETECTOR_STEPS

@@ -14,6 +14,8 @@ HEADROOM = 1.2
 _OWN_POWER, _LEAST_SHARE = 0.25, 1 / 256
 # With fewer values of each channel, their ranges are chance.
 _ENOUGH_VALUES = 200
+# A value that so many of a channel's have is worth a step, even one so much finer.
+_RESTING_SHARE, _FINEST_SHARE = 0.05, 0.3
 
 
 class Coding(NamedTuple):
@@ -67,4 +69,18 @@ def choose_coding(values: np.ndarray, zero: int | None, by_channel: bool) -> Cod
     errors = [np.square(np.rint(steps / x).clip(-below, above) * x - steps).sum() for x in shares]
     # The last of equal errors is the widest range.
     best = shares[::-1][np.argmin(errors[::-1])]
-    return Coding(scale * min(HEADROOM * best, 1), zero)
+    chosen = scale * min(HEADROOM * best, 1)
+    return Coding(_through_the_rest(chosen, steps * scale) if power else chosen, zero)
+
+
+def _through_the_rest(scale: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    """Over an empty input, such as most of a frame of events, each channel rests at one value.
+
+    Its rounding errors would all add up in the next layer, so a step is made to fall on it.
+    """
+    ordered = np.sort(samples, axis=0)
+    run = max(int(_RESTING_SHARE * len(ordered)), 1)
+    spreads = np.where(ordered[run:] * ordered[:-run] > 0, ordered[run:] - ordered[:-run], np.inf)
+    rest = np.abs(ordered[spreads.argmin(axis=0), np.arange(len(scale))])
+    rests = (spreads.min(axis=0) < scale / 100) & (rest > scale * _FINEST_SHARE)
+    return np.where(rests, rest / np.maximum(np.rint(rest / scale), 1), scale)
