@@ -89,7 +89,7 @@ def build(
         if core_only:
             project.write_engine(model, target, staged)
         elif has_no_link:
-            project.write_core(model, target, staged)
+            project.write_core_alone(model, target, staged)
         else:
             written = project.write_system(model, target, staged, ip)
             toolchains = [each for each in written if isinstance(each, preferred)]

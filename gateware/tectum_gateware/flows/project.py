@@ -48,6 +48,12 @@ def write_core(model: ModelFile, board: Board, folder: Path) -> dict[str, Any]:
     return manifest
 
 
+def write_core_alone(model: ModelFile, board: Board, folder: Path) -> None:
+    """For a board with no pins. The core is also the top that synthesis counts."""
+    manifest, clock_hz = write_core(model, board, folder), _clock_hz(board, model.engine)
+    write_top(make_core(manifest, rom_writes(folder), clock_hz=clock_hz), folder)
+
+
 def _clock_hz(board: Board, engine: str) -> int:
     mhz = board.family.clock_mhz[engine]
     return round(1e6 * (zynq_mhz(mhz) if board.family.link.kind == "zynq" else mhz))

@@ -36,4 +36,5 @@ def test_the_manuals_board_is_one_file_and_its_core_can_be_read(tectum, tmp_path
 def test_a_board_with_no_pins_gets_the_core_and_no_constraints(tmp_path):
     model = random_model(EventParams(Sensor(240, 180), 3)).to_file()
     assert build(model, "kv260", tmp_path, until="verilog")["fits"]
-    assert (tmp_path / "tectum_core.v").exists() and not list(tmp_path.glob("*.xdc"))
+    assert {"tectum_core.v", "top.v"} <= {path.name for path in tmp_path.iterdir()}
+    assert not list(tmp_path.glob("*.xdc"))

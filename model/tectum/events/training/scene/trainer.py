@@ -34,7 +34,7 @@ _SCENES_A_STEP, _CLIPS_A_STEP, _EPOCHS = 32, 64, 30
 _DETECTOR_STEPS, _BOXED_STEPS, _CLASSIFIER_STEPS = (4000, 8000), (2500, 8000), (1500, 8000)
 _CALIBRATION_BATCHES = 6
 # Where boxes show all that a scene holds, strangers are less to be feared than misses.
-_THRESHOLD, _BOXED_THRESHOLD = 0.75, 0.65
+_THRESHOLD, _BOXED_THRESHOLD = 0.8, 0.65
 
 
 def train(corpus: Corpus, boards: Sequence[Board], pinned: Settings, seed: int) -> SceneModel:
