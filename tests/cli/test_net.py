@@ -34,7 +34,7 @@ def test_import_run_and_verify(tectum, folder):
 
     verified = tectum.json("verify", model, inputs, "--chips", 2)
     assert (verified["macs"], verified["mismatches"]) == (2 * macs, 0)
-    assert "Use `tectum net ...`" in tectum.fails("video", "eval", model, folder)
+    assert "Use `tectum net ...`" in tectum.fails("events", "run", model, inputs)
 
 
 def test_an_input_is_never_overwritten(tectum, folder):

@@ -121,7 +121,7 @@ class FramedSystem(System):
     def __init__(
         self, core: Core, pins: Mapping[str, wiring.Member], memory_bytes: int | None
     ) -> None:
-        is_events = core.engine == "events"
+        is_events = isinstance(core, EventCore) and not isinstance(core, SceneCore)
         self.memory_bytes = memory_bytes or (
             registers.ring_memory_bytes(self.link_kind) if is_events else core.params.memory_bytes
         )

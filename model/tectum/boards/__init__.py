@@ -45,5 +45,5 @@ def find_board(board: str | Path | Mapping[str, Any] | Board) -> Board:
     if str(board).lower() in SHIPPED_FILES:
         return read_board(SHIPPED_FILES[str(board).lower()])
     if Path(board).suffix.lower() != ".toml":
-        raise TectumError(f"There is no board {str(board)!r}. Choose {BOARD_CHOICES}.")
+        raise TectumError(f"There is no board {str(board)!r}. Choose one of {BOARD_CHOICES}.")
     return read_board(Path(board))

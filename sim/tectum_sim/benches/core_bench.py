@@ -122,8 +122,8 @@ async def from_power_up(dut: Any) -> None:
     link = _BenchLink(dut, bundle.manifest.get("memory", {}).get("total_bytes", 0))
     dut.aresetn.value = 1
     await RisingEdge(dut.aclk)
-    # All but a ConvNet's weights are in the core already.
-    in_memory = bundle.writes[:, 0] >= bundle.manifest.get("memory", {}).get("write_base", 1 << 32)
-    driver = await bridge(connect)(replace(bundle, writes=bundle.writes[in_memory]), link)
+    # An event model is in the core already. A network is not: it lies in the memory outside.
+    first = bundle if "memory" in bundle.manifest else replace(bundle, writes=bundle.writes[:0])
+    driver = await bridge(connect)(first, link)
     await bridge(driver.load)(bundle)
     await bridge(driver.self_test)()

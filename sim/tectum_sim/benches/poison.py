@@ -4,7 +4,8 @@ import re
 
 # A memory that says that nothing depends on such a read, down to the end of its ports.
 _MEMORY = re.compile(
-    r"\(\* no_rw_check = 1 \*\)\n  reg .*? (?P<name>\S+ ?) \[\d+:0\];\n.*?(?=^  assign )",
+    r"\(\* no_rw_check = 1 \*\)\n(?:  \(\* [^\n]*\n)*"
+    r"  reg .*? (?P<name>\S+ ?) \[\d+:0\];\n.*?(?=^  assign )",
     re.MULTILINE | re.DOTALL,
 )
 

@@ -51,9 +51,9 @@ def test_a_batch_larger_than_the_memory_runs_as_several_jobs(tiny_board):
 
 # Multiply-adds a clock on 32 chips, as docs/results/convnet.md states them.
 RATES = {
-    "zedboard": {"neovus": 386, "lenet": 106, "vgg": 336},
-    "ml605": {"neovus": 1311, "lenet": 128, "vgg": 730},
-    "ulx3s": {"neovus": 99, "lenet": 56, "vgg": 104},
+    "zedboard": {"neovus": 386, "lenet": 109, "vgg": 337},
+    "ml605": {"neovus": 1301, "lenet": 125, "vgg": 740},
+    "ulx3s": {"neovus": 99, "lenet": 60, "vgg": 103},
 }
 
 

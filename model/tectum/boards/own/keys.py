@@ -29,7 +29,7 @@ class Keys:
             raise self.mistake(key, f"is missing. Give it as {_KINDS[kind]}.")
         if kind is int and isinstance(value, float) and value.is_integer():
             value = int(value)
-        if type(value) is not kind:
+        if not isinstance(value, kind) or isinstance(value, bool) != (kind is bool):
             raise self.mistake(key, f"is {value!r}, and must be {_KINDS[kind]}.")
         return value
 

@@ -40,7 +40,8 @@ def designs(
     usual |= {"hot_pixel_mask": has_hot_pixels}
     given = {name: pinned[name] for name in FRONT_SETTINGS if name in pinned}
     for downscale in [given["downscale"]] if "downscale" in given else (1, 2, 4, 8, 16, 32):
-        front = EventParams(corpus.sensor, 2, **usual | given | {"downscale": downscale})
+        usual["downscale"] = downscale
+        front = EventParams(corpus.sensor, 2, **usual | given)
         if front.field.width * front.field.height <= _MOST_PIXELS or "downscale" in given:
             yield FrameParams(front, pinned.get("slices", _CLIP_SLICES if is_clips else 1))
 
