@@ -27,9 +27,9 @@ def cost(params: EventParams, family: Family, filters: bool = True) -> Cost:
 def _block_rams(params: EventParams, fabric: Fabric, filters: bool) -> dict[str, int]:
     """In 18 Kb blocks."""
 
-    def blocks(depth: int, width: int) -> int:
+    def blocks(depth: int, width: int, two_reads: bool = False) -> int:
         in_luts = depth * width <= fabric.largest_lut_ram_bits
-        return 0 if in_luts else RamTiles.of(depth, width).blocks
+        return 0 if in_luts else RamTiles.of(depth, width, two_reads=two_reads).blocks
 
     def epoch_counter(counters: int, width: int, epoch: int) -> int:
         return blocks(counters, width) + 2 * blocks(*touched_rows(counters, epoch))
@@ -39,6 +39,7 @@ def _block_rams(params: EventParams, fabric: Fabric, filters: bool) -> dict[str,
     term_bits = index_bits(params.bins) + GAIN_BITS * params.square_root
     levels = (memory_map.tree_level(0, level) for level in range(params.depth + 1))
     landmarks, mask = memory_map.landmarks(params, 0), memory_map.hot_pixels(params)
+    weights = blocks(params.bins, params.weight_bits, two_reads=True)
     if params.detector == "box":
         grid = params.heat_grid
         heat = 2 * blocks(grid.height << index_bits(grid.width), params.detect_window.bit_length())
@@ -57,7 +58,7 @@ def _block_rams(params: EventParams, fabric: Fabric, filters: bool) -> dict[str,
         "square root's histogram": params.square_root
         * trees
         * epoch_counter(params.bins, GAIN_BITS, params.class_window),
-        "SVM's weight memory": trees * params.classes * weight_tiles(params).blocks,
+        "SVM's weight memory": trees * params.classes * weights,
         "class window's FIFO": blocks(params.class_window - 1, trees * term_bits),
         "landmark bitmap": trees * blocks(landmarks.depth, landmarks.width),
         "heat map": heat,
