@@ -31,7 +31,7 @@ XC7 = Family(
         "memory_bytes": 128 * 2**20,
         "memory_latency_cycles": 32,
     },
-    convnet_logic=(Resources(5480, 10270, 0, 0, 1120), Resources(1045, 1440, 0, 0, 30)),
+    convnet_logic=(Resources(4580, 4100, 0, 0, 1120), Resources(1170, 2325, 0, 0, 30)),
     # Routing is most of a path, so the mapper is told of long wires, and puts fewer LUTs in a row.
     synthesis="scratchpad -set synth_xilinx.abc9.W 2000\nsynth_xilinx -flatten -abc9 -family xc7",
     toolchains=("Vivado", "openXC7"),
