@@ -23,6 +23,7 @@ from tectum_gateware.lib.ram import ram
 from tectum_gateware.links.systems import SerialSystem
 from tectum_sim.cases.networks import as_model, random_network
 from tectum_sim.cases.random_model import random_model
+from tectum_sim.cases.scenes import random_scene
 from tectum_sim.links.boards import SerialBoard
 from tectum_sim.links.simulated import CLOCK_HZ
 from tectum_sim.netlist.writer import netlist_verilog
@@ -84,17 +85,21 @@ def test_blocks_that_took_over_their_registers_give_what_the_rtl_gives(tmp_path)
 def model_for(engine, board):
     if engine == "video":
         return as_model(random_network(preset(BOARDS[board]), seed=2))
+    if engine == "scene":
+        return random_scene(slices=2).to_file()
     sizes = {"count_bits": 2, "depth": 8, "words": 256, "weight_bits": 8, "heat_cell": 4}
     windows = {"count_window": 600, "class_window": 600, "detect_window": 700}
     extras = {"square_root": True, "detector": "box", "expiry_us": 400_000}
+    if engine == "wide-weights":
+        sizes, extras = sizes | {"weight_bits": 36}, {"trees": 2}
     return random_model(EventParams(Sensor(64, 48), 2, **sizes, **windows, **extras)).to_file()
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("engine", ["events", "video"])
+@pytest.mark.parametrize("engine", ["events", "wide-weights", "scene", "video"])
 def test_the_zynq_system_keeps_the_rules_and_passes_its_self_test_as_a_netlist(engine, tmp_path):
     report = build(model_for(engine, "pynq-z2"), "pynq-z2", tmp_path, until="synth")
-    assert report["broken_rules"] == [] and report["dsps"]
+    assert report["broken_rules"] == [] and (report["dsps"] or engine == "wide-weights")
     with connect(tmp_path, NetlistLink(tmp_path)) as driver:
         assert driver.counters()["clocks"] > 5000
 

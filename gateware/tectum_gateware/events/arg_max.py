@@ -12,7 +12,7 @@ from tectum.integers import divide_up, index_bits
 from tectum_gateware.events import payloads
 from tectum_gateware.events.loaded import loaded_settings
 from tectum_gateware.events.pipeline import Pipeline
-from tectum_gateware.lib.arithmetic import any_of, bits_for
+from tectum_gateware.lib.arithmetic import any_of, bits_for, exceeds
 from tectum_gateware.lib.delay import delay, wire
 
 
@@ -73,7 +73,7 @@ class ArgMax(Pipeline):
 
 
 def _upsets(low: _Contender, high: _Contender) -> Value:
-    return high.in_use & (high.score > low.score)
+    return high.in_use & exceeds(high.score, low.score)
 
 
 def _better(m: Module, low: _Contender, high: _Contender | None = None) -> _Contender:

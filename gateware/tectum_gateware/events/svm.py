@@ -10,7 +10,13 @@ from tectum.integers import index_bits
 from tectum_gateware.events import payloads
 from tectum_gateware.events.loaded import loaded_register
 from tectum_gateware.events.pipeline import Pipeline
-from tectum_gateware.lib.arithmetic import LONGEST_CARRY, pipelined_sum, running_total, sweep
+from tectum_gateware.lib.arithmetic import (
+    LONGEST_CARRY,
+    long_sum,
+    pipelined_sum,
+    running_total,
+    sweep,
+)
 from tectum_gateware.lib.delay import delay, flags, wire
 from tectum_gateware.lib.load_port import decode_writes
 from tectum_gateware.lib.tiled_ram import TiledRam
@@ -62,7 +68,7 @@ class FreeRunningSvm(Pipeline):
                 if params.square_root:
                     new = delay(m, new * delay(m, event.gains[tree], reading), 2)
                     old = delay(m, old * losses[tree], 2)
-                changes.append(delay(m, new - old))
+                changes.append(delay(m, long_sum(new, old, negates=True)))
             change = pipelined_sum(m, changes)
             bias = loaded_register(m, self.load, memory_map.bias(params, label), self.writes)
             scores.append(running_total(m, bias, ~started, counts, change))

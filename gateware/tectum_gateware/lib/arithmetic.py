@@ -23,6 +23,34 @@ def is_below(a: Value, b: Value) -> Value:
     return (a - b)[-1]
 
 
+def exceeds(a: Value, b: Value) -> Value:
+    """`a > b`, for one signed shape of any width. Wide ones compare their halves side by side."""
+    if len(a) <= LONGEST_CARRY:
+        return a > b
+    half = len(a) // 2
+    ours, theirs = a[half:].as_signed(), b[half:].as_signed()
+    return Mux(a[:half] > b[:half], ours >= theirs, ours > theirs)
+
+
+def long_sum(a: Value, b: Value, negates: bool = False) -> Value:
+    """`a + b`, or `a - b`, for signed values of any width, within a clock.
+
+    Of a wide sum the high half is made twice, and the low half's carry picks one.
+    """
+    whole = a - b if negates else a + b
+    if len(whole) <= LONGEST_CARRY:
+        return whole
+    half = min(len(whole) // 2, len(a) - 1, len(b) - 1)
+    ours, theirs = a[half:].as_signed(), b[half:].as_signed()
+    if negates:
+        low, high, carried = a[:half] - b[:half], ours - theirs, ours + ~theirs
+    else:
+        low, high, carried = a[:half] + b[:half], ours + theirs, ours - ~theirs
+    # Behind a multiplexer, Yosys would merge the two into one adder again.
+    picks = low[half].replicate(len(high))
+    return Cat(low[:half], (carried & picks | high & ~picks)[: len(high)]).as_signed()
+
+
 def short_sum(a: Value, b: Value) -> Value:
     """`a + b` in as many bits, in plain logic: a few bits are quicker so than by a carry chain."""
     carry: Value = Const(0)
@@ -83,7 +111,7 @@ def pixel_index(m: Module, x: Value, y: Value, params: EventParams) -> Signal:
 def pipelined_sum(m: Module, terms: Sequence[Value]) -> Value:
     """Adds in pairs, with a clock for each round."""
     while len(terms) > 1:
-        terms = [delay(m, sum(terms[k + 1 : k + 2], terms[k])) for k in range(0, len(terms), 2)]
+        terms = [delay(m, reduce(long_sum, terms[k : k + 2])) for k in range(0, len(terms), 2)]
     return terms[0]
 
 

@@ -12,6 +12,11 @@ from tectum_sim.cases.random_model import random_model
 
 UNFILTERED = {"refractory_us": 0, "neighbour_us": 0}
 BOX = {"detector": "box", "square_root": True, "weight_bits": 6, "expiry_us": 300_000}
+SMALL_ULTRASCALE = {
+    "name": "zu2",
+    "part": "xczu2cg-sbva484-1-e",
+    "budget": {"luts": 47_232, "ffs": 94_464, "brams": 150, "dsps": 160},
+}
 
 
 def events(width, height, classes, depth, **fields):
@@ -22,19 +27,17 @@ def events(width, height, classes, depth, **fields):
 SHAPES = {
     "tiny": ("zedboard", False, events(32, 32, 2, 3, count_bits=2, weight_bits=6, **UNFILTERED)),
     "dvs128": ("pynq-z2", False, events(128, 128, 5, 7, count_bits=4, hot_pixel_mask=True)),
-    "three-trees": (
-        "zedboard",
+    "four-cells": (
+        "pynq-z2",
         False,
-        events(
-            80, 60, 3, 5, count_bits=3, polarity=True, trees=3, cells=(2, 2), **BOX, **UNFILTERED
-        ),
+        events(72, 56, 4, 6, count_bits=2, trees=2, cells=(2, 2), **BOX, **UNFILTERED),
     ),
-    "many-classes": ("zedboard", True, events(48, 48, 13, 6, count_bits=3, weight_bits=18)),
+    "eleven-classes": ("zedboard", True, events(40, 56, 11, 5, count_bits=4, weight_bits=12)),
     "davis346": ("ml605", False, events(346, 260, 4, 8, downscale=2, count_bits=3, **BOX)),
     "artix": ("arty-a7-35", False, events(96, 72, 3, 9, count_bits=2, **BOX, **UNFILTERED)),
     "ecp5": ("ulx3s", False, events(100, 80, 4, 6, count_bits=4, weight_bits=10)),
-    "ecp5-core": ("ulx3s", True, events(64, 64, 3, 5, count_bits=2, polarity=True, trees=2, **BOX)),
-    "artix-convnet": ("arty-a7-35", False, None),
+    "ecp5-25f": ("ulx3s-25f", False, events(56, 48, 3, 6, count_bits=2, **BOX, **UNFILTERED)),
+    "ultrascale-convnet": (SMALL_ULTRASCALE, False, None),
     "ultrascale": ("kv260", False, events(160, 120, 6, 8, count_bits=5, trees=2, **UNFILTERED)),
 }
 
@@ -50,5 +53,6 @@ def test_the_estimate_is_within_15_percent(shape, tmp_path):
     estimated = build(model, board, until="estimate", core_only=core_only)
     counted = build(model, board, tmp_path, until="synth", core_only=core_only)
     assert counted["counted_by"] == "Yosys" and not counted.get("broken_rules")
+    print(shape, {key: (estimated[key], counted[key]) for key in ("luts", "ffs", "brams", "dsps")})
     for key in "luts", "ffs", "brams", "dsps":
         assert estimated[key] == pytest.approx(counted[key], rel=0.15), key

@@ -13,6 +13,8 @@ from tectum.hardware.resources import Resources
 ULTRASCALE_PLUS = replace(
     XC7,
     name="ultrascale+",
+    # Yosys leaves a DSP48E2's registers and sums in the fabric, so that a tile takes more.
+    convnet_logic=(XC7.convnet_logic[0], Resources(1880, 4175, 0, 0, 70)),
     synthesis="synth_xilinx -flatten -family xcup",
     toolchains=("Vivado",),
     routes_netlist=False,
