@@ -31,7 +31,7 @@ def _polled(driver: EventDriver, mirror: bool) -> Iterator[np.ndarray]:
             yield driver.poll_sensor()
             failures = 0
         except DeviceError as error:
-            failures = _survive(error, failures, RETRIES)
+            failures = survive(error, failures, RETRIES)
         time.sleep(_POLL_S)
 
 
@@ -45,10 +45,11 @@ def stream_reports(
             yield driver.reports(batch)
             failures = 0
         except DeviceError as error:
-            failures = _survive(error, failures, RETRIES * is_live)
+            failures = survive(error, failures, RETRIES * is_live)
 
 
-def _survive(error: DeviceError, failures: int, retries: int) -> int:
+def survive(error: DeviceError, failures: int, retries: int) -> int:
+    """Count one more failure in a row, or raise it if that makes too many."""
     if failures >= retries:
         raise error
     _log.warning("%s Trying again.", error)

@@ -14,6 +14,7 @@ NAMES = (
     *("data_sets", "start_up", "driver", "event_accuracy", "event_ncars"),
     *("event_new_scenes", "event_blur", "event_detection"),
     *("video_training", "video_speed", "video_memory", "video_accuracy"),
+    *("video_board", "video_labels", "video_yolo"),
     *("event_hardware", "systems", "convnet_clocks", "convnet_real", "networks"),
     *("scene", "links", "landing", "live"),
 )

@@ -107,7 +107,9 @@ def _paper_model() -> Path:
 
 def _video_model(kind: str) -> Path:
     data = data_folder() / "video" / kind / "train"
-    train = partial(program, "tectum", "video", "train", data, "--steps", 600, "-o")
+    train = partial(
+        program, "tectum", "video", "train", data, "--preset", "compact", "--steps", 600, "-o"
+    )
     return made(f"live-{kind}.tectum", train)
 
 

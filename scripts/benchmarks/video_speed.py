@@ -14,7 +14,11 @@ from tectum.video.data.frames import open_frames
 
 LARGE = (2736, 2052)
 _FRAMES = 100
-_CLIPS = {"fixed": "fixed/test/campus", "moving": "moving/test/cyclist"}
+_CLIPS = {
+    "fixed-scene": "fixed/test/campus",
+    "fixed": "fixed/test/campus",
+    "moving": "moving/test/cyclist",
+}
 
 
 def measure() -> Iterator[Figure]:

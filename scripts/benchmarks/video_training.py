@@ -7,7 +7,10 @@ from benchmarks.harness import Figure, Run, data_folder, tectum, work_folder
 
 # Each model's data, and its options.
 _RECIPES = {
-    "fixed": ["fixed"],
+    "sky-scene": ["sky"],
+    "fixed-scene": ["fixed"],
+    "sky": ["sky", "--preset", "compact"],
+    "fixed": ["fixed", "--preset", "compact"],
     "moving": ["moving"],
     "stills": ["stills"],
     "fixed-neovus": ["fixed", "--preset", "neovus", "--steps", "2000"],

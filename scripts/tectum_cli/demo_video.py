@@ -24,7 +24,8 @@ def _train(folder: Path) -> None:
     say("Training the video demo's model on simulated streets.")
     for seed in range(6):
         write_scene(folder / "train" / f"street-{seed}", seed, frames=30, moving=seed % 2 == 1)
-    tectum.video.train(folder / "train", steps=_STEPS).save(folder / _MODEL)
+    # Unlike `scene`, this fits every board of `make bitstream`.
+    tectum.video.train(folder / "train", "compact", _STEPS).save(folder / _MODEL)
 
 
 def main(folder: Path) -> None:

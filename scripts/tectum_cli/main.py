@@ -46,7 +46,7 @@ app.add_typer(
     name="events",
 )
 app.add_typer(
-    _group("Frame cameras (NEOVUS).", video_training.app, video_run.app, video_scores.app),
+    _group("Frame cameras.", video_training.app, video_run.app, video_scores.app),
     name="video",
 )
 app.add_typer(_group("Your own network on the ConvNet accelerator.", net.app), name="net")

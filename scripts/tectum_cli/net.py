@@ -11,7 +11,7 @@ from tectum.boards import DEFAULT_BOARD
 from tectum.errors import TectumError
 from tectum_cli.back_end import BoardOption, Link, On, back_end
 from tectum_cli.printing import JsonFlag, show
-from tectum_cli.video_options import split_names, video_extra
+from tectum_cli.video_options import size_of, split_names, video_extra
 
 app = typer.Typer()
 
@@ -41,12 +41,9 @@ def import_(
     from tectum.progress import say
 
     check_model_output(output, network, calibrate)
-    sides = _numbers("--size", size and size.lower().replace("x", ","), int, "640x480")
     scaling = {"mean": _numbers("--mean", mean), "std": _numbers("--std", std), "bgr": bgr}
     with video_extra():
-        model = tectum.net.import_network(
-            network, calibrate, size=sides and (sides[0], sides[-1]), **scaling
-        )
+        model = tectum.net.import_network(network, calibrate, size=size_of(size), **scaling)
     report = tectum.net.describe(model, calibrate)
     model.save(output)
     if report["host_operators"]:
@@ -56,13 +53,11 @@ def import_(
     show(report, as_json)
 
 
-def _numbers(
-    option: str, text: str | None, kind: type = float, example: str = "0.5,0.5,0.5"
-) -> Any:
+def _numbers(option: str, text: str | None) -> Any:
     try:
-        return [kind(each) for each in split_names(text.strip("[]() "))] if text else None
+        return [float(each) for each in split_names(text.strip("[]() "))] if text else None
     except ValueError:
-        raise TectumError(f"{option} is {text!r}. Write it like {example}.") from None
+        raise TectumError(f"{option} is {text!r}. Write it like 0.5,0.5,0.5.") from None
 
 
 def _print_layers(layers: list[dict[str, Any]]) -> None:

@@ -1,5 +1,6 @@
 """What several video commands share."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,10 +30,29 @@ Plot = Annotated[
 
 
 ALL_PATHWAYS = "motion,form,links"
+_NAME_FILES = (".txt", ".names", ".yaml", ".yml")
 
 
 def split_names(text: str) -> tuple[str, ...]:
     return tuple(name.strip() for name in text.split(",")) if text else ()
+
+
+def names_of(text: str | None) -> tuple[str, ...] | None:
+    """Of a list with commas, or of a file: a name a line, or a YOLO data set's YAML."""
+    if text and "," not in text and (Path(text).is_file() or Path(text).suffix in _NAME_FILES):
+        from tectum.video.data.labels.class_names import read_class_names
+
+        return tuple(read_class_names(Path(text)))
+    return split_names(text) if text else None
+
+
+def size_of(text: str | None) -> tuple[int, int] | None:
+    """One number is a square."""
+    if not text:
+        return None
+    if not (sides := re.fullmatch(r"([1-9]\d{0,3})(?:\s*[xX,]\s*([1-9]\d{0,3}))?", text.strip())):
+        raise TectumError(f"--size is {text!r}. Write it like 640x480.")
+    return int(sides[1]), int(sides[2] or sides[1])
 
 
 Fps = Annotated[
@@ -40,11 +60,17 @@ Fps = Annotated[
 ]
 
 
+Stills = Annotated[
+    bool | None,
+    Option("--stills/--sequence", help="Whether a folder's pictures are unrelated or frames."),
+]
+
+
 @contextmanager
-def video_extra() -> Iterator[None]:
+def video_extra(extra: str = "video") -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
         raise TectumError(
-            f"This command needs {error.name}. Install Tectum with its extra: tectum[video]."
+            f"This command needs {error.name}. Install Tectum with its extra: tectum[{extra}]."
         ) from error

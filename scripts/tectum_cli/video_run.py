@@ -19,6 +19,7 @@ from tectum_cli.video_options import (
     Fps,
     ModelArgument,
     Pathways,
+    Stills,
     Threshold,
     split_names,
 )
@@ -44,10 +45,7 @@ def run(
     budget: Annotated[
         int | None, Option(min=1, max=2000, help="Candidates a frame. [default: the model's]")
     ] = None,
-    stills: Annotated[
-        bool | None,
-        Option("--stills/--sequence", help="Whether a folder's pictures are unrelated or frames."),
-    ] = None,
+    stills: Stills = None,
     frames: Annotated[int | None, Option(min=1, help="Stop after this many frames.")] = None,
     fps: Fps = None,
     box_format: Annotated[

@@ -13,10 +13,10 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from tectum import load
-from tectum.video.classify.samples import source_chips
 from tectum.video.data.frames import open_frames
 from tectum.video.model import VideoModel
 from tectum.video.running import write_run
+from tectum.video.samples import source_chips
 from tectum.video.simulator import write_scene
 
 
@@ -33,7 +33,9 @@ def scenes(tmp_path_factory):
 @pytest.fixture(scope="module")
 def model(scenes, tectum):
     path = scenes / "model.tectum"
-    result = tectum.json("video", "train", scenes / "train", "-o", path, "--steps", 250)
+    result = tectum.json(
+        "video", "train", scenes / "train", "-o", path, "--steps", 250, "--preset", "compact"
+    )
     assert result["classes"] == ["car", "person"] and result["seconds"] > 0
     return path
 
@@ -51,7 +53,7 @@ def test_run_finds_the_objects_of_a_new_scene(tectum, scenes, model, tmp_path, c
     result = tectum.json("video", "run", model, source, "-o", found, "--video", film, *saver)
     assert (result["frames"], result["camera"]) == (20, camera)
     assert result["detect_fps"] > result["fps"] > 0
-    assert list(rows(found)[0]) == ["frame", "x", "y", "w", "h", "label", "score"]
+    assert list(rows(found)[0]) == ["frame", "x", "y", "w", "h", "label", "score", "track"]
     assert sum(1 for _ in open_frames(film)) == 20
     assert tectum.json("video", "score", scenes / camera / "boxes.csv", found)["nmotda"] > 0.8
     cars = [row for row in rows(found) if row["label"] == "car" and float(row["score"]) >= 0.8]

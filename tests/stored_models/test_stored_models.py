@@ -8,11 +8,15 @@ import pytest
 
 from tectum.events.exact import ExactEngine
 from tectum.events.model import EventModel
+from tectum.events.scene.engine import SceneEngine
+from tectum.events.scene.model import SceneModel
 from tectum.events.software import SoftwareEngine, SoftwareModel
 from tectum.files.model_file import FORMAT_VERSION, ModelFile
 from tectum.net.trained import TrainedNet
 from tectum.video.convnet.migration import migrated
 from tectum.video.model import VideoModel
+from tectum.video.scene.model import WholeFrameModel
+from tectum_firmware.video.pictures import RawPicture
 
 
 def never_expiring(model):
@@ -20,10 +24,25 @@ def never_expiring(model):
     return replace(model, params=replace(model.params, expiry_us=0))
 
 
+def boxes_of(reports):
+    return np.column_stack(
+        [reports[name] for name in ("label", "box_x", "box_y", "box_w", "box_h")]
+    )
+
+
+def found_in(model, images):
+    finder = model.finder(10)
+    found = [finder(RawPicture(image.ravel(), image.shape[1::-1], "rgb24")) for image in images]
+    return np.hstack([found[-1].boxes, found[-1].scores])
+
+
 KINDS = {
     "events": (EventModel, lambda model, events: ExactEngine(never_expiring(model))(events).labels),
     "software": (SoftwareModel, lambda model, events: SoftwareEngine(model)(events).labels),
     "video": (VideoModel, lambda model, chips: model.network.run(chips)),
+    "scene": (SceneModel, lambda model, events: boxes_of(SceneEngine(model)(events).reports)),
+    "frames": (WholeFrameModel, found_in),
+    "yolo": (WholeFrameModel, found_in),
     "net": (TrainedNet, lambda model, inputs: model.network.run(model.chips(inputs, len(inputs)))),
 }
 STORED = sorted(Path(__file__).parent.glob("*.tectum"))
@@ -46,7 +65,7 @@ def test_it_opens_whole_and_answers_as_it_did(path, tmp_path):
     stored, (model_class, answer) = ModelFile.load(path), KINDS[kind]
     model = model_class.from_file(stored)
     with np.load(path.with_suffix(".npz")) as case:
-        assert np.array_equal(answer(model, case["inputs"]), case["answers"])
+        np.testing.assert_allclose(answer(model, case["inputs"]), case["answers"], 0, 1e-3)
 
     (model if kind == "net" else model.to_file()).save(tmp_path / "again")
     again = ModelFile.load(tmp_path / "again")

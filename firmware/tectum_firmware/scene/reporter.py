@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tectum_firmware.scene.decoding import Candidates, candidates
-from tectum_firmware.scene.tracker import Tracker
+from tectum_firmware.scene.tracker import Tracker, Tracking
 from tectum_firmware.tail.interface import as_floats
 from tectum_firmware.tail.operators import OPERATORS
 
@@ -23,7 +23,7 @@ class Reporter:
     """One stream's. `head` is `SceneModel.head`, which a manifest repeats."""
 
     def __init__(self, head: Mapping[str, Any]) -> None:
-        self._head, self._tracker = head, Tracker(head["threshold"])
+        self._head, self._tracker = head, Tracker(head["classes"], Tracking())
         self._corner, self._sides = np.reshape(head["view"], (2, 2))
         self._evidence = np.zeros(head["classes"])
 
@@ -47,7 +47,7 @@ class Reporter:
             scores = OPERATORS["Softmax"](cells.reshape(1, -1))
             best = scores[0]
         self._evidence += events * best
-        sighted = self._tracker(Candidates(centres, sizes, scores))
+        sighted = self._tracker(Candidates(centres, sizes, scores), head["threshold"])
         sighted = [each for each in sighted if each.label != background]
         reports = np.zeros(max(len(sighted), 1), REPORT)
         reports["t_us"], reports["label"] = (

@@ -18,6 +18,8 @@ FORMAT_VERSION = 2
 _KEY = "tectum"
 # The name of the class that means "nothing here".
 BACKGROUND = "background"
+# The parameter that a video model has if its network sees whole frames.
+WHOLE_FRAMES = "whole_frames"
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class ModelFile:
     @property
     def is_net(self) -> bool:
         """Whether it is a network alone, from `net import`. Those run on the video engine."""
-        return "interface" in self.parameters
+        return "interface" in self.parameters and WHOLE_FRAMES not in self.parameters
 
     @property
     def kind(self) -> str:

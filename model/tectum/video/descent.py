@@ -7,17 +7,19 @@ import numpy as np
 import torch
 from torch import nn
 
+_RATE, _TUNING_RATE = 6e-3, 1.5e-3
+
 
 class Descent:
     """AdamW on a one-cycle schedule. Inputs are int8 or uint8 with channels last, times `scale`."""
 
-    def __init__(self, module: nn.Module, steps: int, scale: float) -> None:
+    def __init__(self, module: nn.Module, steps: int, scale: float, rate: float) -> None:
         found = torch.accelerator.current_accelerator(check_available=True)
         self.device, self._module, self._scale = found or torch.device("cpu"), module, scale
         module.to(self.device, memory_format=torch.channels_last)
         self._optimiser = torch.optim.AdamW(module.parameters(), weight_decay=0.05, fused=True)
         self._schedule = torch.optim.lr_scheduler.OneCycleLR(
-            self._optimiser, 6e-3, max(steps, 20), pct_start=0.15
+            self._optimiser, rate, max(steps, 20), pct_start=0.15
         )
         # Without hardware for it, bfloat16 is slower than float32.
         self._is_halved = not found and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
@@ -40,13 +42,16 @@ class Descent:
 
 @contextmanager
 def descending(
-    module: nn.Module, steps: int, scale: float, spare_cores: int = 0
+    module: nn.Module, steps: int, scale: float, spare_cores: int = 0, is_trained: bool = False
 ) -> Iterator[Descent]:
-    """Train `module` in place. It ends on the CPU, in evaluation mode."""
+    """Train `module` in place. It ends on the CPU, in evaluation mode.
+
+    One that `is_trained` already takes smaller steps, so that it keeps what it knows.
+    """
     threads = torch.get_num_threads()
     torch.set_num_threads(max(threads - spare_cores, 1))
     try:
-        yield Descent(module.train(), steps, scale)
+        yield Descent(module.train(), steps, scale, _TUNING_RATE if is_trained else _RATE)
     finally:
         torch.set_num_threads(threads)
         module.eval().to("cpu", memory_format=torch.contiguous_format)

@@ -9,20 +9,25 @@ import numpy as np
 
 from tectum.errors import TectumError
 from tectum.files.model_file import BACKGROUND, ModelFile
-from tectum.overlap import intersections, upright
+from tectum.integers import divide_up
 from tectum.progress import say, track
 from tectum.video.attention.detector import Attention
 from tectum.video.convnet.report import compare_layers
 from tectum.video.data.clip import Clip
 from tectum.video.data.dataset import Clips, Data, open_clips
 from tectum.video.data.labels import Boxes
-from tectum.video.model import VideoModel
+from tectum.video.model import AnyVideoModel, VideoModel
 from tectum.video.recogniser import Recogniser
 from tectum.video.running import as_boxes
+from tectum.video.samples import frame_tiles
+from tectum.video.scene.model import WholeFrameModel
 from tectum.video.scores.scoring import DEFAULT_IOU, Trial, check_iou, score
 from tectum.video.settings import Viewing
+from tectum_firmware.overlap import intersections, upright
 
 _REPORTED_CHIPS = 64
+# The float network is slow, so that only frames with about so many boxes in all are tested.
+_TESTED_BOXES = 1500
 
 
 class VideoEvaluation(NamedTuple):
@@ -37,13 +42,16 @@ class VideoEvaluation(NamedTuple):
 class ChipTest:
     """Classifies each true box, and as many candidates that touch none, in integer and float."""
 
-    def __init__(self, model: VideoModel) -> None:
-        self._model = model
+    def __init__(self, model: VideoModel, boxes: int) -> None:
+        self._model, self._step, self._frames = model, divide_up(boxes, _TESTED_BOXES), -1
         self._rng = np.random.default_rng(0)
         self._sample = np.empty((0, *model.framing.shape), np.int8)
         self.confusions = np.zeros((2, 1 + len(model.classes), 1 + len(model.classes)), int)
 
     def add(self, attention: Attention, truth: Boxes, partial: bool) -> None:
+        self._frames += 1
+        if self._frames % self._step:
+            return
         model, candidates = self._model, attention.candidates
         known = truth[np.isin(truth.label, model.classes) & ~truth.ignore]
         taken = np.vstack([upright(truth.corners()), candidates[: attention.from_motion * partial]])
@@ -97,7 +105,8 @@ def evaluate(
         say(f"The model does not know {unknown}, so those boxes count as misses.")
     if any(clip.partial for clip in clips):
         say("Some clips are partly boxed: there, real objects count as false positives too.")
-    chip_test = ChipTest(loaded)
+    boxes = sum(len(clip.boxes) for clip in clips)
+    chip_test = ChipTest(loaded, boxes) if isinstance(loaded, VideoModel) else None
     trials = [trial(loaded, clip, viewing, chip_test) for clip in clips]
     least = loaded.settings.threshold
     accepted = [each.above(least) for each in trials]
@@ -106,15 +115,20 @@ def evaluate(
         for clip, own in zip(clips, accepted, strict=True)
         if not own.truth.ignore.all()
     }
-    return VideoEvaluation(score(accepted, iou) | {"clips": by_clip} | chip_test.figures(), trials)
+    of_network = chip_test.figures() if chip_test else {}
+    if isinstance(loaded, WholeFrameModel):
+        tiles = frame_tiles([clips[0].frames], loaded, 1)
+        of_network = {"classes": loaded.classes, "layers": compare_layers(loaded.network, tiles)}
+    return VideoEvaluation(score(accepted, iou) | {"clips": by_clip} | of_network, trials)
 
 
 def _headline(figures: dict[str, Any]) -> dict[str, float]:
-    return {key: figures[key] for key in ("nmotda", "nmotda_iou_50", "pd", "fppi")}
+    keys = "nmotda_iou_50", "nmotda", "pd", "fppi", "idf1"
+    return {key: figures[key] for key in keys if key in figures}
 
 
 def trial(
-    model: VideoModel,
+    model: AnyVideoModel,
     clip: Clip,
     viewing: Viewing | None = None,
     chip_test: ChipTest | None = None,

@@ -8,11 +8,11 @@ from tectum.files.model_file import BACKGROUND
 from tectum.progress import say
 from tectum.video.classify.chips import CHIP_SCALE, Framing
 from tectum.video.classify.head import Head
-from tectum.video.classify.samples import candidate_chips, source_chips
 from tectum.video.convnet.from_onnx import graph_from_onnx
 from tectum.video.convnet.plan import plans_by_board
 from tectum.video.convnet.quantiser import quantise
 from tectum.video.model import VideoModel
+from tectum.video.samples import candidate_chips, source_chips
 from tectum.video.settings import DetectorSettings
 from tectum.video.simulator import FPS, simulate
 
@@ -36,7 +36,8 @@ def import_network(
         if rows * columns > 1:
             raise TectumError(
                 f"{path} ends in a {rows}x{columns} map. End a classifier with a linear layer or a "
-                "global pooling. `tectum net import` takes any other network."
+                "global pooling. For a YOLO, add --detector-head yolo. `tectum net import` takes "
+                "any other network."
             )
     plans_by_board(graph)
     if height != width or channels not in (1, 3):

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from tectum.files.model_file import ModelFile, with_tuples
+from tectum.files.model_file import WHOLE_FRAMES, ModelFile, with_tuples
 from tectum.video.classify.chips import Framing
 from tectum.video.classify.head import Head
 from tectum.video.convnet.network import Network
+from tectum.video.scene.model import WholeFrameModel
 from tectum.video.settings import DetectorSettings
 
 ENGINE = "video"
@@ -60,9 +61,18 @@ class VideoModel:
         model: str | Path | ModelFile,
         threshold: float | None = None,
         budget: int | None = None,
-    ) -> "VideoModel":
-        """A `threshold`, or a `budget` of candidates a frame, replaces the model's own."""
-        loaded = cls.from_file(ModelFile.of(model, ENGINE))
-        given: dict[str, Any] = {"threshold": threshold, "budget": budget, "still_budget": budget}
-        given = {name: value for name, value in given.items() if value is not None}
+    ) -> "AnyVideoModel":
+        """A video model of any preset.
+
+        A `threshold`, or NEOVUS's `budget` of candidates a frame, replaces the model's own.
+        """
+        file, given = ModelFile.of(model, ENGINE), dict[str, Any]()
+        loaded: Any = (WholeFrameModel if WHOLE_FRAMES in file.parameters else cls).from_file(file)
+        if threshold is not None:
+            given["threshold"] = threshold
+        if budget is not None and isinstance(loaded, cls):
+            given |= {"budget": budget, "still_budget": budget}
         return replace(loaded, settings=replace(loaded.settings, **given))
+
+
+AnyVideoModel = VideoModel | WholeFrameModel

@@ -1,99 +1,140 @@
-"""The whole of NEOVUS on a stream of frames: detect, classify, link."""
+"""A video model on a stream of frames: find the objects of each, and link them over time."""
 
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.overlap import sizes
 from tectum.video.attention.detector import Attention, VideoDetector, make_detector
 from tectum.video.attention.retina import ImagePyramid
-from tectum.video.classify.classifier import Classifier, Forward, one_for_each_object
+from tectum.video.classify.classifier import Classifier, one_for_each_object
 from tectum.video.classify.evidence import with_cover, with_fit_and_motion
-from tectum.video.classify.head import Verdicts
 from tectum.video.classify.linking import LAG_FRAMES, Linker, Objects, unlinked
-from tectum.video.model import VideoModel
+from tectum.video.model import AnyVideoModel, VideoModel
+from tectum.video.scene.model import WholeFrameModel
+from tectum.video.scene.picture import HostPicture
 from tectum.video.settings import Viewing
+from tectum_firmware.overlap import sizes
+from tectum_firmware.scene.decoding import Candidates
+from tectum_firmware.video.looks import looks_of
+from tectum_firmware.video.scene_finder import Classify
 
 FAINTEST = 0.05
+
+# From a frame, and the boxes in which tracks expect objects, to what is there.
+_Find = Callable[[Attention, np.ndarray], Candidates]
 
 
 class Recogniser:
     """Gives every object down to a score of `FAINTEST`; `Objects.above` applies a threshold.
 
-    `forward` runs the network, by default the model's integer one on the CPU.
+    `classify` runs the integer network, by default on the CPU. `inputs` counts what it was given,
+    and `detect_seconds` is all the time between decoded frames and those inputs.
     """
 
     def __init__(
-        self, model: VideoModel, viewing: Viewing | None = None, forward: Forward | None = None
+        self, model: AnyVideoModel, viewing: Viewing | None = None, classify: Classify | None = None
     ) -> None:
-        self._model, self._settings, self._viewing = model, model.settings, viewing or Viewing()
-        self.classify = Classifier(forward or model.forward, model.head, model.framing)
-        self._detector_seconds = 0.0
-        self.moving_frames = 0
-
-    @property
-    def detect_seconds(self) -> float:
-        """All the time so far between decoded frames and normalised chips."""
-        return self._detector_seconds + self.classify.chip_seconds
+        self._model, self._viewing = model, viewing or Viewing()
+        self._classify = classify or model.network.run
+        self.detect_seconds, self.inputs, self.moving_frames = 0.0, 0, 0
+        self._network_seconds = 0.0
 
     def warm_up(self) -> None:
         """Load the compiled kernels now, so that the first frame takes no longer than others."""
-        image = np.zeros((48, 64, 3), np.uint8)
-        (attention,) = VideoDetector(self._settings, Viewing("fixed"), 1).push(image)
-        self._model.forward(self._model.framing.chips(attention.pyramid, np.ones((1, 4))))
+        model, image = self._model, np.zeros((48, 64, 3), np.uint8)
+        model.network.run(np.zeros((1, *model.network.input_shape), np.int8))
+        if isinstance(model, VideoModel):
+            (attention,) = VideoDetector(model.settings, Viewing("fixed"), 1).push(image)
+            model.framing.chips(attention.pyramid, np.ones((1, 4)))
 
     def __call__(
         self, images: Iterable[np.ndarray], fps: float = 30.0, stills: bool = False
     ) -> Iterator[tuple[Attention, Objects]]:
         """For each BGR image in order, where the detector looked and what is there."""
-        attended = self._attend(images, fps, stills)
+        model, images, nowhere = self._model, map(_checked, images), np.empty((0, 4))
+        attended: Iterator[Attention]
+        if isinstance(model, WholeFrameModel):
+            attended = (Attention(ImagePyramid(image), nowhere) for image in images)
+            find, motion_weight, sliver = self._whole(model, 0 if stills else fps), 0.0, 0.0
+        else:
+            attended, find = self._attend(model, images, fps, stills), self._by_chips(model)
+            motion_weight, sliver = model.settings.motion_weight, model.settings.min_sliver
         answers: Iterator[tuple[Attention, Objects]]
         if stills or "links" not in self._viewing.pathways:
-            answers = ((each, unlinked(self._judge(each, each.candidates))) for each in attended)
+            answers = ((each, unlinked(find(each, nowhere))) for each in attended)
         else:
-            answers = self._link(attended, fps)
+            lag = self._viewing.frames_ahead(LAG_FRAMES, fps)
+            linker = Linker(len(model.classes), fps, model.settings.threshold, motion_weight, lag)
+            answers = _linked(attended, find, linker)
         for attention, objects in answers:
-            yield attention, _without_slivers(objects, attention.pyramid, self._settings.min_sliver)
+            yield attention, _without_slivers(objects.above(FAINTEST), attention.pyramid, sliver)
 
-    def _link(
-        self, attended: Iterable[Attention], fps: float
-    ) -> Iterator[tuple[Attention, Objects]]:
-        lag = self._viewing.frames_ahead(LAG_FRAMES, fps)
-        linker, waiting = Linker(fps, self._settings.motion_weight, lag), deque[Attention]()
-        for attention in attended:
-            waiting.append(attention)
+    def _run(self, inputs: np.ndarray) -> np.ndarray:
+        """The network, whose time is no part of `detect_seconds`."""
+        start = time.perf_counter()
+        results = self._classify(inputs)
+        self._network_seconds = time.perf_counter() - start
+        self.inputs += len(inputs)
+        return results
+
+    def _whole(self, model: WholeFrameModel, fps: float) -> _Find:
+        finder = model.finder(fps, self._run)
+
+        def find(attention: Attention, _: np.ndarray) -> Candidates:
             start = time.perf_counter()
-            expected = linker.expect(attention.homography)[: self._settings.budget // 2]
-            candidates = np.vstack([expected, attention.candidates])[: self._settings.budget]
-            self._detector_seconds += time.perf_counter() - start
-            is_still = attention.foreground is not None and not attention.camera_moves
-            moving = attention.moving_shares if is_still else None
-            for objects in linker.update(self._judge(attention, candidates), moving):
-                yield waiting.popleft(), objects
-        yield from zip(waiting, linker.flush(), strict=True)
+            found = finder(HostPicture(attention.pyramid))
+            self.detect_seconds += time.perf_counter() - start - self._network_seconds
+            return found
+
+        return find
 
     def _attend(
-        self, images: Iterable[np.ndarray], fps: float, stills: bool
+        self, model: VideoModel, images: Iterable[np.ndarray], fps: float, stills: bool
     ) -> Iterator[Attention]:
-        detector = make_detector(self._settings, self._viewing, fps, stills)
-        for image in chain(map(_checked, images), [None]):
+        detector = make_detector(model.settings, self._viewing, fps, stills)
+        for image in chain(images, [None]):
             start = time.perf_counter()
             answers = detector.flush() if image is None else detector.push(image)
-            self._detector_seconds += time.perf_counter() - start
+            self.detect_seconds += time.perf_counter() - start
             self.moving_frames += sum(answer.camera_moves for answer in answers)
             yield from answers
 
-    def _judge(self, attention: Attention, candidates: np.ndarray) -> Verdicts:
-        verdicts = self.classify(attention.pyramid, candidates)
-        verdicts = with_fit_and_motion(verdicts, attention, self._settings.motion_weight)
-        # Each look may enlarge a box, and a track brings it back for another in the next frame.
-        fits = sizes(verdicts.boxes) <= self._settings.max_size * attention.pyramid.side
-        verdicts = verdicts.take(fits & (verdicts.scores >= FAINTEST))
-        return with_cover(one_for_each_object(verdicts, self._settings.max_overlap))
+    def _by_chips(self, model: VideoModel) -> _Find:
+        settings = model.settings
+        look = Classifier(lambda x: model.network.scores(self._run(x)), model.head, model.framing)
+
+        def find(attention: Attention, expected: np.ndarray) -> Candidates:
+            boxes, spent_s = attention.candidates, look.chip_seconds
+            if len(expected):
+                boxes = np.vstack([expected[: settings.budget // 2], boxes])[: settings.budget]
+            verdicts = look(attention.pyramid, boxes)
+            self.detect_seconds += look.chip_seconds - spent_s
+            verdicts = with_fit_and_motion(verdicts, attention, settings.motion_weight)
+            # Each look may enlarge a box, and a track brings it back for another in the next frame.
+            fits = sizes(verdicts.boxes) <= settings.max_size * attention.pyramid.side
+            verdicts = verdicts.take(fits & (verdicts.scores >= FAINTEST))
+            return with_cover(one_for_each_object(verdicts, settings.max_overlap)).candidates
+
+        return find
+
+
+def _linked(
+    attended: Iterable[Attention], find: _Find, linker: Linker
+) -> Iterator[tuple[Attention, Objects]]:
+    waiting = deque[Attention]()
+    for attention in attended:
+        waiting.append(attention)
+        found = find(attention, linker.expect(attention.homography))
+        is_still = attention.foreground is not None and not attention.camera_moves
+        moving = attention.moving_shares if is_still else None
+        looks = looks_of(HostPicture(attention.pyramid), found)
+        for objects in linker.update(found, looks, moving):
+            yield waiting.popleft(), objects
+    yield from zip(waiting, linker.flush(), strict=True)
 
 
 def _without_slivers(objects: Objects, frame: ImagePyramid, least: float) -> Objects:

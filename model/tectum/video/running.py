@@ -18,7 +18,6 @@ from tectum.files.output import refuse_overwrite, refuse_same_name
 from tectum.live import Live
 from tectum.live.feed import Feed, Piece
 from tectum.live.run import Run, Step
-from tectum.overlap import centres
 from tectum.progress import track
 from tectum.video.classify.linking import Objects
 from tectum.video.data.cameras import is_pipe
@@ -33,6 +32,7 @@ from tectum.video.settings import Viewing
 from tectum_firmware.convnet_driver import ConvnetDriver
 from tectum_firmware.errors import DeviceError
 from tectum_firmware.landing_target import Sighting
+from tectum_firmware.overlap import centres
 from tectum_firmware.reports import RETRIES
 
 # Decoded frames that may wait for the model.
@@ -101,7 +101,7 @@ class VideoRun(Run):
         self._limit, self._chips, self._driver = limit, chips, driver
         self._stills = are_stills(frames, loaded.from_stills) if stills is None else stills
         self.columns, self._rows, self.has_header = box_table(
-            box_format, frames.names if self._stills else None
+            box_format, frames.names if self._stills else None, ["track"]
         )
         viewing = viewing or Viewing()
         if frames.is_live:
@@ -155,13 +155,15 @@ class VideoRun(Run):
 
     def totals(self) -> dict[str, Any]:
         frames, recognise = self._counts["frames"], self._recognise
-        is_moving = 2 * recognise.moving_frames > frames
+        camera = "moving" if 2 * recognise.moving_frames > frames else "fixed"
+        # A whole-frame model does not ask whether the camera moves.
+        camera = camera if isinstance(self._model, VideoModel) else "any"
         return {
             "frames": frames,
             "fps": frames / (time.perf_counter() - self._start_s),
             "detect_fps": frames / (recognise.detect_seconds or 1),
-            "camera": "stills" if self._stills else "moving" if is_moving else "fixed",
-            "classified": recognise.classify.chips,
+            "camera": "stills" if self._stills else camera,
+            "classified": recognise.inputs,
         } | self._counts
 
     def _coming(self) -> Generator[Frame, None, None]:
@@ -190,11 +192,11 @@ class VideoRun(Run):
         assert self._driver
         for _ in range(RETRIES * self.frames.is_live):
             try:
-                return self._model.network.scores(self._driver.classify(chips))
+                return self._driver.classify(chips)
             except DeviceError as error:
                 assert self.feed
                 self.feed.remark(f"{error} Trying again.")
-        return self._model.network.scores(self._driver.classify(chips))
+        return self._driver.classify(chips)
 
 
 def _sightings(frame: Frame, objects: Objects) -> list[Sighting]:

@@ -40,8 +40,12 @@ class DetectorSettings:
             )
         if min(self.budget, self.still_budget) < 1:
             raise TectumError("The budget must be at least 1 candidate a frame.")
-        if not 0 <= self.threshold <= 1:
-            raise TectumError(f"The threshold is {self.threshold}. Choose one from 0 to 1.")
+        check_threshold(self.threshold)
+
+
+def check_threshold(threshold: float) -> None:
+    if not 0 <= threshold <= 1:
+        raise TectumError(f"The threshold is {threshold}. Choose one from 0 to 1.")
 
 
 @dataclass(frozen=True)

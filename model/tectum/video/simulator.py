@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from tectum.files.video_writer import write_video
-from tectum.overlap import areas, clipped
 from tectum.video.data.labels import Boxes, write_boxes
+from tectum_firmware.overlap import areas, clipped
 
 FPS = 10.0
 WIDTH, HEIGHT = 480, 360

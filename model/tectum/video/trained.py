@@ -10,30 +10,31 @@ from tectum.trained import TrainedModel
 from tectum.video import running
 from tectum.video.data.frames import Pictures, open_frames
 from tectum.video.data.stills import are_stills
-from tectum.video.model import VideoModel
+from tectum.video.model import AnyVideoModel, VideoModel
 from tectum.video.recogniser import Recogniser
 
 
 class TrainedVideoModel(TrainedModel):
     """An input is a picture or a clip. A class scores what its best object there does, from 0 to 1.
 
-    A whole picture counts as an object too, so that a cut-out gets its class.
+    With NEOVUS, a whole picture counts as an object too, so that a cut-out gets its class.
     """
 
     def run(self, source: Pictures, **options: Any) -> Iterator[dict[str, Any]]:
         return running.run(self, source, **options)
 
     @cached_property
-    def _model(self) -> VideoModel:
-        return VideoModel.from_file(self)
+    def _model(self) -> AnyVideoModel:
+        return VideoModel.load(self)
 
     def _score(self, source: Pictures) -> np.ndarray:
         model, frames, best = self._model, open_frames(source), np.zeros(len(self.classes))
         stills = are_stills(frames, model.from_stills)
         for seen, objects in Recogniser(model)((each.image for each in frames), frames.fps, stills):
-            whole = np.array([[0.0, 0.0, seen.pyramid.width, seen.pyramid.height]])
-            outputs = model.forward(model.framing.chips(seen.pyramid, whole))
-            best = np.maximum(best, model.head.probabilities(outputs)[0])
+            if isinstance(model, VideoModel):
+                whole = np.array([[0.0, 0.0, seen.pyramid.width, seen.pyramid.height]])
+                outputs = model.forward(model.framing.chips(seen.pyramid, whole))
+                best = np.maximum(best, model.head.probabilities(outputs)[0])
             np.maximum.at(best, objects.labels, objects.scores)
         return best
 

@@ -23,8 +23,8 @@ def verify(
 
     `first_difference` is None if all is well. `rom` is a folder of `export` to load. `wave` gets
     the clocks round the first mismatch, or else the first ones. A video model runs `chips`
-    candidates (32), a `scene` model so many frames (32), and a network so many inputs (1). For
-    events, `reading` is `sensor`, `columns` and `time_unit`.
+    candidates (32) or tiles (1), an event `scene` so many frames (32), and a network so many inputs
+    (1). For events, `reading` is `sensor`, `columns` and `time_unit`.
     """
     if wave and Path(wave).suffix.lower() != ".fst":
         raise TectumError(f"A waveform is an FST file. Name it like {Path(wave).stem}.fst.")

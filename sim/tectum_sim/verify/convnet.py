@@ -19,20 +19,22 @@ from tectum_sim.verify.rom_check import foreign_roms
 
 # A waveform shows the end of one chip's job.
 _WAVE_CYCLES = 30_000
-_CANDIDATES = 32
+_CANDIDATES, _TILES = 32, 1
 
 
 def chips_in(file: ModelFile, source: Any, chips: int | None) -> np.ndarray:
-    """So many of a network's inputs, or of the candidates that a model's detector finds."""
+    """So many of a network's inputs, or of the candidates or tiles that a video model makes."""
     if chips is not None and chips < 1:
         raise TectumError(f"{chips} chips would verify nothing. Use --chips 1 or more.")
     if file.is_net:
         return TrainedNet.from_file(file).chips(source, chips or 1)
     # These bring OpenCV and PyAV.
-    from tectum.video.classify.samples import source_chips
     from tectum.video.model import VideoModel
+    from tectum.video.samples import frame_tiles, source_chips, sources_in
 
     model = VideoModel.load(file)
+    if not isinstance(model, VideoModel):
+        return frame_tiles(sources_in(source), model, chips or _TILES)
     return source_chips(source, model.settings, model.framing, chips or _CANDIDATES)
 
 

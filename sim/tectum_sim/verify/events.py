@@ -1,7 +1,7 @@
 """`tectum verify` for event models: the RTL beside the exact model, word for word."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -70,18 +70,18 @@ def verify_events(
     if rom is not None and read_manifest(rom).get("shape") != model.params.shape():
         raise TectumError(f"{rom} was exported from a model of another shape. Export it again.")
     with open_driver(rom or file, board) as driver:
-        comparison = _Comparison(model, driver)
+        comparison = Comparison(model, driver)
         for recording in track(recordings, "recordings", len(recordings)):
-            comparison.run(recording)
+            comparison.run(recording.path, recording.chunks())
     found = comparison.first_difference or (foreign_roms(rom, file) if rom else None)
     if wave:
         # The simulation repeats itself exactly, so a second one knows where to look.
         clock = comparison.clock_to_show
         with open_driver(rom or file, board, waves=True) as driver:
-            again, last = _Comparison(model, driver), clock + _WAVE_CYCLES
+            again, last = Comparison(model, driver), clock + _WAVE_CYCLES
             with again.driver.link.buses.model.recording(wave, clock - _WAVE_CYCLES, last):
                 for recording in recordings:
-                    again.run(recording, until_clock=last)
+                    again.run(recording.path, recording.chunks(), until_clock=last)
     totals = comparison.totals
     return (
         totals
@@ -94,7 +94,9 @@ def verify_events(
     )
 
 
-class _Comparison:
+class Comparison:
+    """A driver on the simulated core beside the exact model. `totals` add up over its runs."""
+
     def __init__(self, model: EventModel, driver: Any) -> None:
         self._model, self.driver = model, driver
         self.totals = dict.fromkeys(("compared", "mismatches", "events", "reports", "cycles"), 0)
@@ -103,11 +105,14 @@ class _Comparison:
         # When the first answer that differs came out, or else soon after the first event went in.
         self.clock_to_show = 0
 
-    def run(self, recording: Recording, until_clock: float = math.inf) -> None:
+    def run(
+        self, name: object, chunks: Iterable[np.ndarray], until_clock: float = math.inf
+    ) -> None:
+        """One stream, from reset."""
         driver, golden = self.driver, ExactEngine(self._model, check=True)
         driver.reset()
         seen, clocks = 0, []
-        for events in with_ticks(recording.chunks(), self._model.params.expiry_us):
+        for events in with_ticks(chunks, self._model.params.expiry_us):
             if driver.link.buses.model.cycles > until_clock:
                 return
             answers, words = golden(events), driver.exchange(driver.encode(events))
@@ -124,7 +129,7 @@ class _Comparison:
                 t_us, x, y, _ = events[row]
                 self.clock_to_show = int(driver.link.clocks_out[~is_report][row])
                 self.first_difference = (
-                    f"{recording.path}: event {seen + is_event[:row].sum()} "
+                    f"{name}: event {seen + is_event[:row].sum()} "
                     f"(t_us {t_us}, x {x}, y {y}) is the first to differ, at stage {what}."
                 )
             seen += int(is_event.sum())

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from tectum.errors import TectumError
 from tectum.video.data.labels import Boxes, read_boxes, write_boxes
+from tectum_sim.cases.fuzz import mutated
 
 EXPECTED = Boxes([0, 1], [[10.5, 20, 30, 40], [1, 2, 3, 4]], ["café", "red car"])
 CLEAN = "frame,x,y,w,h,label\n0,10.5,20,30,40,café\n1,1,2,3,4,red car\n"
@@ -179,12 +180,7 @@ def test_angle_turns_as_in_opencv():
 def test_mutated_labels_end_in_boxes_or_a_clear_error(read, name, text):
     random = np.random.default_rng(2)
     for _ in range(200):
-        mutated = bytearray(text.encode())
-        for at in random.integers(len(mutated) - 3, size=random.integers(1, 3)):
-            mutated[at : at + random.integers(2)] = random.choice(
-                list(b'\0\n",.-9e[ \xff'), 1
-            ).tolist()
         try:
-            assert np.isfinite(read(bytes(mutated), name).corners()).all()
+            assert np.isfinite(read(mutated(text.encode(), random), name).corners()).all()
         except TectumError as error:
             assert name in str(error)

@@ -7,7 +7,7 @@ import numpy as np
 
 from tectum.events.data.boxes import EventBoxes
 from tectum.events.data.samples import background_of, label_at
-from tectum.overlap import paired_ious
+from tectum_firmware.overlap import paired_ious
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from tectum.events.training.histograms import FrontEnd
 from tectum.events.training.settings import Settings
 from tectum.events.training.variations import with_copies
 from tectum.integers import divide_up
-from tectum.overlap import paired_ious
 from tectum.parallel import spread
+from tectum_firmware.overlap import paired_ious
 
 LONGEST_WINDOW = 10_000
 _USUAL_WINDOW_US = 300_000

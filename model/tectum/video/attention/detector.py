@@ -1,20 +1,25 @@
 """The host's half of NEOVUS: from frames to candidate boxes."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
-from tectum.overlap import sizes
-from tectum.video.attention.blobs import blob_parts, find_blobs
+from tectum.video.attention.blobs import blob_parts, find_blobs, find_specks
 from tectum.video.attention.fusion import fuse, fuse_form, plausible
 from tectum.video.attention.motion import MotionFrame, MotionPathway
 from tectum.video.attention.retina import ImagePyramid, LightAdaptation
 from tectum.video.attention.saliency import salient_regions
 from tectum.video.settings import DetectorSettings, Viewing
+from tectum_firmware.overlap import sizes
 
 _STILL_SIDE = 640
 _SPLIT_BLOBS = 12
+# Before a moving camera, small movers are sought at the first halving with at most this side.
+# Only a small frame is not halved at all, since that also evens out its noise.
+_FINE_SIDE, _SMALL_SIDE = 725, 400
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ class Attention:
     pyramid: ImagePyramid
     candidates: np.ndarray
     from_motion: int = 0  # The first so many candidates are.
-    foreground: np.ndarray | None = None  # The moving pixels, at the working size.
+    foreground: np.ndarray | None = None  # The moving pixels, at any size.
     camera_moves: bool = False
     homography: np.ndarray | None = None  # From the frame before, if the camera moves.
 
@@ -73,7 +78,13 @@ class VideoDetector:
             self._restart()
         pyramid = ImagePyramid(image)
         adapted = self._adapt(pyramid.shrunk(self._settings.work_side))
-        return answers + [self._attend(moment) for moment in self._motion.push(adapted, pyramid)]
+        fine = None
+        if self._viewing.camera != "fixed":
+            level = max(
+                math.ceil(math.log2(pyramid.side / _FINE_SIDE)), int(pyramid.side > _SMALL_SIDE)
+            )
+            fine = cv2.cvtColor(pyramid.level(min(level, pyramid.depth)), cv2.COLOR_BGR2GRAY)
+        return answers + list(map(self._attend, self._motion.push(adapted, pyramid, fine)))
 
     def flush(self) -> list[Attention]:
         return [self._attend(moment) for moment in self._motion.flush()]
@@ -89,8 +100,14 @@ class VideoDetector:
         if moment.camera_moves and moment.homography is not None:
             scale = np.append(pyramid.to_frame(np.ones(4), moment.image)[:2], 1)
             homography = moment.homography * scale[:, None] / scale
+        foreground = moment.foreground
+        if foreground is not None and moment.specks is not None:
+            size = moment.specks.shape[::-1]
+            foreground = moment.specks | cv2.resize(
+                foreground, size, interpolation=cv2.INTER_NEAREST
+            )
         return Attention(
-            pyramid, candidates, from_motion, moment.foreground, moment.camera_moves, homography
+            pyramid, candidates, from_motion, foreground, moment.camera_moves, homography
         )
 
     def _movers(self, moment: MotionFrame[ImagePyramid]) -> np.ndarray:
@@ -100,9 +117,13 @@ class VideoDetector:
         blobs = find_blobs(moment.foreground, loose=moment.camera_moves)
         roomy = sizes(pyramid.to_frame(blobs, moment.image)) > 3 * settings.min_size * pyramid.side
         parts = blob_parts(moment.foreground, blobs[roomy][:_SPLIT_BLOBS], settings.slimmest)
-        first = settings.budget // 3
-        boxes = pyramid.to_frame(np.vstack([blobs[:first], parts, blobs[first:]]), moment.image)
-        return boxes[plausible(boxes, settings, pyramid.side)]
+        blobs, parts = (pyramid.to_frame(each, moment.image) for each in (blobs, parts))
+        specks, first = np.empty((0, 4)), settings.budget // 4
+        if moment.specks is not None:
+            to_frame = pyramid.to_frame(np.ones(4), moment.specks)
+            specks = find_specks(moment.specks, blobs[:first] / to_frame)[:first] * to_frame
+        boxes = np.vstack([blobs[:first], specks, parts, blobs[first:]])
+        return boxes[plausible(boxes, settings, pyramid.side, moves=True)]
 
 
 def make_detector(

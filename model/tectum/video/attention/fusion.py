@@ -4,22 +4,25 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from tectum.overlap import ious, sizes, survivors
 from tectum.video.attention.saliency import Salient
 from tectum.video.settings import DetectorSettings
+from tectum_firmware.overlap import ious, sizes, survivors
 
 # Added to the intensity channel's log scores: the paper's modal fusion.
 _INTENSITY_OFFSET = 0.3
 # A coarser map has lower peaks for the same object, and few of them. This evens that out.
 _OCTAVE_OFFSET = 0.5
 _SAME_OBJECT = 0.45
+_SMALLEST_MOVER_PX = 8
 
 
-def plausible(boxes: np.ndarray, settings: DetectorSettings, frame_side: float) -> np.ndarray:
-    """Which boxes pass the size and aspect filters."""
-    longer = sizes(boxes)
+def plausible(
+    boxes: np.ndarray, settings: DetectorSettings, frame_side: float, moves: bool = False
+) -> np.ndarray:
+    """Which boxes pass the size and aspect filters. What `moves` may be of any small size."""
+    longer, least = sizes(boxes), settings.min_size * frame_side
     return (
-        (longer >= settings.min_size * frame_side)
+        (longer >= (min(least, _SMALLEST_MOVER_PX) if moves else least))
         & (longer <= settings.max_size * frame_side)
         & (longer <= settings.max_aspect * boxes[:, 2:].min(axis=1))
     )

@@ -2,7 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import cv2
 import numpy as np
@@ -20,13 +20,22 @@ _SPACING_S = 0.1
 
 @dataclass
 class MotionFrame(Generic[T]):
-    """One frame in the window. `homography` carries the frame before it onto this one."""
+    """One frame in the window. `homography` carries the frame before it onto this one.
+
+    `fine` is the frame in grey with more pixels, and `specks` are those of them that move.
+    """
 
     cargo: T
     image: np.ndarray
     homography: np.ndarray | None
+    fine: np.ndarray | None = None
     camera_moves: bool = False
     foreground: np.ndarray | None = None
+    specks: np.ndarray | None = None
+
+
+# A neighbouring frame, and the homography from it to the one that is answered.
+_Registered = tuple[MotionFrame[Any], np.ndarray]
 
 
 class MotionPathway(Generic[T]):
@@ -44,13 +53,15 @@ class MotionPathway(Generic[T]):
         self._judge = CameraJudge(fps)
         self._codebook = Codebook(fps)
 
-    def push(self, image: np.ndarray, cargo: T) -> list[MotionFrame[T]]:
+    def push(
+        self, image: np.ndarray, cargo: T, fine: np.ndarray | None = None
+    ) -> list[MotionFrame[T]]:
         homography = None
         if self._camera != "fixed":
             step = estimate_step(*self._match(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)))
             self._judge.update(step)
             homography = step.homography
-        self._waiting.append(MotionFrame(cargo, image, homography))
+        self._waiting.append(MotionFrame(cargo, image, homography, fine))
         return [self._answer()] if len(self._waiting) > self._ahead else []
 
     def flush(self) -> list[MotionFrame[T]]:
@@ -65,26 +76,36 @@ class MotionPathway(Generic[T]):
             if self._ahead < self._spacing:
                 # With no later frame, two earlier ones tell where an object is from where it was.
                 earlier, later = earlier[:1], earlier[1:]
-            now.foreground = moving_pixels(now.image, earlier, later)
+            before, after = ([(x.image, chain) for x, chain in side] for side in (earlier, later))
+            now.foreground = moving_pixels(now.image, before, after)
+            if now.fine is not None:
+                before, after = ([_finer(*each) for each in side] for side in (earlier, later))
+                now.specks = moving_pixels(now.fine, before, after, is_fine=True)
         elif self._finds_pixels:
             now.foreground = self._codebook(now.image)
-        self._past.appendleft(MotionFrame(None, now.image, now.homography))
+        self._past.appendleft(MotionFrame(None, now.image, now.homography, now.fine))
         return now
 
-    def _earlier(self, now: MotionFrame[T]) -> list[Neighbour]:
+    def _earlier(self, now: MotionFrame[T]) -> list[_Registered]:
         registered, chain, step = [], np.eye(3), now.homography
         for moment in self._past:
             if step is None:
                 break
             chain, step = chain @ step, moment.homography
-            registered.append((moment.image, chain))
+            registered.append((moment, chain))
         return registered[self._spacing - 1 :: 2 * self._spacing]
 
-    def _later(self) -> list[Neighbour]:
+    def _later(self) -> list[_Registered]:
         registered, chain = [], np.eye(3)
         for moment in self._waiting:
             if moment.homography is None:
                 break
             chain = chain @ np.linalg.inv(moment.homography)
-            registered.append((moment.image, chain))
+            registered.append((moment, chain))
         return registered[self._spacing - 1 :: 2 * self._spacing]
+
+
+def _finer(moment: MotionFrame[Any], homography: np.ndarray) -> Neighbour:
+    assert moment.fine is not None
+    scale = np.append(np.divide(moment.fine.shape[1::-1], moment.image.shape[1::-1]), 1)
+    return moment.fine, homography * scale[:, None] / scale

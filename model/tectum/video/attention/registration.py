@@ -8,6 +8,7 @@ import numpy as np
 
 _MIN_MATCHES = 12
 _GRID = (12, 9)
+_QUIET_SHARE, _SPREAD = 0.2, 0.7
 
 
 class Step(NamedTuple):
@@ -15,6 +16,7 @@ class Step(NamedTuple):
 
     homography: np.ndarray | None
     flow: np.ndarray | None  # Of each matched point, in pixels.
+    points: np.ndarray | None = None
 
 
 class CornerMatcher:
@@ -79,9 +81,9 @@ def estimate_step(before: np.ndarray, after: np.ndarray) -> Step:
         return Step(None, None)
     homography, inliers = cv2.findHomography(before, after, cv2.RANSAC, 1.0, maxIters=200)
     if homography is None or inliers.sum() < max(_MIN_MATCHES, len(before) / 4):
-        return Step(None, after - before)
+        return Step(None, after - before, before)
     sound = 0.5 < np.linalg.det(homography[:2, :2]) < 2
-    return Step(homography if sound else None, after - before)
+    return Step(homography if sound else None, after - before, before)
 
 
 class CameraJudge:
@@ -96,11 +98,18 @@ class CameraJudge:
         self.moving = False
 
     def update(self, step: Step) -> None:
-        if step.flow is None:
+        if step.flow is None or step.points is None:
             return
-        # A low quantile: objects may carry many of the points, but a camera carries them all.
-        self._shakes.append(np.sort(np.hypot(*step.flow.T))[len(step.flow) // 3])
-        self._flows.append(np.median(step.flow, axis=0))
+        # Traffic may carry most of the points, but a camera carries them all. So the quietest
+        # count, unless they lie together: on an object that the camera follows, or straight ahead.
+        speeds = np.hypot(*step.flow.T)
+        order = np.argsort(speeds)
+        quiet = order[: max(round(_QUIET_SHARE * len(order)), _MIN_MATCHES // 2)]
+        if step.points[quiet].std(axis=0).max() < _SPREAD * step.points.std(axis=0).max():
+            quiet = order[: 2 * len(order) // 3]
+        self._shakes.append(np.median(speeds[quiet]))
+        is_alike = speeds <= 2 * speeds[quiet[-1]] + self.SHAKE_PX
+        self._flows.append(np.median(step.flow[is_alike], axis=0))
         shake = sorted(self._shakes)[len(self._shakes) // 2] / self.SHAKE_PX
         drift = np.hypot(*np.sum(self._flows, axis=0)) / self.DRIFT_PX
         self.moving = bool(max(shake, drift) > (0.4 if self.moving else 1))

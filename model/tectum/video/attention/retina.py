@@ -26,9 +26,14 @@ class ImagePyramid:
     def shrunk(self, side: float) -> np.ndarray:
         """The frame at about `side` squared pixels, in sizes that the FFT is fast on."""
         step = max(self.side / side, 1)
-        size = [cv2.getOptimalDFTSize(max(round(n / step), 8)) for n in (self.width, self.height)]
-        level = self.level(min(int(math.log2(step) + 0.05), self.depth))
-        return level if level.shape[1::-1] == tuple(size) else cv2.resize(level, size)
+        sides = self.width, self.height
+        return self.resized(*(cv2.getOptimalDFTSize(max(round(n / step), 8)) for n in sides))
+
+    def resized(self, width: int, height: int) -> np.ndarray:
+        """From the level that neither aliases nor blurs."""
+        step = max(self.side / math.sqrt(width * height), 1)
+        level = self.level(min(int(math.log2(step) + 0.15), self.depth))
+        return level if level.shape[:2] == (height, width) else cv2.resize(level, (width, height))
 
     def to_frame(self, boxes: np.ndarray, shrunk: np.ndarray) -> np.ndarray:
         """Boxes in a shrunk image's pixels, in the frame's."""

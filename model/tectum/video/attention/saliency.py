@@ -6,10 +6,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tectum.overlap import around, centres, sizes
 from tectum.video.attention.regions import find_regions
 from tectum.video.attention.retina import ImagePyramid
 from tectum.video.settings import Colour, DetectorSettings
+from tectum_firmware.overlap import around, centres, sizes
 
 # The spectral residual answers best to objects about this many pixels long.
 OBJECT_PIXELS = 7.0

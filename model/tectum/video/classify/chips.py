@@ -6,8 +6,8 @@ import cv2
 import numba
 import numpy as np
 
-from tectum.overlap import centres, sizes
 from tectum.video.attention.retina import ImagePyramid
+from tectum_firmware.overlap import centres, sizes
 
 CHIP_SCALE = 1 / 64  # The float network's input is the int8 chip times this.
 OUTSIDE = (112, 112, 112)  # The colour beyond the frame's edge.
@@ -46,7 +46,13 @@ class Framing:
         return np.ascontiguousarray(chips[..., : self.channels])
 
 
-def sample(pyramid: ImagePyramid, middles: np.ndarray, steps: np.ndarray, side: int) -> np.ndarray:
+def sample(
+    pyramid: ImagePyramid,
+    middles: np.ndarray,
+    steps: np.ndarray,
+    side: int,
+    repeats_edge: bool = False,
+) -> np.ndarray:
     """Square cuts around `middles`, each from the level of the pyramid that does not alias."""
     stride = np.sqrt(np.square(steps).sum(axis=(1, 2)) / 2)
     levels = np.clip(np.log2(np.maximum(stride, 1e-6)) + 0.4, 0, pyramid.depth).astype(int)
@@ -55,8 +61,9 @@ def sample(pyramid: ImagePyramid, middles: np.ndarray, steps: np.ndarray, side: 
     affines[:, :, 2] -= 0.5  # OpenCV counts from the centre of the first pixel.
     cuts = np.empty((len(steps), side, side, 3), np.uint8)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    border = cv2.BORDER_REPLICATE if repeats_edge else cv2.BORDER_CONSTANT
     for cut, affine, level in zip(cuts, affines, levels.tolist(), strict=True):
-        cv2.warpAffine(pyramid.level(level), affine, (side, side), cut, flags, borderValue=OUTSIDE)
+        cv2.warpAffine(pyramid.level(level), affine, (side, side), cut, flags, border, OUTSIDE)
     return cuts
 
 

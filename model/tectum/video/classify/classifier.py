@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tectum.overlap import areas, clipped, ious, shares_inside, survivors
 from tectum.video.attention.retina import ImagePyramid
 from tectum.video.classify.chips import Framing
 from tectum.video.classify.head import Head, Verdicts
+from tectum_firmware.overlap import areas, clipped, ious, shares_inside, survivors
 
 # From int8 chips to the network's outputs as floats, on any back end.
 Forward = Callable[[np.ndarray], np.ndarray]
@@ -16,6 +16,8 @@ Forward = Callable[[np.ndarray], np.ndarray]
 _WORTH_A_SECOND_LOOK = 0.05
 _SAME_LOOK = 0.7
 _INSIDE = 0.8
+_SURE, _FITTING, _SIDE_BY_SIDE = 0.9, 0.65, 0.45
+_VOTING, _SHARPNESS = 0.5, 4
 
 
 class Classifier:
@@ -55,8 +57,15 @@ def one_for_each_object(verdicts: Verdicts, max_overlap: float) -> Verdicts:
     area = areas(verdicts.boxes)
     labels = verdicts.probabilities.argmax(axis=1)
     nested = (inside > _INSIDE) & ((labels[:, None] == labels) | (4 * area[:, None] > area))
-    rivals = (ious(verdicts.boxes, verdicts.boxes) > max_overlap) | nested | nested.T
-    return verdicts.take(survivors(rivals))
+    overlaps = ious(verdicts.boxes, verdicts.boxes)
+    # Two boxes that are both sure and fit well may overlap more: people who walk together.
+    is_sure = (verdicts.scores > _SURE) & (verdicts.fits > _FITTING)
+    most = np.where(is_sure[:, None] & is_sure, max(max_overlap, _SIDE_BY_SIDE), max_overlap)
+    kept = survivors((overlaps > most) | nested | nested.T)
+    # Each look at an object errs in its own way, so their mean is tighter than the best.
+    weights = (overlaps[kept] > _VOTING) * (verdicts.scores * verdicts.fits**_SHARPNESS + 1e-9)
+    boxes = weights @ verdicts.boxes / weights.sum(axis=1, keepdims=True)
+    return verdicts.take(kept)._replace(boxes=boxes)
 
 
 def _best_first(verdicts: Verdicts) -> Verdicts:

@@ -5,9 +5,9 @@ Each piece of evidence adds to the log odds. The weights were chosen on training
 
 import numpy as np
 
-from tectum.overlap import areas, shares_inside
 from tectum.video.attention.detector import Attention
 from tectum.video.classify.head import Verdicts
+from tectum_firmware.overlap import areas, shares_inside
 
 # As (values, log odds), between which is interpolated.
 _FIT = (0.45, 0.8), (-4.0, 0.0)

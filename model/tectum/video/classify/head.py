@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tectum.overlap import around, centres
 from tectum.video.classify.chips import Framing
+from tectum_firmware.overlap import around, centres
+from tectum_firmware.scene.decoding import Candidates
 
 
 class Verdicts(NamedTuple):
@@ -19,6 +20,10 @@ class Verdicts(NamedTuple):
     @property
     def scores(self) -> np.ndarray:
         return self.probabilities.sum(axis=1)
+
+    @property
+    def candidates(self) -> Candidates:
+        return Candidates(centres(self.boxes), self.boxes[:, 2:], self.probabilities)
 
     def take(self, rows: np.ndarray) -> "Verdicts":
         return Verdicts(self.boxes[rows], self.probabilities[rows], self.fits[rows])

@@ -1,4 +1,4 @@
-"""Linking over time: where to look next, and each object's score over its neighbouring frames."""
+"""Hindsight on the tracker's tracks: each object's score over its neighbouring frames."""
 
 from collections import deque
 from collections.abc import Callable
@@ -6,18 +6,18 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
-from tectum.overlap import around, centres, ious, paired_ious
 from tectum.video.classify.evidence import trust_in_gap, with_travel
-from tectum.video.classify.head import Verdicts
+from tectum_firmware.overlap import around, paired_ious
+from tectum_firmware.scene.decoding import Candidates
+from tectum_firmware.scene.tracker import Tracker, Tracking
 
 LAG_FRAMES = 4
-_STARTS_A_TRACK = 0.25
-_MIN_OVERLAP = 0.1
-_MAX_UNSEEN = 5
-_LABEL_MEMORY = 0.95
+# NEOVUS looks for an object where it was heading, until it has been unclear for so many frames.
+_SOUGHT_FRAMES = 5
 _TRAVEL_MEMORY_S = 2.0
+# A frame's own share of its score, beside the later ones'. A longer gap in frames is not bridged.
+_OWN_SHARE, _LONGEST_GAP = 0.4, 10
 # A clear sighting is foreseen if it overlaps by this much where the frame before put it.
 _CLEAR, _FORESEEN_OVERLAP = 0.5, 0.35
 _FORESIGHT_MEMORY = 0.98
@@ -43,92 +43,91 @@ class Objects(NamedTuple):
         return self.take(self.scores >= threshold)
 
 
-def unlinked(verdicts: Verdicts) -> Objects:
-    labels = verdicts.probabilities.argmax(axis=1)
-    return Objects(verdicts.boxes, labels, verdicts.scores, np.full(len(labels), -1))
+def unlinked(found: Candidates) -> Objects:
+    scores = np.minimum(found.scores.sum(axis=1), 1)
+    return Objects(found.boxes, found.scores.argmax(axis=1), scores, np.full(len(scores), -1))
 
 
 class _Sighting(NamedTuple):
+    """`score` and `label` are the frame's own, and `steady` is the tracker's score up to then."""
+
     frame: int
     box: np.ndarray
     score: float
     label: int
+    steady: float = 0.0
 
 
 @dataclass
-class _Track:
-    number: int
-    box: np.ndarray
-    votes: np.ndarray
-    velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
+class _History:
+    sightings: deque[_Sighting]
+    label: int = 0
+    number: int = -1
     travel: np.ndarray = field(default_factory=lambda: np.zeros(2))  # Over the ground, lately.
-    sightings: deque[_Sighting] = field(default_factory=lambda: deque(maxlen=2 * LAG_FRAMES + 2))
-    unseen: int = 0  # Frames since it was last seen clearly.
 
 
 class Linker:
     """Call `expect`, then `update`, for each frame. Frames are answered `lag` late.
+
+    An object gets its track's number once it has reached `threshold`.
 
     Where objects move more than their length in a frame, a track joins different ones, and would
     invent others between them. So the linker checks how often it foresees the objects of each
     class, and where it seldom does, it leaves them as each frame has shown them.
     """
 
-    def __init__(self, fps: float, motion_weight: float, lag: int = LAG_FRAMES) -> None:
-        self._lag = lag
+    def __init__(
+        self,
+        classes: int,
+        fps: float,
+        threshold: float,
+        motion_weight: float = 0.0,
+        lag: int = LAG_FRAMES,
+    ) -> None:
+        self._tracker, self._lag = Tracker(classes, Tracking.of_video(fps)), lag
+        self._threshold, self._motion_weight = threshold, motion_weight
+        self._histories: dict[int, _History] = {}  # By the tracker's key.
         self._foreseen: dict[int, np.ndarray] = {}  # By class: of late, so many of so many.
         self._moving: dict[int, MovingShares | None] = {}  # By frame, until it is answered.
         self._travel_kept = np.exp(-1 / (fps * _TRAVEL_MEMORY_S))
-        self._motion_weight = motion_weight
         self._registered = False
-        self._tracks: list[_Track] = []
-        self._made = 0
-        self._frames = 0
-        self._answered = 0
+        self._frames = self._answered = self._numbered = 0
 
-    def expect(self, homography: np.ndarray | None) -> np.ndarray:
+    def expect(self, homography: np.ndarray | None = None) -> np.ndarray:
         """Move the tracks on by a frame, with the camera if it moves, and return their boxes."""
         self._registered = homography is not None
-        for track in self._live():
-            track.travel = self._travel_kept * track.travel + track.velocity
-            middle, sides = track.box[:2] + track.box[2:] / 2, track.box[2:]
-            if homography is not None:
-                x, y, depth = homography @ (*middle, 1)
-                middle = np.array([x, y]) / max(depth, 0.1)
-            track.box = around((middle + track.velocity)[None], sides[None])[0]
-        return self._live_boxes()
+        self._tracker.advance(homography)
+        tracks = self._tracker.tracks
+        for key, step in zip(tracks["key"].tolist(), tracks["step"], strict=True):
+            history = self._histories[key]
+            history.travel = self._travel_kept * history.travel + step
+        sought = tracks[tracks["unclear"] <= _SOUGHT_FRAMES]
+        return around(sought["centre"], sought["size"])
 
-    def update(self, verdicts: Verdicts, moving: MovingShares | None = None) -> list[Objects]:
-        """`moving` is for a camera that stands still."""
+    def update(
+        self, found: Candidates, looks: np.ndarray | None = None, moving: MovingShares | None = None
+    ) -> list[Objects]:
+        """`looks` are the tracker's. `moving` is for a camera that stands still."""
         self._moving[self._frames] = moving
-        live, scores = self._live(), verdicts.scores
-        overlaps = ious(_widened(self._live_boxes()), _widened(verdicts.boxes))
-        gains = np.where(overlaps > _MIN_OVERLAP, overlaps * (0.3 + scores), 0)
-        pairs = zip(*linear_sum_assignment(gains, maximize=True), strict=True)
-        owners = {column: live[row] for row, column in pairs if gains[row, column]}
-        for older in self._tracks:
-            older.unseen += 1
-        for column, (box, votes, score) in enumerate(zip(*verdicts[:2], scores, strict=True)):
-            track, label = owners.get(column), int(votes.argmax())
+        followed, own = self._tracker.update(found, looks), unlinked(found)
+        heading = own.boxes - np.pad(followed.surprises, ((0, 0), (0, 2)))
+        is_foreseen = paired_ious(heading, own.boxes) > _FORESEEN_OVERLAP
+        for at in np.flatnonzero(followed.keys >= 0):
+            history = self._histories.setdefault(
+                int(followed.keys[at]), _History(deque(maxlen=self._lag + 2))
+            )
+            seen, score, label = history.sightings, own.scores[at], int(own.labels[at])
             if score >= _CLEAR and self._frames:
-                self._tally(label, track is not None and _foresaw(track, box))
-            if track is None and score >= _STARTS_A_TRACK:
-                track = _Track(self._made, box, np.zeros_like(votes))
-                self._tracks.append(track)
-                self._made += 1
-            if track is not None:
-                self._see(track, _Sighting(self._frames, box, score, label), votes)
+                was_seen = bool(seen) and seen[-1].frame == self._frames - 1
+                self._tally(label, was_seen and is_foreseen[at])
+            seen.append(_Sighting(self._frames, own.boxes[at], score, label, followed.scores[at]))
+            history.label = int(followed.labels[at])
+            history.travel = history.travel + followed.surprises[at]
         self._frames += 1
         return self._answer_until(self._frames - self._lag)
 
     def flush(self) -> list[Objects]:
         return self._answer_until(self._frames)
-
-    def _live(self) -> list[_Track]:
-        return [track for track in self._tracks if track.unseen <= _MAX_UNSEEN]
-
-    def _live_boxes(self) -> np.ndarray:
-        return np.array([track.box for track in self._live()]).reshape(-1, 4)
 
     def _tally(self, label: int, is_foreseen: bool) -> None:
         lately = self._foreseen.get(label, np.ones(2))
@@ -138,61 +137,52 @@ class Linker:
         foreseen, seen = self._foreseen.get(label, np.ones(2))
         return float(np.interp(foreseen / seen, _TRUSTED_SHARES, (0, 1)))
 
-    def _see(self, track: _Track, sighting: _Sighting, votes: np.ndarray) -> None:
-        surprise = np.diff(centres(np.array([track.box, sighting.box])), axis=0)[0]
-        gap = sighting.frame - track.sightings[-1].frame if track.sightings else 1
-        track.travel = track.travel + surprise
-        track.velocity = track.velocity + 0.5 * surprise / gap
-        track.box, track.votes = sighting.box, _LABEL_MEMORY * track.votes + votes
-        track.sightings.append(sighting)
-        if sighting.score >= _STARTS_A_TRACK:
-            track.unseen = 0
-
     def _answer_until(self, end: int) -> list[Objects]:
         answers = [self._objects(frame) for frame in range(self._answered, end)]
-        self._answered = max(self._answered, end)
-        self._tracks = [t for t in self._tracks if t.unseen <= _MAX_UNSEEN + LAG_FRAMES]
+        self._answered, alive = max(self._answered, end), set(self._tracker.tracks["key"].tolist())
+        self._histories = {
+            key: history
+            for key, history in self._histories.items()
+            if key in alive or history.sightings[-1].frame >= self._answered
+        }
         return answers
 
     def _objects(self, frame: int) -> Objects:
         rows, moving = [], self._moving.pop(frame)
-        for track in self._tracks:
-            seen = track.sightings
-            if seen[0].frame <= frame <= seen[-1].frame:
-                times, boxes = [s.frame for s in seen], np.array([s.box for s in seen])
-                box = np.array([np.interp(frame, times, column) for column in boxes.T])
-                label = int(track.votes.argmax())
-                own = next((s for s in seen if s.frame == frame), _Sighting(frame, box, 0, label))
-                trust = min(self._trust(label), self._trust(own.label))
-                change = trust * (self._score(track, frame) - own.score)
-                if change > 0 and moving:
-                    change *= trust_in_gap(moving(box[None])[0], self._motion_weight)
-                rows.append(
-                    [*box, label if trust > 0.5 else own.label, own.score + change, track.number]
-                )
+        for history in self._histories.values():
+            seen, label = history.sightings, history.label
+            if not seen[0].frame <= frame <= seen[-1].frame:
+                continue
+            later = next(at for at, each in enumerate(seen) if each.frame >= frame)
+            own = seen[later]
+            if own.frame > frame:
+                own = _between(seen[later - 1], own, frame)
+            trust = min(self._trust(label), self._trust(own.label))
+            change = trust * (self._score(history, own) - own.score)
+            if change > 0 and moving:
+                change *= trust_in_gap(moving(own.box[None])[0], self._motion_weight)
+            if own.score + change >= self._threshold and history.number < 0:
+                history.number = self._numbered = self._numbered + 1
+            label = label if trust > 0.5 else own.label
+            rows.append([*own.box, label, own.score + change, history.number])
         table = np.array(rows).reshape(-1, 7)
         return Objects(table[:, :4], table[:, 4].astype(int), table[:, 5], table[:, 6].astype(int))
 
-    def _score(self, track: _Track, frame: int) -> float:
-        """A flicker is marked down, and a gap between two good stretches is bridged."""
-        scores = {sighting.frame: sighting.score for sighting in track.sightings}
-        own = scores.get(frame, 0.0)
-        before = range(max(frame - LAG_FRAMES, 0), frame)
-        after = range(frame + 1, min(frame + 1 + LAG_FRAMES, self._frames))
-        sides = [[scores.get(n, 0.0) for n in side] or [0.0] for side in (before, after)]
-        support = max(sum(side) / len(side) for side in sides) if self._frames > 1 else own
-        score = max(0.4 * own + 0.6 * support, min(map(max, sides)) * support)
+    def _score(self, history: _History, own: _Sighting) -> float:
+        """The frames before may vouch for an object, or else those after. A flicker has neither."""
+        ahead = min(self._frames - 1 - own.frame, LAG_FRAMES)
+        later = sum(x.score for x in history.sightings if 0 < x.frame - own.frame <= ahead)
+        score = max(own.steady, _OWN_SHARE * own.score + (1 - _OWN_SHARE) * later / (ahead or 1))
         if not self._registered:
             return score
         # Differences of frames miss a slow object, but its track does not.
-        travel = np.hypot(*track.travel) / track.box[2:].max()
+        travel = np.hypot(*history.travel) / own.box[2:].max()
         return with_travel(score, travel, self._motion_weight)
 
 
-def _foresaw(track: _Track, box: np.ndarray) -> bool:
-    return track.unseen == 1 and bool(paired_ious(track.box, box) > _FORESEEN_OVERLAP)
-
-
-def _widened(boxes: np.ndarray) -> np.ndarray:
-    """So that a small, fast object still overlaps itself a frame later."""
-    return around(centres(boxes), 1.5 * boxes[:, 2:])
+def _between(before: _Sighting, after: _Sighting, frame: int) -> _Sighting:
+    """A short gap between two good stretches is bridged."""
+    gap = after.frame - before.frame
+    box = before.box + (after.box - before.box) * (frame - before.frame) / gap
+    steady = before.steady * after.score * (gap <= _LONGEST_GAP)
+    return _Sighting(frame, box, 0.0, before.label, steady)

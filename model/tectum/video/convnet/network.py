@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -163,11 +163,19 @@ class Network:
         return cls(graph, tuple(integers), stored["input_scale"], stored["input_zero"])
 
 
-def net_file(network: Network, interface: Interface, classes: tuple[str, ...]) -> ModelFile:
+def net_file(network: Network, interface: Interface | None, classes: tuple[str, ...]) -> ModelFile:
     """The model of a network alone. It runs on the video engine, and has no detector."""
-    parameters = {"network": network.parameters(), "interface": interface.description}
-    constants = {_TAIL + name: value for name, value in interface.constants.items()}
-    return ModelFile("video", classes, parameters, network.tensors() | constants)
+    parameters: dict[str, Any] = {"network": network.parameters()}
+    tensors = network.tensors()
+    if interface:
+        parameters["interface"] = interface.description
+        tensors |= {_TAIL + name: value for name, value in interface.constants.items()}
+    return ModelFile("video", classes, parameters, tensors)
+
+
+def frame_head(settings: Mapping[str, Any], network: Network) -> dict[str, Any]:
+    """All that the firmware's finders need of a network that sees whole frames."""
+    return {**settings, "input_shape": network.input_shape, "codings": network.codings}
 
 
 def stored_interface(file: ModelFile) -> Interface:

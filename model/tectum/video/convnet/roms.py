@@ -9,11 +9,11 @@ import numpy as np
 
 from tectum.boards import Board
 from tectum.errors import TectumError
-from tectum.files.model_file import ModelFile
+from tectum.files.model_file import WHOLE_FRAMES, ModelFile
 from tectum.hardware.rom import read_exported, write_rom
 from tectum.video.convnet.compiler import compile_network
 from tectum.video.convnet.grid import BURST_BYTES, WORD_BYTES
-from tectum.video.convnet.network import Network, stored_interface
+from tectum.video.convnet.network import Network, frame_head, stored_interface
 from tectum.video.convnet.params import ConvnetParams, preset
 from tectum.video.convnet.plan import Plan
 from tectum.video.convnet.schedule import predict_cycles
@@ -25,8 +25,16 @@ _ROMS = ("program", "weights")
 
 def write_roms(model_file: ModelFile, folder: str | Path, board: Board) -> dict[str, Any]:
     """Compile the network for `board`, and return the engine's part of the manifest."""
-    manifest = write_network(Network.from_file(model_file), folder, board, preset(board))
-    if model_file.is_net:
+    network = Network.from_file(model_file)
+    try:
+        manifest = write_network(network, folder, board, preset(board))
+    except TectumError as error:
+        if WHOLE_FRAMES not in model_file.parameters or "interface" in model_file.parameters:
+            raise
+        raise TectumError(f"{error} Or give `video train` this --board.") from error
+    if WHOLE_FRAMES in model_file.parameters:
+        manifest["head"] = frame_head(model_file.parameters[WHOLE_FRAMES], network)
+    if "interface" in model_file.parameters:
         interface = stored_interface(model_file)
         names, constants = [*interface.constants], interface.constants.values()
         np.savez(Path(folder, TAIL_FILE), np.array(names, str), *constants)

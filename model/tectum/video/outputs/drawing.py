@@ -16,9 +16,10 @@ def annotated(image: np.ndarray, objects: Objects, classes: Sequence[str]) -> np
     picture = image.copy()
     side = (picture.size / 3) ** 0.5
     weight, scale = max(round(side / 420), 1), max(side / 1700, 0.32)
-    for box, label, score in zip(objects.boxes, objects.labels, objects.scores, strict=True):
+    for box, label, score, track in zip(*objects, strict=True):
         x, y, w, h = box.round().astype(int).tolist()
-        colour, text = _COLOURS[label % len(_COLOURS)], f"{classes[label]} {score:.2f}"
+        name = f"{classes[label]} #{track}" if track > 0 else classes[label]
+        colour, text = _COLOURS[label % len(_COLOURS)], f"{name} {score:.2f}"
         cv2.rectangle(picture, (x, y, w, h), colour, weight)
         (width, height), _ = cv2.getTextSize(text, _FONT, scale, 1)
         left, top = min(x, picture.shape[1] - width - 2), max(y - height - 3, 0)

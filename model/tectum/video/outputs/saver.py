@@ -12,13 +12,13 @@ import numpy as np
 from tectum.errors import TectumError
 from tectum.files.output_folder import OutputFolder
 from tectum.files.tables import Labels, write_table
-from tectum.overlap import around, centres, clipped
 from tectum.video.classify.linking import Objects
+from tectum_firmware.overlap import around, centres, clipped
 
 _MARGIN = 1.2
 _LIST = "chips.csv"
 _NAME = re.compile(r"\d{6,}-\d+\.jpg")
-_COLUMNS = ("file", "frame", "x", "y", "w", "h", "label", "score")
+_COLUMNS = ("file", "frame", "x", "y", "w", "h", "label", "score", "track")
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def save_chips(
             output.note(names)
         write(
             dict(zip("xywh", chosen.boxes.round(1).T, strict=True))
-            | {"file": names, "frame": np.full(len(names), frame)}
+            | {"file": names, "frame": np.full(len(names), frame), "track": chosen.tracks}
             | {"label": Labels(chosen.labels, classes), "score": chosen.scores.round(4)}
         )
         return written

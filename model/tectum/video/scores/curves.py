@@ -29,7 +29,7 @@ def curve(trials: Sequence[Trial], iou: float, label: str | None = None) -> Curv
             truth = replace(truth, label=np.array("", object))
         else:
             truth, found = truth[(truth.label == label) | truth.ignore], found[found.label == label]
-        rows.append(np.column_stack([found.score, *match(truth, found, iou)[0]]))
+        rows.append(np.column_stack([found.score, *match(truth, found, iou)[0][:2]]))
         objects += int((~truth.ignore).sum())
     table = np.vstack(rows)
     scores, hit, false = table[np.argsort(-table[:, 0], kind="stable")].T

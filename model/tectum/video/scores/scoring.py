@@ -1,5 +1,6 @@
 """The Neovision2 scores: NMOTDA and WNMOTDA, by class and class-blind."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,6 +14,7 @@ from tectum.video.data.images import image_files
 from tectum.video.data.labels import Boxes, read_boxes
 from tectum.video.data.picture_names import NameIndex
 from tectum.video.scores.matching import Matching, match, merged
+from tectum.video.scores.pairs import confusions, has_tracks, identity_hits
 
 if TYPE_CHECKING:
     from tectum.video.data.frames import Frames
@@ -104,11 +106,10 @@ def check_iou(iou: float) -> None:
 
 
 def score(trials: Sequence[Trial], iou: float = DEFAULT_IOU) -> dict[str, Any]:
-    """`nmotda`, `pd` and `fppi` pool all classes and clips.
+    """`nmotda_iou_50`, `nmotda`, `pd`, `fppi` and each of `per_class` pool all clips.
 
-    `per_class` is each class's WNMOTDA: its NMOTDA in each clip, weighted by its objects there.
-    `wnmotda` weights those again by the classes' objects. `class_blind` drops the labels and
-    merges overlapping boxes first.
+    `wnmotda` is the paper's: each class's NMOTDA in each clip that has it, weighted by its objects
+    there. `class_blind` drops the labels and merges overlapping boxes first.
     """
     check_iou(iou)
     both = [match(trial.truth, trial.found, iou, STRICT_IOU) for trial in trials]
@@ -116,17 +117,23 @@ def score(trials: Sequence[Trial], iou: float = DEFAULT_IOU) -> dict[str, Any]:
     objects, hits, false = _totals(trials, matchings)
     if not objects:
         raise TectumError("The truth holds no boxes to score against. Check its labels.")
-    by_class = _weighted_by_class(trials, matchings)
+    by_class = _by_class(trials, matchings)
     blind = [Trial(merged(truth), merged(found), frames) for truth, found, frames in trials]
     frames = sum(trial.frames for trial in trials)
     return {
+        "nmotda_iou_50": _nmotda(trials, strict),
         "nmotda": (hits - false) / objects,
         "pd": hits / objects,
         "fppi": false / frames,
-        "per_class": {name: gain / count for name, (gain, count) in by_class.items()},
-        "wnmotda": sum(gain for gain, _ in by_class.values()) / objects,
+        "per_class": {
+            name: (gain - strays) / count
+            for name, (gain, strays, count) in by_class.items()
+            if count
+        },
+        "wnmotda": sum(gain for gain, _, _ in by_class.values()) / objects,
         "class_blind": _nmotda(blind, [match(t.truth, t.found, iou)[0] for t in blind]),
-        "nmotda_iou_50": _nmotda(trials, strict),
+        "object_confusion": _confusion(trials, matchings, iou),
+        **_identities(trials, strict),
         "iou": iou,
         "objects": objects,
         "misses": objects - hits,
@@ -149,16 +156,40 @@ def _nmotda(trials: Sequence[Trial], matchings: Sequence[Matching]) -> float:
     return (hits - false) / objects
 
 
-def _weighted_by_class(
-    trials: Sequence[Trial], matchings: Sequence[Matching]
-) -> dict[str, tuple[int, int]]:
-    """For each class, hits less false positives, and objects, over the clips that have any."""
-    totals: dict[str, tuple[int, int]] = {}
+def _by_class(trials: Sequence[Trial], matchings: Sequence[Matching]) -> dict[str, list[int]]:
+    """Hits less false positives in the clips with a class, those in the others, and objects."""
+    totals: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
     for (truth, found, _), matching in zip(trials, matchings, strict=True):
         names, counts = np.unique(truth.label[~truth.ignore], return_counts=True)
         for name, count in zip(names, counts.tolist(), strict=True):
             own = found.label == name if name else ~np.isin(found.label, names[1:])
-            gain, objects = totals.get(name, (0, 0))
-            gain += int(matching.hit[own].sum()) - int(matching.false[own].sum())
-            totals[name] = gain, objects + count
+            totals[name][0] += int(matching.hit[own].sum()) - int(matching.false[own].sum())
+            totals[name][2] += count
+        for name, count in Counter(found.label[matching.false]).items():
+            totals[name][1] += count * (name not in names and "" not in names)
     return dict(sorted(totals.items()))
+
+
+def _confusion(
+    trials: Sequence[Trial], matchings: Sequence[Matching], iou: float
+) -> dict[str, dict[str, int]]:
+    counts = Counter[tuple[str, str]]()
+    for (truth, found, _), matching in zip(trials, matchings, strict=True):
+        counts += confusions(truth, found, matching, iou)
+    table: dict[str, dict[str, int]] = {}
+    for (true, given), count in sorted(counts.items()):
+        table.setdefault(true, {})[given] = count
+    return table
+
+
+def _identities(trials: Sequence[Trial], strict: Sequence[Matching]) -> dict[str, Any]:
+    """IDF1 at an overlap of 0.5, over the clips whose true and found boxes all have tracks."""
+    hits = boxes = tracks = true_tracks = 0
+    for (truth, found, _), matching in zip(trials, strict, strict=True):
+        if has_tracks(truth) and has_tracks(found) and not truth.ignore.all():
+            truth, found = truth[~truth.ignore], found[matching.hit | matching.false]
+            hits += identity_hits(truth, found, STRICT_IOU)
+            boxes += len(truth) + len(found)
+            tracks += len(np.unique(found.track))
+            true_tracks += len(np.unique(truth.track))
+    return {"idf1": 2 * hits / boxes, "tracks": tracks, "true_tracks": true_tracks} if boxes else {}

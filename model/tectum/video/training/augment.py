@@ -7,6 +7,8 @@ import numpy as np
 
 _TO_YUV = np.array([[0.114, 0.587, 0.299], [0.436, -0.289, -0.147], [-0.1, -0.515, 0.615]])
 _FROM_YUV = np.linalg.inv(_TO_YUV)
+# Of the chips, this share shows its object as if it had only 10 to 25 pixels.
+_DISTANT_SHARE = 0.08
 
 
 class Variety(NamedTuple):
@@ -69,9 +71,14 @@ def _on_bgr(yuv: np.ndarray) -> np.ndarray:
 
 
 def degrade(rng: np.random.Generator, cuts: np.ndarray, wild_share: float) -> None:
-    """Recolour BGR cuts in place, and blur some as a more distant camera would."""
+    """Recolour BGR cuts in place, and blur some as a poorer or more distant camera would."""
     matrices = colourings(rng, rng.random(len(cuts)) < wild_share)
     for cut, matrix, draw in zip(cuts, matrices, rng.random(len(cuts)), strict=True):
         cv2.transform(cut, matrix, cut)
         if draw < 0.15:
             cv2.blur(cut, (5, 5) if draw < 0.05 else (3, 3), cut)
+        elif draw > 1 - _DISTANT_SHARE:
+            side = int(len(cut) / rng.uniform(2, 5))
+            cv2.resize(
+                cv2.resize(cut, (side, side), interpolation=cv2.INTER_AREA), cut.shape[:2], cut
+            )

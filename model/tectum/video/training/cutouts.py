@@ -6,9 +6,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tectum.overlap import around, centres, intersections, sizes
 from tectum.video.training.augment import Variety, poses, repainting
 from tectum.video.training.examples import Example
+from tectum_firmware.overlap import around, centres, intersections, sizes
 
 _PER_CLASS, _AT_MOST = 60, 400
 _SIDE_PX = 64

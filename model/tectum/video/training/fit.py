@@ -33,12 +33,15 @@ def fit(
     sampler: Sampler,
     steps: int,
     seed: int,
+    is_trained: bool,
 ) -> None:
     """Train `module` in place, on a GPU if there is one, and leave it on the CPU."""
     lessons = divide_up(steps, _LESSON_STEPS)
     mining, rng = {round(share * lessons) for share in _MINE_AT}, np.random.default_rng(seed)
     # One core cuts the next lesson's chips.
-    learning = descending(module, lessons * _LESSON_STEPS, CHIP_SCALE, spare_cores=1)
+    learning = descending(
+        module, lessons * _LESSON_STEPS, CHIP_SCALE, spare_cores=1, is_trained=is_trained
+    )
     with learning as descent, ThreadPoolExecutor(1) as cutter:
         classify = Classifier(partial(_infer, descent), head, Framing())
         lesson, coming = None, cutter.submit(sampler.lesson, _LESSON_STEPS * BATCH)

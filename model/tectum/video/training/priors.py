@@ -1,15 +1,15 @@
 """The detector's settings, read off the training boxes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from tectum.errors import TectumError
 from tectum.integers import divide_up
-from tectum.overlap import around, centres, sizes
 from tectum.video.settings import Colour, DetectorSettings
 from tectum.video.training.examples import Example
+from tectum_firmware.overlap import around, centres, sizes
 
 _SMALL_OBJECT_PX = 10  # Motion is looked for at a size where small objects are this long.
 _WORK_SIDES = (332, 720)
@@ -19,8 +19,6 @@ _COLOUR_FRAMES = 100
 
 def choose_settings(examples: Sequence[Example]) -> DetectorSettings:
     boxes = np.vstack([example.boxes for example in examples])
-    if not len(boxes):
-        raise TectumError("No box lies inside its frame. Boxes are x, y, w, h in pixels.")
     labels = np.concatenate([example.labels for example in examples])
     relative = np.concatenate([sizes(example.boxes) / example.side for example in examples])
     breadths = relative * boxes[:, 2:].min(axis=1) / sizes(boxes)
@@ -31,13 +29,23 @@ def choose_settings(examples: Sequence[Example]) -> DetectorSettings:
     return DetectorSettings(
         work_side=int(np.clip(_SMALL_OBJECT_PX / small, *_WORK_SIDES)),
         min_size=float(0.6 * smallest),
-        max_size=float(2.5 * largest),
+        max_size=float(5 * largest),
         max_aspect=float(max(usual.max_aspect, 2 * np.percentile([aspects, 1 / aspects], 99))),
         min_sliver=float(0.9 * np.percentile(breadths, 0.5)),
         slimmest=float(min(np.median(aspects[labels == label]) for label in set(labels))),
         target_colours=(_BLACK, *_telling_colour(examples)),
         budget=int(max(usual.budget, 4 * crowd)),
         still_budget=int(max(usual.still_budget, 6 * crowd)),
+    )
+
+
+def widened(settings: DetectorSettings, earlier: DetectorSettings) -> DetectorSettings:
+    """A fine-tuned model still looks for the sizes that it knew."""
+    return replace(
+        settings,
+        min_size=min(settings.min_size, earlier.min_size),
+        max_size=max(settings.max_size, earlier.max_size),
+        work_side=max(settings.work_side, earlier.work_side),
     )
 
 

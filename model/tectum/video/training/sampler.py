@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tectum.overlap import around, centres, sizes
 from tectum.video.attention.retina import ImagePyramid
 from tectum.video.classify.chips import Framing, normalise, sample
 from tectum.video.settings import DetectorSettings
@@ -13,6 +12,7 @@ from tectum.video.training.augment import FIXED, FLYING, STILL, degrade, poses
 from tectum.video.training.cutouts import cut_out, paste
 from tectum.video.training.examples import Example
 from tectum.video.training.targets import targets
+from tectum_firmware.overlap import around, centres, sizes
 
 _MIN_CHIP_PX = 4
 

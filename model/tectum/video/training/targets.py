@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tectum.overlap import centres, ious, shares_inside, sizes
+from tectum_firmware.overlap import centres, ious, shares_inside, sizes
 
 NO_CLASS = -1
 # How far a box may be from an object, in shift and in octaves of size, and still be of its class.

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from tectum.files.model_file import ModelFile
 from tectum.integers import divide_up
 from tectum.progress import say
 from tectum.video.data.clip import Clip
 from tectum.video.evaluation import trial
-from tectum.video.model import VideoModel
+from tectum.video.model import AnyVideoModel, VideoModel
 from tectum.video.scores.scoring import score
 
 # So that validating takes less time than training.
@@ -18,8 +19,8 @@ _FEWEST_OBJECTS = 100
 _THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 
-def validated(model: VideoModel, clips: Sequence[Clip]) -> ModelFile:
-    """The model's file, whose `notes` have its score on an even share of `clips`."""
+def validated(model: AnyVideoModel, clips: Sequence[Clip], notes: dict[str, Any]) -> ModelFile:
+    """The model's file, with `notes` and its score on an even share of `clips`."""
     stills, videos = ([clip for clip in clips if clip.stills == kind] for kind in (True, False))
     step = divide_up(sum(len(clip.frames.files) for clip in stills), _MOST_STILLS)
     stills = [clip.only(range(0, len(clip.frames.files), step)) for clip in stills]
@@ -27,7 +28,7 @@ def validated(model: VideoModel, clips: Sequence[Clip]) -> ModelFile:
     trials = [trial(model, clip, limit=None if clip.stills else each) for clip in stills + videos]
     objects = sum(int((~each.truth.ignore).sum()) for each in trials)
     if not objects:
-        return model.to_file()
+        return _noted(model.to_file(), notes)
     is_choosing = objects >= _FEWEST_OBJECTS and not any(clip.partial for clip in clips)
     scores = {
         least: score([each.above(least) for each in trials])["nmotda"]
@@ -35,10 +36,14 @@ def validated(model: VideoModel, clips: Sequence[Clip]) -> ModelFile:
     }
     best = max(scores, key=scores.__getitem__)
     say(f"On {objects} validation objects NMOTDA is {scores[best]:.3f}, at a threshold of {best}.")
-    file = replace(model, settings=replace(model.settings, threshold=best)).to_file()
-    notes = {
+    file = VideoModel.load(model.to_file(), threshold=best).to_file()
+    scored = {
         "validation_nmotda": scores[best],
         "validation_objects": objects,
         "threshold": best,
     }
+    return _noted(file, notes | scored)
+
+
+def _noted(file: ModelFile, notes: dict[str, Any]) -> ModelFile:
     return replace(file, parameters={**file.parameters, "notes": notes})

@@ -2,12 +2,12 @@ import cv2
 import numpy as np
 import pytest
 
-from tectum.overlap import centres
 from tectum.video.attention.retina import ImagePyramid
 from tectum.video.classify.chips import Framing, normalise, sample
 from tectum.video.classify.head import Head
 from tectum.video.training.augment import STILL, poses
 from tectum.video.training.targets import NO_CLASS, targets
+from tectum_firmware.overlap import centres
 
 NO_BOXES = np.empty((0, 4))
 

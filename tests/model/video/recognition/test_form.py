@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tectum.overlap import ious
 from tectum.video.attention.detector import StillDetector, VideoDetector, attend
 from tectum.video.attention.fusion import fuse, fuse_form
 from tectum.video.attention.regions import find_regions
 from tectum.video.attention.saliency import Salient, contrast_enhanced
 from tectum.video.settings import DetectorSettings, Viewing
+from tectum_firmware.overlap import ious
 
 SETTINGS = DetectorSettings(min_size=0.05)
 

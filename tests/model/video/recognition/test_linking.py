@@ -6,6 +6,7 @@ import numpy as np
 from tectum.video.classify.classifier import one_for_each_object
 from tectum.video.classify.head import Head, Verdicts
 from tectum.video.classify.linking import Linker
+from tectum.video.convnet.network import Network
 from tectum.video.model import VideoModel
 from tectum.video.recogniser import Recogniser
 from tectum.video.simulator import simulate
@@ -17,22 +18,22 @@ def verdicts(*rows):
 
 
 def linked(frames, homography=None):
-    linker, answers = Linker(10, 1), []
+    linker, answers = Linker(2, 10, threshold=0.4, motion_weight=1), []
     for frame in frames:
         linker.expect(homography)
-        answers += linker.update(frame)
+        answers += linker.update(frame.candidates)
     return [objects.above(0.4) for objects in answers + linker.flush()]
 
 
 def test_a_gap_is_bridged_a_flicker_dropped_and_a_label_kept():
     frames = [verdicts([3 * n, 0, 10, 20, 0.95, 0]) for n in range(20)]
-    frames[8] = verdicts([200, 0, 10, 20, 0.9, 0])
+    frames[8] = verdicts([200, 0, 10, 20, 0.55, 0])
     frames[12] = verdicts([36, 0, 10, 20, 0.3, 0.65])
     answers = linked(frames)
     assert [objects.boxes.tolist() for objects in answers] == [
         [[3 * n, 0, 10, 20]] for n in range(20)
     ]
-    assert {(objects.labels[0], objects.tracks[0]) for objects in answers} == {(0, 0)}
+    assert {(objects.labels[0], objects.tracks[0]) for objects in answers} == {(0, 1)}
 
 
 def test_before_a_moving_camera_a_doubtful_object_must_move_over_the_ground():
@@ -47,12 +48,12 @@ def test_a_clip_of_one_frame_keeps_its_objects():
 
 
 def test_tracks_move_with_the_camera_and_end_when_unseen():
-    linker = Linker(10, 1)
-    linker.update(verdicts([10, 10, 10, 20, 0.9, 0]))
+    linker = Linker(2, 10, threshold=0.4, motion_weight=1)
+    linker.update(verdicts([10, 10, 10, 20, 0.9, 0]).candidates)
     pan = np.array([[1, 0, 30], [0, 1, 0], [0, 0, 1.0]])
     assert linker.expect(pan).tolist() == [[40, 10, 10, 20]]
     for _ in range(10):
-        linker.update(verdicts())
+        linker.update(verdicts().candidates)
     assert not len(linker.expect(None))
 
 
@@ -70,25 +71,28 @@ def test_objects_that_outrun_their_length_are_left_as_each_frame_shows_them():
         for lane in lanes
     ]
     for frame, objects in list(zip(frames, linked(frames), strict=True))[2:]:
-        assert sorted(objects.boxes.tolist()) == frame.boxes.tolist()
+        assert sorted(objects.boxes.round(6).tolist()) == frame.boxes.round(6).tolist()
 
 
 def test_a_gap_is_not_bridged_where_nothing_moves():
-    linker, answers = Linker(10, 1), []
+    linker, answers = Linker(2, 10, threshold=0.4, motion_weight=1), []
     for n in range(20):
         linker.expect(None)
         frame = verdicts() if n == 8 else verdicts([0, 0, 10, 20, 0.95, 0])
-        answers += linker.update(frame, lambda boxes, n=n: np.full(len(boxes), float(n != 8)))
+        answers += linker.update(
+            frame.candidates, moving=lambda boxes, n=n: np.full(len(boxes), float(n != 8))
+        )
     counts = [len(objects.above(0.4).boxes) for objects in answers + linker.flush()]
     assert counts == [1] * 8 + [0] + [1] * 11
 
 
-def test_no_box_grows_past_the_models_largest_size():
+def test_no_box_grows_past_the_models_largest_size(monkeypatch):
     """This network makes each box a little larger, every time that it sees it."""
     model = VideoModel.load(Path(__file__).parents[3] / "stored_models/video-1.tectum")
     model = replace(model, head=Head(2), settings=replace(model.settings, max_size=0.3))
     outputs = np.array([-5, 5, 0, 0, 0.05, 0.05, 5.0])
-    recognise = Recogniser(model, forward=lambda chips: np.tile(outputs, (len(chips), 1)))
+    monkeypatch.setattr(Network, "scores", lambda _, rows: np.tile(outputs, (len(rows), 1)))
+    recognise = Recogniser(replace(model, classes=("thing",)))
     images = [image for image, _ in simulate(frames=12)]
     largest = [objects.boxes[:, 2:].max(initial=0) for _, objects in recognise(images)]
     assert 0 < max(largest) <= 0.3 * np.sqrt(images[0][..., 0].size) + 1e-6

@@ -4,10 +4,12 @@ import pytest
 
 from tectum.video.attention.blobs import blob_parts, find_blobs
 from tectum.video.attention.codebook import Codebook
+from tectum.video.attention.detector import VideoDetector, attend
 from tectum.video.attention.differences import moving_pixels
 from tectum.video.attention.motion import MotionPathway
 from tectum.video.attention.retina import LightAdaptation
-from tectum.video.settings import Viewing
+from tectum.video.settings import DetectorSettings, Viewing
+from tectum_firmware.overlap import ious
 
 RED = (0, 0, 230)
 
@@ -79,6 +81,25 @@ def test_only_the_object_moves_before_a_panning_camera(ground, viewing):
 def test_auto_tells_a_slow_drift_from_a_fixed_camera(ground, speed, moves):
     images = [panned(with_box(ground, 5 * n), speed * n) for n in range(25)]
     assert moments(images)[-1].camera_moves == moves
+
+
+def test_auto_is_not_fooled_by_traffic_that_fills_most_of_the_view(ground):
+    ground = np.tile(ground, (2, 2, 1))
+    images = [ground.copy() for _ in range(25)]
+    for frame, image in enumerate(images):
+        image[40:-40] = np.roll(ground[40:-40], 2 * frame, axis=1)
+    assert not moments(images)[-1].camera_moves
+
+
+def test_a_slow_car_of_12_pixels_under_a_drone_gets_a_candidate(ground):
+    land = cv2.GaussianBlur(cv2.resize(ground, (1280, 720)), (0, 0), 2)
+    cars = [(600 + frame, 300, 12, 8) for frame in range(12)]
+    images = [
+        panned(cv2.rectangle(land.copy(), car, (250,) * 3, -1), 3 * n) for n, car in enumerate(cars)
+    ]
+    detector = VideoDetector(DetectorSettings(min_size=0.05), Viewing(pathways=("motion",)), 10)
+    for frame, attention in list(enumerate(attend(detector, images)))[3:-3]:
+        assert ious(np.array([[600 + 4 * frame, 300, 12, 8]]), attention.candidates).max() > 0.2
 
 
 def test_a_failed_registration_marks_nothing(ground):

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import patch
 
 import cv2
 import motmetrics
@@ -10,9 +11,11 @@ from hypothesis import strategies as st
 from tectum.errors import TectumError
 from tectum.files.video_writer import write_video
 from tectum.video.data.labels import Boxes
+from tectum.video.scores import matching
 from tectum.video.scores.curves import curve, plot_curves
 from tectum.video.scores.matching import match
 from tectum.video.scores.scoring import Trial, read_trial, score
+from tectum_firmware.overlap import ious
 
 SEEDS = st.integers(0, 2**32 - 1)
 
@@ -84,12 +87,49 @@ def test_an_ignored_region_is_neither_missed_nor_a_false_positive():
     assert (figures["objects"], figures["pd"], figures["fppi"]) == (1, 1, 0.5)
 
 
-def test_wnmotda_weighs_clips_by_their_objects():
+def test_wnmotda_leaves_out_the_clips_that_lack_a_class_and_per_class_does_not():
     people = row(100, label="person")
     trials = [Trial(row(0, 20, 40), row(0, 20, 40), 1), Trial(row(0), people, 1)]
     figures = score([*trials, Trial(people, people, 1)])
-    assert figures["per_class"] == {"car": 0.75, "person": 1}
+    assert figures["per_class"] == {"car": 0.75, "person": 0}
     assert (figures["wnmotda"], figures["nmotda"]) == (0.8, 0.6)
+
+
+@given(SEEDS, st.booleans())
+def test_a_crowded_frame_scores_in_parts_as_it_does_whole(seed, turned):
+    rng = np.random.default_rng(seed)
+    truth, found = (crowd(rng, 40, frames=1, turned=turned) for _ in range(2))
+    truth.xywh[:, :2], found.xywh[:, :2] = 3 * truth.xywh[:, :2], 3 * found.xywh[:, :2]
+    whole = score([Trial(truth, found, 1)], 0.1)
+    with patch.object(matching, "_CROWD", 3):
+        in_parts = score([Trial(truth, found, 1)], 0.1)
+    assert all(whole[key] == in_parts[key] for key in ("nmotda", "class_blind", "per_class"))
+
+
+def test_a_confusion_of_classes_shows():
+    found = Boxes.concatenate([row(0, 200), row(21, label="bus")])
+    assert score([Trial(row(0, 20, 40), found, 1)])["object_confusion"] == {
+        "background": {"car": 1},
+        "car": {"background": 1, "bus": 1, "car": 1},
+    }
+
+
+@given(SEEDS)
+def test_idf1_equals_motmetrics(seed):
+    rng, accumulator = np.random.default_rng(seed), motmetrics.MOTAccumulator(auto_id=True)
+    frames = np.arange(8).repeat(4)
+    places = np.column_stack([np.tile(np.arange(4) * 9.0, 8), np.tile([0, 20, 20], (32, 1))])
+    truth = Boxes(frames, places, "car", track=np.tile(np.arange(4), 8))
+    tracks = np.concatenate([rng.permutation(6)[:4] for _ in range(8)])
+    found = Boxes(frames, places + rng.normal(0, 2, (32, 4)), "car", track=tracks)
+    for true, given_ in zip(truth.by_frame().values(), found.by_frame().values(), strict=True):
+        overlaps = ious(true.xywh, given_.xywh)
+        accumulator.update(
+            true.track, given_.track, np.where(overlaps >= 0.5, 1 - overlaps, np.nan)
+        )
+    wanted = motmetrics.metrics.create().compute(accumulator, metrics=["idf1"])["idf1"][0]
+    assert score([Trial(truth, found, 8)])["idf1"] == pytest.approx(wanted)
+    assert "idf1" not in score([Trial(truth, replace(found, track=-1), 8)])
 
 
 @given(SEEDS)

@@ -7,10 +7,10 @@ import numpy as np
 from tectum.errors import TectumError
 from tectum.files.tables import Table
 from tectum.files.tables.dialect import Dialect
-from tectum.overlap import upright
 from tectum.video.data.labels.boxes import Boxes, Pardon
 from tectum.video.data.labels.class_names import read_class_names
 from tectum.video.data.labels.per_picture import VISDRONE_CLASSES
+from tectum_firmware.overlap import upright
 
 COLUMNS = ("frame", "id", "x", "y", "w", "h", "conf", "world_x", "world_y", "world_z")
 _TRUTH_COLUMNS = (*COLUMNS[:7], "class", "visibility")

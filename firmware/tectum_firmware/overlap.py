@@ -60,8 +60,8 @@ def shares_inside(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def survivors(rivals: np.ndarray) -> np.ndarray:
     """Which rows remain if each, best first, removes the later ones that `rivals` marks."""
-    kept = np.ones(len(rivals), bool)
-    later = np.triu(rivals, 1)
+    kept, order = np.ones(len(rivals), bool), np.arange(len(rivals))
+    later = rivals & (order > order[:, None])
     for row in np.flatnonzero(later.any(axis=1)):
         if kept[row]:
             kept[later[row]] = False

@@ -1,0 +1,1 @@
+"""Boxes for frames that have none, from a large detector: the teacher."""
