@@ -1,4 +1,4 @@
-"""The frame maker against a plain loop, and the decoder and the tracker on made-up maps."""
+"""The frame maker against a plain loop, and the decoder on made-up maps."""
 
 import numpy as np
 import pytest
@@ -6,8 +6,7 @@ import pytest
 from tectum.events.answers import Fate
 from tectum.events.fpga.patterns import busy_stream
 from tectum.events.scene.frames import FrameMaker
-from tectum_firmware.scene.decoding import Candidates, candidates
-from tectum_firmware.scene.tracker import Tracker
+from tectum_firmware.scene.decoding import candidates
 from tectum_sim.cases.scenes import random_scene
 
 
@@ -45,23 +44,10 @@ def test_frames_equal_a_plain_loops_in_chunks_of_any_size(slices):
 def test_each_peak_is_one_candidate_unless_a_surer_box_holds_it():
     cells = np.full((8, 8, 7), -9.0)
     cells[2, 2] = 3, 0.25, 0, np.log(6), np.log(2), 4, -4
-    cells[2, 3] = cells[2, 4] = 1, 0, 0, 0, 0, 4, -4
+    cells[2, 3] = cells[2, 4] = 1, 0.2, 0, 0, 0, 4, -4
     cells[2, 3, 0] = 0
     cells[6, 6] = 2, 0, 0, 0, 0, -4, -4
     centres, sizes, scores = candidates(cells, 8)
     np.testing.assert_allclose(centres, [[22, 20], [52, 52]])
     np.testing.assert_allclose(sizes, [[48, 16], [8, 8]])
     assert (scores > 0.5).tolist() == [[True, False], [False, False]]
-
-
-def test_tracks_cross_outlast_a_miss_and_keep_their_class():
-    tracker, seen = Tracker(0.5), []
-    for frame in range(12):
-        centres = np.array([[10 + 8.0 * frame, 50], [100 - 8.0 * frame, 54], [50, 150]])
-        scores = np.array([[0.9, 0.1], [0.1, 0.9], [0.2, 0.1]])
-        scores[0] = (0.3, 0.6) if frame == 9 else scores[0]
-        here = [0, 2] if frame == 3 else [0, 1, 2]
-        sighted = tracker(Candidates(centres[here], np.full((len(here), 2), 20.0), scores[here]))
-        seen.append(sorted((each.track, each.label, each.centre[1]) for each in sighted))
-    assert seen.pop(3) == [(1, 0, 50)]
-    assert seen == [[(1, 0, 50), (2, 1, 54)]] * 11

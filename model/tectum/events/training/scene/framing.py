@@ -11,7 +11,7 @@ from tectum.events.scene.params import FRONT_SETTINGS, FrameParams
 from tectum.events.training.corpus import Corpus
 from tectum.events.training.scene.reels import Reel
 from tectum.events.training.settings import Settings
-from tectum.overlap import centres, sizes
+from tectum_firmware.overlap import centres, sizes
 
 # On more pixels the network would take over 200,000 clocks of a Zynq.
 _MOST_PIXELS = 24_000

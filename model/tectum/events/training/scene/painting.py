@@ -22,6 +22,14 @@ class Brush(NamedTuple):
     inverts: bool = False
     reverses: bool = False
     scrambles: float = 0.0  # The share of events that get the other polarity.
+    # Another day's light and lens. Events stray by up to `blur` pixels, and a share of them `fills`
+    # the outline, on the way to its centre. From there they thin out by so much a pixel.
+    blur: float = 0.0
+    fills: float = 0.0
+    centre_x: float = 0.0
+    centre_y: float = 0.0
+    fade_x: float = 0.0
+    fade_y: float = 0.0
 
 
 def affine(
@@ -45,6 +53,7 @@ def paint(
     (height, width, channels), m, last = frame.shape, brush.matrix, len(marks) - 1
     # Enlarged, whole pixels would leave gaps between them.
     blur = 1.0 if abs(m[0, 0] * m[1, 1] - m[0, 1] * m[1, 0]) > 1.01 or m[1, 0] else 0.0
+    blur = max(blur, 2 * brush.blur)
     for i in range(len(marks)):
         mark = marks[i]
         if brush.chosen == (CLUTTER if mark.own else OWN) or random.random() >= brush.share:
@@ -52,6 +61,13 @@ def paint(
         x = mark.x + 0.5 + blur * (random.random() - 0.5)
         y = mark.y + 0.5 + blur * (random.random() - 0.5)
         column, row = m[0, 0] * x + m[0, 1] * y + m[0, 2], m[1, 0] * x + m[1, 1] * y + m[1, 2]
+        across, down = column - brush.centre_x, row - brush.centre_y
+        faded = across * brush.fade_x + down * brush.fade_y
+        if faded > 0 and random.random() < faded:
+            continue
+        if brush.fills > 0 and random.random() < brush.fills:
+            inward = 1 - np.sqrt(random.random())
+            column, row = column - inward * across, row - inward * down
         if 0 <= column < width and 0 <= row < height:
             before, age_us = i, mark.t_us - marks[0].t_us
             if brush.reverses:

@@ -18,6 +18,8 @@ _SCALES = 0.4, 1.6
 _STRETCH, _ANGLE, _SHEAR = 0.1, 0.2, 0.08
 # Without boxes, so many objects have lost some of their polarity.
 _SCRAMBLED_SHARE = 0.3
+# And so many are lit, focused or textured otherwise than in their one recording.
+_RELIT_SHARE = 0.6
 _TURNED_SHARE = 0.25
 _STRANGER_SHARE, _MADE_UP_SHARE, _STRANGERS = 0.45, 0.4, 6000
 # Of the frames of a recording with boxes: those that stay whole, and how those are varied.
@@ -114,6 +116,8 @@ class Scenes:
                 brush = Brush(place[0], OWN, reverses=random.random() < 0.5)
                 if random.random() < _SCRAMBLED_SHARE * self._unboxed:
                     brush = brush._replace(scrambles=random.uniform(0, 0.5))
+                if random.random() < _RELIT_SHARE * self._unboxed:
+                    brush = self._relit(brush, *place[1])
                 self._paint(marks, brush, frame)
                 rows.append([*place[1], label])
         for _ in range(random.integers(3)):
@@ -123,6 +127,13 @@ class Scenes:
             matrix = affine(self._sides / 2, self._sides / 2, random.choice([-1.0, 1], 2))
             self._paint(marks, Brush(matrix, CLUTTER, random.random()), frame)
         return rows
+
+    def _relit(self, brush: Brush, x: float, y: float, width: float, height: float) -> Brush:
+        blur, fills = self._random.random(2) ** 2 * (1.8, 0.3)
+        across, down = self._random.normal(0, 1, 2) / (width, height)
+        return brush._replace(
+            blur=blur, fills=fills, centre_x=x, centre_y=y, fade_x=across, fade_y=down
+        )
 
     def _object(self) -> tuple[np.ndarray, int]:
         random = self._random

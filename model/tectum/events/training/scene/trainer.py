@@ -25,7 +25,7 @@ from tectum.video.convnet.from_torch import graph_from_torch
 from tectum.video.convnet.quantiser import quantise
 from tectum.video.descent import descending
 from tectum.video.scene.losses import class_loss, detection_loss
-from tectum.video.scene.networks import Classifier, Detector
+from tectum.video.scene.networks import Classifier, event_detector
 
 # What one event in a pixel is worth to the network.
 _COUNT_SCALE = 0.5
@@ -34,7 +34,7 @@ _SCENES_A_STEP, _CLIPS_A_STEP, _EPOCHS = 32, 64, 30
 _DETECTOR_STEPS, _BOXED_STEPS, _CLASSIFIER_STEPS = (4000, 8000), (2500, 8000), (1500, 8000)
 _CALIBRATION_BATCHES = 6
 # Where boxes show all that a scene holds, strangers are less to be feared than misses.
-_THRESHOLD, _BOXED_THRESHOLD = 0.8, 0.65
+_THRESHOLD, _BOXED_THRESHOLD = 0.7, 0.65
 
 
 def train(corpus: Corpus, boards: Sequence[Board], pinned: Settings, seed: int) -> SceneModel:
@@ -51,7 +51,7 @@ def train(corpus: Corpus, boards: Sequence[Board], pinned: Settings, seed: int) 
         torch.manual_seed(seed)
         if is_clips:
             return Classifier(design.frame_shape, len(classes), is_slim)
-        return Detector(design.frame_shape, len(classes), stride_for(design), is_slim)
+        return event_detector(design.frame_shape, len(classes), stride_for(design), is_slim)
 
     designs = framing.designs(corpus, bool(len(hot)), is_clips, pinned)
     design, module = _first_that_fits(designs, network_for, boards)
@@ -61,19 +61,21 @@ def train(corpus: Corpus, boards: Sequence[Board], pinned: Settings, seed: int) 
         raise TectumError(f"The filters keep no event of {classes[min(lost)]!r}. Loosen them.")
     params = framing.choose_frames(design, reels, is_clips, pinned)
     front, picked = params.front, dict[str, Any]()
+    any_way_up = picked["any_way_up"] = pinned.get("any_way_up", False)
     loss: Callable[..., Any]
     if is_clips:
         # One class and the background can't be mirror images of each other.
         is_one_class = len(classes) == 2 and corpus.background is not None
         picked["symmetric"] = pinned.get("symmetric", is_one_class)
-        batch = partial(Clips(reels, params, seed, picked["symmetric"]).batch, _CLIPS_A_STEP)
+        background = corpus.background if is_one_class and not any_way_up else None
+        clips = Clips(reels, params, seed, picked["symmetric"], background)
+        batch = partial(clips.batch, _CLIPS_A_STEP)
         loss, threshold = class_loss, 0.0
         steps = int(np.clip(_EPOCHS * len(reels) // _CLIPS_A_STEP, *_CLASSIFIER_STEPS))
     else:
         for reel in reels:
             if reel.boxes is None and reel.label != corpus.background:
                 mark_object(reel.marks, front.field, front.detect_window)
-        any_way_up = picked["any_way_up"] = pinned.get("any_way_up", False)
         batch = partial(Scenes(reels, classes, params, seed, any_way_up).batch, _SCENES_A_STEP)
         loss = partial(detection_loss, stride=stride)
         frames = sum(int(reel.marks["t_us"][-1]) / front.expiry_us for reel in reels)
