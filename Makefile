@@ -9,7 +9,7 @@ PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 DEMO := tectum_cli.demo$(if $(filter video,$(ENGINE)),_video)
 export MODEL INPUT
 
-.PHONY: setup demo demo-scene demo-video lint test test-all sim bitstream bench clean
+.PHONY: setup demo demo-scene demo-video lint test test-all sim bitstream soak fuzz bench clean
 
 setup: .venv/.all .venv/.simulator
 
@@ -41,6 +41,12 @@ bitstream: .venv/.$(if $(filter video,$(ENGINE)),video,base)
 	model=$${MODEL:-$$($(BIN)/python -c 'from $(DEMO) import demo_model; print(demo_model())')} && \
 	$(BIN)/tectum build "$$model" --board "$(BOARD)" -o "build/$(BOARD)-$(ENGINE)"
 
+soak: setup
+	$(BIN)/python -m tectum_sim.cases.soak $(OPTIONS)
+
+fuzz: .venv/.all
+	$(BIN)/python -m tectum_sim.cases.fuzz $(OPTIONS)
+
 bench: setup
 	$(BIN)/python -m benchmarks $(ONLY)
 
@@ -59,7 +65,7 @@ $(BIN)/python:
 	@touch .venv/.base $@
 
 .venv/.all: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) ".[video,mavlink,inivation,prophesee,ros,cluster,dev,bench]"
+	$(INSTALL) ".[video,label,mavlink,inivation,prophesee,ros,cluster,dev,bench]"
 	@touch .venv/.base .venv/.video $@
 
 .venv/.simulator: | .venv/.base

@@ -33,6 +33,9 @@ class _Memory(NamedTuple):
     latency_cycles: int
     bursts: np.ndarray
     counts: np.ndarray
+    dice: (
+        np.ndarray
+    )  # How many of 256 clocks stall, and the state of the generator that picks them.
 
 
 class Buses:
@@ -62,6 +65,7 @@ class Buses:
             latency_cycles,
             np.zeros((2, _OPEN_BURSTS, 4), np.int64),
             np.zeros((2, 3), np.int64),
+            np.zeros(2, np.int64),
         )
         for pin in {f"{host}__{name}" for name in ("bready", "rready", "wlast")} & {*model.index}:
             model[pin] = 1
@@ -77,6 +81,10 @@ class Buses:
         words = np.array(words, np.uint32, ndmin=1)
         if not _write(self.model.ports, self._served, self._host, 4 * index, words):
             raise DeviceTimeout("The simulated core does not answer a register write.")
+
+    def stall(self, share: float, seed: int) -> None:
+        """From now on, the memory and both streams pause on about this share of the clocks."""
+        self._served.dice[:] = round(256 * share), seed
 
     def run(self, cycles: int) -> None:
         _run(self.model.ports, self._served, cycles)
@@ -98,9 +106,15 @@ class Buses:
         return np.array(self.model.indices(*names), np.int64)
 
 
+@njit(inline="always")
+def _goes(dice: np.ndarray) -> bool:
+    dice[1] = dice[1] * 6364136223846793005 + 1442695040888963407
+    return (dice[1] >> 40 & 255) >= dice[0]
+
+
 @njit(cache=True, nogil=True)
 def _run(ports: np.ndarray, memory: _Memory, cycles: int) -> None:
-    pins, words, first_word, latency_cycles, bursts, counts = memory
+    pins, words, first_word, latency_cycles, bursts, counts, dice = memory
     for _ in range(cycles):
         tick(ports)
         if not len(pins):
@@ -118,16 +132,19 @@ def _run(ports: np.ndarray, memory: _Memory, cycles: int) -> None:
                 bursts[side, place, _DUE] = now + latency_cycles - 1
                 bursts[side, place, _ILLEGAL] = not (is_legal and 0 <= word <= len(words) - beats)
                 counts[side, _TAKEN] += 1
-            ports[pins[ready]] = counts[side, _TAKEN] - counts[side, _ANSWERED] < _OPEN_BURSTS
+            has_room = counts[side, _TAKEN] - counts[side, _ANSWERED] < _OPEN_BURSTS
+            ports[pins[ready]] = has_room and _goes(dice)
 
         place = counts[_READS, _ANSWERED] % _OPEN_BURSTS
+        # What has been offered stays until it is taken.
+        may_offer = _goes(dice) or (ports[pins[_RVALID]] > 0 and ports[pins[_RREADY]] == 0)
         if ports[pins[_RVALID]] and ports[pins[_RREADY]]:
             bursts[_READS, place, _WORD] += 1
             bursts[_READS, place, _LEFT] -= 1
             counts[_READS, _ANSWERED] += bursts[_READS, place, _LEFT] == 0
             place = counts[_READS, _ANSWERED] % _OPEN_BURSTS
         is_open = counts[_READS, _ANSWERED] < counts[_READS, _TAKEN]
-        ports[pins[_RVALID]] = is_open and bursts[_READS, place, _DUE] <= now
+        ports[pins[_RVALID]] = may_offer and is_open and bursts[_READS, place, _DUE] <= now
         ports[pins[_RLAST]] = bursts[_READS, place, _LEFT] == 1
         ports[pins[_RRESP]] = _SLAVE_ERROR * bursts[_READS, place, _ILLEGAL]
         if is_open and not bursts[_READS, place, _ILLEGAL]:
@@ -143,7 +160,7 @@ def _run(ports: np.ndarray, memory: _Memory, cycles: int) -> None:
             bursts[_WRITES, place, _LEFT] -= 1
             bursts[_WRITES, place, _DUE] = now + latency_cycles - 1
             counts[_WRITES, _FILLED] += is_last
-        ports[pins[_WREADY]] = counts[_WRITES, _FILLED] < counts[_WRITES, _TAKEN]
+        ports[pins[_WREADY]] = counts[_WRITES, _FILLED] < counts[_WRITES, _TAKEN] and _goes(dice)
         if ports[pins[_BVALID]] and ports[pins[_BREADY]]:
             counts[_WRITES, _ANSWERED] += 1
         place = counts[_WRITES, _ANSWERED] % _OPEN_BURSTS
@@ -195,9 +212,10 @@ def _stream(
     in_valid, in_ready, in_data, out_valid, out_ready, out_data = pins
     has_memory = len(memory.pins) > 0
     sent = got = quiet = 0
-    ports[out_ready] = 1
+    is_waiting = False
     while quiet < _QUIET_CYCLES and got < len(out):
-        ports[in_valid] = sent < len(words)
+        is_waiting = sent < len(words) and (is_waiting or _goes(memory.dice))
+        ports[in_valid], ports[out_ready] = is_waiting, _goes(memory.dice)
         if sent < len(words):
             ports[in_data] = words[sent]
         if has_memory:
@@ -207,8 +225,8 @@ def _stream(
         quiet += 1
         if ports[in_valid] and ports[in_ready]:
             clocks_in[sent] = ports[CYCLES]
-            sent, quiet = sent + 1, 0
-        if ports[out_valid]:
+            sent, quiet, is_waiting = sent + 1, 0, False
+        if ports[out_valid] and ports[out_ready]:
             out[got], clocks_out[got] = ports[out_data], ports[CYCLES]
             got, quiet = got + 1, 0
     ports[in_valid] = ports[out_ready] = 0

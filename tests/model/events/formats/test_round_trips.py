@@ -14,6 +14,7 @@ from tectum.events.recording import open_recording
 from tectum.events.stream import MAX_SIDE, Sensor, make_events
 from tectum.files.tables import numeric
 from tectum_sim.cases import encoders
+from tectum_sim.cases.fuzz import mutated
 
 SMALL = Sensor(128, 128)
 # Where each format's clock is about to wrap or carry.
@@ -104,20 +105,9 @@ def test_cut_file_gives_whole_events_or_an_error(tmp_path, capsys, name):
 @pytest.mark.parametrize("name", encoders.ENCODERS)
 def test_mutated_file_ends_in_events_or_a_clear_error(tmp_path, name):
     encoders.ENCODERS[name](tmp_path / name, encoders.random_events(40, sensor=SMALL))
-    content = np.fromfile(tmp_path / name, np.uint8)
-    random = np.random.default_rng(1)
+    content, random = (tmp_path / name).read_bytes(), np.random.default_rng(1)
     for _ in range(150):
-        mutated, at = content.copy(), random.integers(len(content), size=random.integers(1, 5))
-        match random.integers(4):
-            case 0:
-                mutated[at] ^= 1 << int(random.integers(8))
-            case 1:
-                mutated[at[0] : at[0] + 4] = random.choice([0, 0x7F, 0xFF])
-            case 2:
-                mutated = np.delete(mutated, at)
-            case 3:
-                mutated = np.insert(mutated, at, random.integers(256, size=len(at)))
-        mutated.tofile(tmp_path / name)
+        (tmp_path / name).write_bytes(mutated(content, random))
         try:
             recording = open_recording(tmp_path / name)
             events = recording.read()
