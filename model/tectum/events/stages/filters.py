@@ -1,16 +1,21 @@
 """The crop, the downscale, the hot-pixel mask, and the noise filters (equations 2 to 4)."""
 
+from typing import Any
+
 import numpy as np
-from numba import njit, uint64
+from llvmlite import ir
+from numba import njit, types, uint64
+from numba.extending import intrinsic
 
 from tectum.events.answers import Fate
 from tectum.events.params import EventParams
 from tectum.events.stream import EVENT, TICK
 
-# A time lies in the upper half of its word, where ages wrap at 32 bits by themselves. Swapping
-# a difference's halves then makes a pixel that never fired older than any age.
-_HALF = 32
-_NEVER = 1
+# A time lies in the lower half of its word, where ages wrap at 32 bits by themselves. The upper
+# half makes a pixel that never fired older than any age.
+_NEVER, _TIME = 1 << 32, (1 << 32) - 1
+# A row of neighbours is read as a vector of four. These are the ones that count, from the top.
+_NEIGHBOURS = (1, 1, 1, 0), (1, 0, 1, 0), (1, 1, 1, 0)
 
 
 class Filters:
@@ -20,7 +25,7 @@ class Filters:
         self._params = params
         width, height = params.field
         # The border is never written, so no neighbour needs a bounds check.
-        self._last_us = np.full((height + 2) * (width + 2), _NEVER, np.uint64)
+        self._last_us = np.full((height + 2) * (width + 2) + 1, _NEVER, np.uint64)
         self._hot = np.zeros((height + 2, width + 2), np.bool_)
         if hot_pixels is not None:
             self._hot[1:-1, 1:-1] = hot_pixels
@@ -44,9 +49,32 @@ class Filters:
         return fates, kept[:count]
 
 
-@njit(inline="always")
-def _age_us(now: int, last: int) -> int:
-    return (now - last) >> uint64(_HALF) | (now - last) << uint64(_HALF)
+@intrinsic
+def _has_neighbour(_: Any, last_us: Any, at: Any, row: Any, now: Any, within_us: Any) -> Any:
+    """Whether one of the eight pixels round `at` has fired less than `within_us` before `now`."""
+
+    def body(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        times = context.make_array(signature.args[0])(context, builder, values[0]).data
+        at, row, now, within_us = values[1:]
+        words, halves = ir.VectorType(ir.IntType(64), 4), ir.VectorType(ir.IntType(32), 8)
+
+        def spread(value: Any, lanes: tuple[int, ...]) -> Any:
+            vector = words(None)
+            for lane in np.flatnonzero(lanes).tolist():
+                vector = builder.insert_element(vector, value, halves.element(lane))
+            return vector
+
+        nows, found = builder.bitcast(spread(now, (1, 1, 1, 1)), halves), []
+        starts = builder.sub(at, row), at, builder.add(at, row)
+        for start, lanes in zip(starts, _NEIGHBOURS, strict=True):
+            place = builder.gep(times, [builder.sub(start, start.type(1))])
+            lasts = builder.load(builder.bitcast(place, halves.as_pointer()), align=8)
+            ages = builder.bitcast(builder.sub(nows, lasts), words)
+            found.append(builder.icmp_unsigned("<", ages, spread(within_us, lanes)))
+        any_row = builder.bitcast(builder.or_(builder.or_(*found[:2]), found[2]), ir.IntType(4))
+        return builder.icmp_unsigned("!=", any_row, any_row.type(0))
+
+    return types.boolean(last_us, *[types.uint64] * 4), body
 
 
 @njit(cache=True, nogil=True)
@@ -64,7 +92,7 @@ def _filter(
 ) -> int:
     one, row = uint64(1), uint64(hot.shape[1])
     is_hot = hot.ravel()
-    count = uint64(0)
+    count, least_age_us = uint64(0), uint64(refractory_us + 1 if refractory_us else 0)
     for i in range(uint64(len(events))):
         event = events[i]
         x, y = uint64(event.x - view[0]), uint64(event.y - view[1])
@@ -77,20 +105,13 @@ def _filter(
             continue
         x, y = x >> uint64(shift), y >> uint64(shift)
         at = (y + one) * row + x + one
-        now, last = uint64(event.t_us) << uint64(_HALF), last_us[at]
+        now, last = uint64(event.t_us) & uint64(_TIME), last_us[at]
+        age_us = (now - last) & uint64(_TIME) | last & uint64(_NEVER)
         # No branch depends on the noise: it would be mispredicted half the time.
-        keep = ((_age_us(now, last) > uint64(refractory_us)) | (refractory_us == 0)) & ~is_hot[at]
-        last_us[at] = last ^ ((last ^ now) & uint64(-np.int64(keep)))
+        keep = fires = (age_us >= least_age_us) & ~is_hot[at]
         if neighbour_us:
-            age_us = min(_age_us(now, last_us[at - one]), _age_us(now, last_us[at + one]))
-            for line in (at - row, at + row):
-                age_us = min(
-                    age_us,
-                    _age_us(now, last_us[line - one]),
-                    _age_us(now, last_us[line]),
-                    _age_us(now, last_us[line + one]),
-                )
-            keep &= age_us < uint64(neighbour_us)
+            keep &= _has_neighbour(last_us, at, row, now, uint64(neighbour_us))
+        last_us[at] = last ^ ((last ^ now) & uint64(-np.int64(fires)))
         fates[i] = not keep
         moved = kept[count]
         moved.t_us, moved.x, moved.y, moved.p = event.t_us, x, y, event.p
