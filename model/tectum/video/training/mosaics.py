@@ -32,6 +32,7 @@ _OBJECT_SHARE, _MISTAKE_SHARE, _MINED_FRAME_SHARE = 0.65, 0.5, 0.25
 _LARGER_CUT_SHARE, _VEILED_SHARE, _BLURRED_SHARE = 0.1, 0.15, 0.1
 # Cuts without an object may lie any way up, and at any scale.
 _WILD_SHARE, _WILD_OCTAVES, _CLUTTERED_SHARE = 0.5, 0.7, 0.35
+_HAZY_SHARE, _HAZE_OCTAVES, _MOVED_SHARE = 0.5, (-1.3, 0.5), 0.7
 _STILL_SHARE, _SHAKEN_SHARE = 0.03, 0.15
 # With less of it in a cut than the first share, an object is none. With the second it is one.
 _SHOWN_SHARES = 0.15, 0.5
@@ -74,7 +75,7 @@ class Mosaics:
         self._mined: list[int] = []
         most = _HELD_PIXELS / np.mean([example.side**2 for example in examples])
         self._held = [self._hold() for _ in range(int(np.clip(most, 8, _HELD_FRAMES)))]
-        self._cuts = 0
+        self._cuts, self._last_level = 0, np.full(3, 128.0)
 
     def batch(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The network's inputs, and their objects as `detection_loss` takes them."""
@@ -180,12 +181,26 @@ class Mosaics:
             image = add_clutter(image, taken, rng)
         if rng.random() < _BLURRED_SHARE:
             image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.5, 1.1))
+        paint = paint @ self._other_air(image)
         image = cv2.transform(image, paint)
         gains = paint[1, :3].sum() * np.exp(rng.normal(0, 0.2, 2))
         # A parked object has no motion, and nor has a first frame.
         gains *= (rng.random() > _STILL_SHARE) * (rng.random(2) > _STILL_SHARE)
         motion = cv2.transform(motion, np.column_stack([np.diag(gains), 128 * (1 - gains)]))
         return image, self._shaken(image, motion) if rng.random() < _SHAKEN_SHARE else motion
+
+    def _other_air(self, image: np.ndarray) -> np.ndarray:
+        """A 4x4 matrix on BGR and 1: more or less haze, and the mean colour of the cut before.
+
+        Else the sky or the ground that a class was filmed against would give it away.
+        """
+        rng, level = self._rng, np.array(cv2.mean(image)[:3])
+        air = np.eye(4)
+        if rng.random() < _HAZY_SHARE:
+            air[:3] *= 2 ** rng.uniform(*_HAZE_OCTAVES)
+        wanted = self._last_level if rng.random() < _MOVED_SHARE else level
+        air[:3, 3], self._last_level = wanted - air[0, 0] * level, level
+        return air
 
     def _shaken(self, image: np.ndarray, motion: np.ndarray) -> np.ndarray:
         """As if the camera had moved: a little lately, and further since the background."""
