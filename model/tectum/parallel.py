@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 
@@ -10,11 +10,10 @@ from tectum.errors import TectumError
 from tectum.integers import divide_up
 from tectum.progress import track
 
-T = TypeVar("T")
 _CONNECT_TIMEOUT_S = 10
 
 
-def spread(
+def spread[T](
     job: Callable[..., T],
     arguments: Sequence[tuple[Any, ...]],
     task: str | None = None,
@@ -54,7 +53,7 @@ def workers(jobs: int | None = None, cluster: str | None = None) -> Iterator[Non
         yield
 
 
-def in_groups(items: Sequence[T], most: int) -> list[Sequence[T]]:
+def in_groups[T](items: Sequence[T], most: int) -> list[Sequence[T]]:
     """At most `most` runs of neighbours, so that a job is worth its overhead."""
     step = divide_up(len(items), most)
     return [items[start : start + step] for start in range(0, len(items), step)]

@@ -5,9 +5,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import TypeVar
 
-T = TypeVar("T")
 _LOG_EVERY_S = 10
 
 
@@ -16,7 +14,7 @@ def say(remark: str) -> None:
         print(remark, file=sys.stderr, flush=True)
 
 
-def track(items: Iterable[T], task: str, total: int | None = None) -> Iterator[T]:
+def track[T](items: Iterable[T], task: str, total: int | None = None) -> Iterator[T]:
     """Yield `items`, with a bar on a terminal and a line now and then in a log."""
     if sys.stderr.isatty():
         from rich import console, markup, progress

@@ -4,14 +4,13 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
-T = TypeVar("T")
 # More would only wait for the thread that feeds them.
 THREADS = min(os.cpu_count() or 1, 4)
 
 
-class Ahead(Generic[T]):
+class Ahead[T]:
     """Calls `function` on `threads` threads. Few calls wait, so memory does not grow."""
 
     def __init__(self, function: Callable[[Any], T], threads: int) -> None:
@@ -35,7 +34,7 @@ class Ahead(Generic[T]):
             yield self._pending.popleft().result()
 
 
-def map_ahead(function: Callable[[Any], T], items: Iterable[Any], threads: int) -> Iterator[T]:
+def map_ahead[T](function: Callable[[Any], T], items: Iterable[Any], threads: int) -> Iterator[T]:
     with Ahead(function, threads) as ahead:
         for item in items:
             yield from ahead.push(item)

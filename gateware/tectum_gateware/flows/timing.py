@@ -43,7 +43,7 @@ class Timing(NamedTuple):
             "model; route.log has the slowest path."
         )
 
-    def on_zynq(self) -> "Timing":
+    def on_zynq(self) -> Timing:
         """At the fastest clock that is safe and that the processor can make, up to the design's."""
         return self._replace(
             clock_mhz=zynq_mhz(max(min(self.safe_mhz, self.clock_mhz), SLOWEST_MHZ))

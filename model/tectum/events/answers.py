@@ -33,7 +33,7 @@ class Answers(NamedTuple):
     @classmethod
     def of_frames(
         cls, fates: np.ndarray, rows: np.ndarray, reports: np.ndarray, scores: np.ndarray
-    ) -> "Answers":
+    ) -> Answers:
         """Preset `scene`'s. No event has a word, and all have the class that leads after them."""
         kept = int(np.count_nonzero(fates == Fate.KEPT))
         labels, words = np.full(kept, scores.argmax(), np.uint8), np.zeros((kept, 0), np.uint16)

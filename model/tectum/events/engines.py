@@ -1,6 +1,6 @@
 """Each kind of event model, and the CPU engine that runs it."""
 
-from typing import TYPE_CHECKING, TypeAlias, TypeGuard, cast
+from typing import TYPE_CHECKING, TypeGuard, cast
 
 from tectum.events.exact import ExactEngine
 from tectum.events.model import EventModel
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from tectum.events.scene.model import SceneModel
     from tectum.events.software import SoftwareEngine, SoftwareModel
 
-Model: TypeAlias = "EventModel | SceneModel | SoftwareModel"
+type Model = "EventModel | SceneModel | SoftwareModel"
 
 
 def model_of(file: ModelFile) -> Model:
@@ -26,7 +26,7 @@ def model_of(file: ModelFile) -> Model:
     return SoftwareModel.from_file(file)
 
 
-def cpu_engine(model: Model) -> "ExactEngine | SceneEngine | SoftwareEngine":
+def cpu_engine(model: Model) -> ExactEngine | SceneEngine | SoftwareEngine:
     if isinstance(model, EventModel):
         return ExactEngine(model)
     if is_scene(model):
@@ -38,6 +38,6 @@ def cpu_engine(model: Model) -> "ExactEngine | SceneEngine | SoftwareEngine":
     return SoftwareEngine(cast("SoftwareModel", model))
 
 
-def is_scene(model: Model) -> TypeGuard["SceneModel"]:
+def is_scene(model: Model) -> TypeGuard[SceneModel]:
     """It does not load the ConvNet's modules to find out."""
     return hasattr(model, "network")

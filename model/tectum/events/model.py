@@ -56,7 +56,7 @@ class EventModel:
                 raise TectumError(f"The model's {name} need {needed} bits, and have {bits}.")
 
     @cached_property
-    def forest(self) -> "Forest":
+    def forest(self) -> Forest:
         from tectum.events.stages.count_matrix import Forest  # Numba is slow to import
 
         return Forest.of(self.trees, self.params)
@@ -86,7 +86,7 @@ class EventModel:
         return ModelFile(ENGINE, self.classes, parameters, tensors)
 
     @classmethod
-    def from_file(cls, file: ModelFile) -> "EventModel":
+    def from_file(cls, file: ModelFile) -> EventModel:
         if reason := file.parameters.get("software_only"):
             raise TectumError(
                 f"This model runs only in software: {reason} "
@@ -111,7 +111,7 @@ class EventModel:
         self.to_file().save(path)
 
     @classmethod
-    def load(cls, path: str | Path) -> "EventModel":
+    def load(cls, path: str | Path) -> EventModel:
         return cls.from_file(ModelFile.of(path, ENGINE))
 
 

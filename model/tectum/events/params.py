@@ -178,7 +178,7 @@ class EventParams:
         return asdict(self)
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "EventParams":
+    def from_json(cls, stored: Mapping[str, Any]) -> EventParams:
         return cls(**with_tuples(stored) | {"sensor": Sensor(*stored["sensor"])})
 
 

@@ -40,7 +40,7 @@ class Recording:
     def format(self) -> str:
         return self.source.format
 
-    def chunks(self) -> Generator[np.ndarray, None, None]:
+    def chunks(self) -> Generator[np.ndarray]:
         """The events in the file's order, as EVENT arrays, none of them empty."""
         self.dropped = self.out_of_order = 0
         bounds, last_us = self.sensor or ANY_SENSOR, None
@@ -68,7 +68,7 @@ class Recording:
         chunks = list(self.chunks())
         return chunks[0] if len(chunks) == 1 else join_events(chunks)
 
-    def for_model(self, sensor: Sensor, files_sensor: Sensor | None = None) -> "Recording":
+    def for_model(self, sensor: Sensor, files_sensor: Sensor | None = None) -> Recording:
         """This recording as input to a model of `sensor`, trained on files of `files_sensor`."""
         check_fit(self.path, self.sensor, sensor, files_sensor)
         return replace(self, sensor=Sensor(*sensor))

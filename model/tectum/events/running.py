@@ -135,7 +135,7 @@ class EventRun(Run):
         self._counts = dict.fromkeys(("events", "kept", "reports", "found"), 0)
         self._seconds, self._last_us, self._tracks = 0.0, 0, OneTrack()
 
-    def steps(self, *, drawn: bool, prompt: bool) -> Generator[Step, None, None]:
+    def steps(self, *, drawn: bool, prompt: bool) -> Generator[Step]:
         if drawn:
             from tectum.events.outputs import drawing  # OpenCV is slow to import
 
@@ -180,7 +180,7 @@ class EventRun(Run):
         check_fit(self.name, sensor, self._sensor, self._model.files_sensor)
         return self._sensor
 
-    def _answered(self) -> Generator[tuple[np.ndarray, Answers], None, None]:
+    def _answered(self) -> Generator[tuple[np.ndarray, Answers]]:
         """A live run outlasts a board's failure, as the firmware does, without that batch."""
         source, failures = self._live_events or self._recording, 0
         assert source

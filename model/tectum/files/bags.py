@@ -49,7 +49,7 @@ def open_topic(path: Path, types: Sequence[str], things: str) -> Iterator[tuple[
             if len(topics) > 1:
                 say_once(f"{path} has {things} in {', '.join(topics)}. Using the first.")
             yield reader, [each for each in found if each.topic == topics[0]]
-    except (TectumError, PermissionError):
+    except TectumError, PermissionError:
         raise
     except Exception as error:  # Each storage and compression has errors of its own.
         raise TectumError(

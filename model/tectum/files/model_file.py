@@ -55,7 +55,7 @@ class ModelFile:
             temporary.write_bytes(content)
 
     @classmethod
-    def of(cls, model: "str | Path | ModelFile", kind: str | None = None) -> "ModelFile":
+    def of(cls, model: str | Path | ModelFile, kind: str | None = None) -> ModelFile:
         """`model` itself, or the one that is stored there. It must be of `kind`, if given."""
         file = model if isinstance(model, ModelFile) else ModelFile.load(model)
         if kind not in (None, file.kind):
@@ -63,7 +63,7 @@ class ModelFile:
         return file
 
     @classmethod
-    def load(cls, path: str | Path) -> "ModelFile":
+    def load(cls, path: str | Path) -> ModelFile:
         """Read a model, and refuse it if it is damaged or too new."""
         if not Path(path).is_file():
             raise TectumError(f"{path}: no such model file. `train` or `import` makes one.")

@@ -17,7 +17,7 @@ class RamTiles(NamedTuple):
     depth: int
 
     @classmethod
-    def of(cls, words: int, width: int, *, two_reads: bool = False) -> "RamTiles":
+    def of(cls, words: int, width: int, *, two_reads: bool = False) -> RamTiles:
         """The fewest blocks, and then the fewest tiles."""
         choices: list[RamTiles] = []
         for depth, bits in _SHAPES[:-1] if two_reads else _SHAPES:

@@ -14,8 +14,8 @@ class Resources(NamedTuple):
     dsps: int
     memory_luts: int
 
-    def plus(self, other: "Resources") -> "Resources":
-        return Resources._make(map(operator.add, self, other))
+    def plus(self, other: Resources) -> Resources:
+        return Resources._make(map(operator.add, self, other, strict=False))
 
 
 @dataclass(frozen=True)

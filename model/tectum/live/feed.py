@@ -7,12 +7,11 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from tectum.errors import TectumError
 from tectum_firmware.printer import Printer
 
-T = TypeVar("T")
 # A camera has outrun the model when that has fallen so far behind the camera's clock.
 MOST_BEHIND_S = 0.5
 # How long a run that is told to stop goes on with what has come, or waits for its readers.
@@ -27,7 +26,7 @@ _QUIET_S = 0.02
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-class Piece(NamedTuple, Generic[T]):
+class Piece[T](NamedTuple):
     """A frame, or so many events, that end at `t_s` on the source's own clock."""
 
     content: T
@@ -42,7 +41,7 @@ class _Waiting(NamedTuple):
     came_s: float
 
 
-class Feed(Generic[T]):
+class Feed[T]:
     """Reads a source on a thread, since a library that waits for one does not return for a signal.
 
     Each call of `read` opens the source. It yields pieces, and None to say that it is open but
@@ -56,7 +55,7 @@ class Feed(Generic[T]):
 
     def __init__(
         self,
-        read: Callable[[], Generator[Piece[T] | None, None, None]],
+        read: Callable[[], Generator[Piece[T] | None]],
         room: int,
         *,
         is_camera: bool = False,
@@ -119,7 +118,7 @@ class Feed(Generic[T]):
             for number, handler in handlers.items():
                 signal.signal(number, handler)
 
-    def batches(self, most: int = 1) -> Generator[list[T], None, None]:
+    def batches(self, most: int = 1) -> Generator[list[T]]:
         """What waits, up to about `most` events or frames. An empty list says that none came.
 
         It just ends if the source fails, so that outputs are finished. See `failure` then.

@@ -55,7 +55,7 @@ class Run(ABC):
     _printer: Printer | None = None
 
     @abstractmethod
-    def steps(self, *, drawn: bool, prompt: bool) -> Generator[Step, None, None]:
+    def steps(self, *, drawn: bool, prompt: bool) -> Generator[Step]:
         """Steps have pictures if they are `drawn`. Rows may be gathered, unless `prompt`."""
 
     @abstractmethod
@@ -106,7 +106,7 @@ class Run(ABC):
             raise TectumError(f"{self.feed.failure} The outputs keep {count} {self.unit}.")
         return self.summary()
 
-    def _watched(self, *, drawn: bool, prompt: bool) -> Generator[Step, None, None]:
+    def _watched(self, *, drawn: bool, prompt: bool) -> Generator[Step]:
         """The steps, once the autopilot and the page have had them."""
         live, page = self.live, None
         with ExitStack() as stack:

@@ -43,7 +43,7 @@ class Levels:
     @classmethod
     def of(
         cls, mean: Sequence[float] | float | None, std: Sequence[float] | float | None, bgr: bool
-    ) -> "Levels":
+    ) -> Levels:
         """With any number above 1, both are taken to be in grey levels, from 0 to 255."""
         means, spreads = (
             np.ravel(x if x is not None else usual).astype(float)

@@ -45,7 +45,7 @@ class VideoModel:
         self.to_file().save(path)
 
     @classmethod
-    def from_file(cls, stored: ModelFile) -> "VideoModel":
+    def from_file(cls, stored: ModelFile) -> VideoModel:
         return cls(
             stored.classes,
             DetectorSettings(**with_tuples(stored.parameters["detector"])),
@@ -61,7 +61,7 @@ class VideoModel:
         model: str | Path | ModelFile,
         threshold: float | None = None,
         budget: int | None = None,
-    ) -> "AnyVideoModel":
+    ) -> AnyVideoModel:
         """A video model of any preset.
 
         A `threshold`, or NEOVUS's `budget` of candidates a frame, replaces the model's own.

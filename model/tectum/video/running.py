@@ -121,7 +121,7 @@ class VideoRun(Run):
         self._counts |= dict.fromkeys(("frame_bytes", "chip_bytes") if chips else (), 0)
         self._start_s = time.perf_counter()
 
-    def steps(self, *, drawn: bool, prompt: bool) -> Generator[Step, None, None]:
+    def steps(self, *, drawn: bool, prompt: bool) -> Generator[Step]:
         self._start_s, counts, waiting = time.perf_counter(), self._counts, deque[Frame]()
 
         def images(frames: Iterator[Frame]) -> Iterator[np.ndarray]:
@@ -166,7 +166,7 @@ class VideoRun(Run):
             "classified": recognise.inputs,
         } | self._counts
 
-    def _coming(self) -> Generator[Frame, None, None]:
+    def _coming(self) -> Generator[Frame]:
         """A camera's frames keep their numbers where some are lost, and count on after a drop."""
         if not self.feed:
             yield from islice(self.frames, self._limit)
@@ -176,7 +176,7 @@ class VideoRun(Run):
                 frame.index = self.feed.number
                 yield frame
 
-    def _pieces(self) -> Generator[Piece[Frame], None, None]:
+    def _pieces(self) -> Generator[Piece[Frame]]:
         """A file is played no faster than it was made."""
         start_s = time.monotonic()
         for frame in self.frames:

@@ -138,7 +138,7 @@ def fuzz(name: str, rounds: int, seed: int, folder: Path) -> Counter[str]:
             with redirect_stderr(StringIO()):
                 read()
             counts["read"] += 1
-        except (TectumError, DeviceError):
+        except TectumError, DeviceError:
             counts["refused"] += 1
         except Exception:
             failure = traceback.format_exc(limit=-2)

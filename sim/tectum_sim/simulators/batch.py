@@ -108,13 +108,13 @@ class BatchModel:
         self.reset()
 
     @classmethod
-    def of(cls, design: Any, waves: bool = False, optimise: str = "-O2") -> "BatchModel":
+    def of(cls, design: Any, waves: bool = False, optimise: str = "-O2") -> BatchModel:
         """The model of a component or its Verilog, compiled unless the cache has it."""
         compiler = replace(_COMPILER, optimise=optimise)
         return cls(_compiled(to_verilog(design), compiler.with_waves() if waves else compiler))
 
     @classmethod
-    def cached(cls, key: str, make: Callable[[], Any], waves: bool = False) -> "BatchModel":
+    def cached(cls, key: str, make: Callable[[], Any], waves: bool = False) -> BatchModel:
         """The model of `make()`, which is not even called if `key` has been seen before."""
 
         def elaborate(folder: Path) -> None:

@@ -81,7 +81,7 @@ class Compiler:
     verilator_flags: tuple[str, ...] = ()
     compiler_flags: tuple[str, ...] = ()
 
-    def with_waves(self) -> "Compiler":
+    def with_waves(self) -> Compiler:
         """The same, for designs that can write FST files. Those need zlib and LZ4."""
         prefix = fetched("zlib", "", "leave out the waveform", "lz4-c").parent
         libraries = (f"-L{prefix}/lib", "-Xlinker", f"-rpath={prefix}/lib", "-lz", "-llz4")

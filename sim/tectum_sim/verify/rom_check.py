@@ -51,6 +51,6 @@ def _arrays(path: Path) -> list[tuple[Any, ...]] | None:
         with path.open("rb") as file:
             content = np.load(file)
             arrays = {"": content} if isinstance(content, np.ndarray) else dict(content)
-    except (OSError, EOFError, ValueError, zipfile.BadZipFile):
+    except OSError, EOFError, ValueError, zipfile.BadZipFile:
         return None
     return [(name, array.dtype, array.shape, array.tobytes()) for name, array in arrays.items()]

@@ -29,14 +29,14 @@ class EventBoxes:
     def __len__(self) -> int:
         return len(self.t_us)
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "EventBoxes":
+    def __getitem__(self, rows: slice | np.ndarray) -> EventBoxes:
         return EventBoxes(self.t_us[rows], self.xywh[rows], self.label[rows])
 
     @property
     def is_shown(self) -> np.ndarray:
         return self.xywh[:, 2:].min(axis=1) > 0
 
-    def in_force(self, t_us: int) -> "EventBoxes":
+    def in_force(self, t_us: int) -> EventBoxes:
         """The boxes that are shown at one time."""
         _, first, last = self._in_force(np.array(t_us), None)
         rows = self[int(first) : int(last) + 1]

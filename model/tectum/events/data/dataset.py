@@ -28,10 +28,10 @@ class Dataset:
     recordings: list[Recording]
     labels: np.ndarray
     boxes: Sequence[EventBoxes | None]
-    validation: "Dataset | None" = None
+    validation: Dataset | None = None
 
     @classmethod
-    def of(cls, folder: Path, pieces: Sequence[Piece]) -> "Dataset":
+    def of(cls, folder: Path, pieces: Sequence[Piece]) -> Dataset:
         if not pieces:
             raise TectumError(f"{folder} has no recording of any class. Check its labels.")
         recordings, names, boxes = zip(*pieces, strict=True)
@@ -70,7 +70,7 @@ class Dataset:
 
     def for_model(
         self, classes: Sequence[str], sensor: Sensor, files_sensor: Sensor | None = None
-    ) -> "Dataset":
+    ) -> Dataset:
         """This set as input to a model, with labels that index the model's `classes`."""
         if unknown := [name for name in self.classes if name not in classes]:
             raise TectumError(

@@ -28,7 +28,7 @@ class DetectionScore:
         label: int,
         classes: Sequence[str],
         several: bool = False,
-    ) -> "DetectionScore":
+    ) -> DetectionScore:
         """Judge each report by the boxes at its time. Without boxes the scene is empty.
 
         A detector of `several` objects must find every box, and not just one.
@@ -63,7 +63,7 @@ class DetectionScore:
             float(np.nansum(overlaps)),
         )
 
-    def __add__(self, other: "DetectionScore") -> "DetectionScore":
+    def __add__(self, other: DetectionScore) -> DetectionScore:
         return DetectionScore(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
     def figures(self) -> dict[str, float]:

@@ -19,7 +19,7 @@ class ArrayLayout(NamedTuple):
     unit: columns.TimeUnit
 
     @classmethod
-    def of(cls, array: Any, hints: Hints, origin: object) -> "ArrayLayout":
+    def of(cls, array: Any, hints: Hints, origin: object) -> ArrayLayout:
         """`array` is a NumPy array or an HDF5 data set."""
         names = array.dtype.names or ()
         if array.ndim != (1 if names else 2):
@@ -41,7 +41,7 @@ class ArrayLayout(NamedTuple):
     @classmethod
     def of_columns(
         cls, first: Mapping[str, Any], t_name: str, hints: Hints, origin: object
-    ) -> "ArrayLayout":
+    ) -> ArrayLayout:
         """`first` has the start of each of four arrays, by its role."""
         check_types(first, origin)
         unit = columns.find_unit(

@@ -18,7 +18,7 @@ class ViewBanks(NamedTuple):
     planes: int
 
     @classmethod
-    def of(cls, params: EventParams) -> "ViewBanks":
+    def of(cls, params: EventParams) -> ViewBanks:
         return cls(
             divide_up(params.matrix.width, 8), divide_up(params.matrix.height, 8), params.planes
         )

@@ -62,7 +62,7 @@ class SceneModel:
         return ModelFile(ENGINE, self.classes, parameters, self.network.tensors() | mask)
 
     @classmethod
-    def from_file(cls, file: ModelFile) -> "SceneModel":
+    def from_file(cls, file: ModelFile) -> SceneModel:
         stored = file.parameters
         return cls(
             FrameParams.from_json(stored["frames"]),

@@ -73,7 +73,7 @@ class FrameParams:
         return {"front": self.front.to_json(), "slices": self.slices}
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "FrameParams":
+    def from_json(cls, stored: Mapping[str, Any]) -> FrameParams:
         return cls(EventParams.from_json(stored["front"]), stored["slices"])
 
 
@@ -100,6 +100,6 @@ class SceneParams:
         return self.frames.to_json() | asdict(self.convnet) | own
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "SceneParams":
+    def from_json(cls, stored: Mapping[str, Any]) -> SceneParams:
         convnet = ConvnetParams(**{each.name: stored[each.name] for each in fields(ConvnetParams)})
         return cls(FrameParams.from_json(stored), convnet, stored["ring_bytes"])

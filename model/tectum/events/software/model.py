@@ -52,7 +52,7 @@ class SoftwareModel:
         return ModelFile(ENGINE, self.classes, parameters, tensors)
 
     @classmethod
-    def from_file(cls, file: ModelFile) -> "SoftwareModel":
+    def from_file(cls, file: ModelFile) -> SoftwareModel:
         stored, tensors = file.parameters, file.tensors
         tree = KdTree(*(tensors[f"tree_{name}"] for name in KdTree._fields))
         descriptor = Descriptor(

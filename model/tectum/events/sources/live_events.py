@@ -115,7 +115,7 @@ class LiveEvents:
             **(faults or {"bad_rows": self._faults.count}),
         }
 
-    def chunks(self) -> Generator[np.ndarray, None, None]:
+    def chunks(self) -> Generator[np.ndarray]:
         """The events as they come, and ticks while none do. No chunk is empty."""
         with closing(self.feed.batches(_BATCH_EVENTS)) as batches:
             for events in event_input.following_the_clock(map(self._joined, batches)):
@@ -134,7 +134,7 @@ class LiveEvents:
         self.dropped += len(events) - len(kept)
         return kept
 
-    def _pieces(self) -> Generator[Piece[np.ndarray] | None, None, None]:
+    def _pieces(self) -> Generator[Piece[np.ndarray] | None]:
         with self._open() as (stated, batches):
             admitted = self._admit(sensor_in_force(self.name, self._given, stated))
             self._bounds = stated or admitted or ANY_SENSOR

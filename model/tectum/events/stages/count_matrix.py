@@ -21,7 +21,7 @@ class Forest(NamedTuple):
     words: np.ndarray  # by tree and leaf
 
     @classmethod
-    def of(cls, trees: Sequence[np.ndarray], params: EventParams) -> "Forest":
+    def of(cls, trees: Sequence[np.ndarray], params: EventParams) -> Forest:
         row, planes = params.matrix.width + 2 * _BORDER, params.planes
         tests = np.zeros((len(trees), planes, 1 << params.depth), _TEST)
         words = np.zeros((len(trees), 1 << params.depth), np.uint16)

@@ -6,7 +6,7 @@ has only one, a stretch of time in it. No clip overlaps one of another fold.
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,8 +31,6 @@ _MAX_STREAM_CLIPS = 6_000
 _CLIP_EVENTS = (SAMPLE_EVENTS, 17_000, SAMPLE_EVENTS, 24_000)
 _LONGEST_WHOLE = 4 * MAX_WINDOW
 _WHOLE_RECORDINGS_A_CLASS = 10
-
-T = TypeVar("T")
 
 
 class EventClip(NamedTuple):
@@ -100,7 +98,7 @@ class Corpus:
     @classmethod
     def of_dataset(
         cls, dataset: Dataset, holdout: float | None = None, needs_two_classes: bool = True
-    ) -> "Corpus":
+    ) -> Corpus:
         samples.check_holdout(holdout)
         sensor = dataset.sensor()
         takes = [
@@ -117,7 +115,7 @@ class Corpus:
         takes: Sequence[Take],
         holdout: float | None = None,
         needs_two_classes: bool = True,
-    ) -> "Corpus":
+    ) -> Corpus:
         if needs_two_classes and len(classes) < 2:
             raise TectumError(
                 f"There is one class, {classes[0]!r}, and training needs two. Add a folder named "
@@ -173,7 +171,7 @@ class Corpus:
     def __iter__(self) -> Iterator[EventClip]:
         return (clip for batch in self.batches for clip in batch)
 
-    def thinned(self, share: float) -> "Corpus":
+    def thinned(self, share: float) -> Corpus:
         """About `share` of the clips, spread evenly, with some of every class in every fold."""
         if share >= 1:
             return self
@@ -190,13 +188,13 @@ class Corpus:
             takes.append(take._replace(spans=spans))
         return self._reading(takes)
 
-    def only(self, folds: Sequence[int]) -> "Corpus":
+    def only(self, folds: Sequence[int]) -> Corpus:
         """The clips of some folds, in memory."""
         takes = [t._replace(spans=[s for s in t.spans if s[2] in folds]) for t in self.takes]
         batches = [[clip for clip in batch if clip.fold in folds] for batch in self.batches]
         return replace(self, takes=takes, batches=batches)
 
-    def held(self, most_events: int = _HELD_EVENTS) -> "Corpus":
+    def held(self, most_events: int = _HELD_EVENTS) -> Corpus:
         """An even part of this, read into memory."""
         part = self.thinned(most_events / self.events)
         read = spread(_read, [(batch,) for batch in part.batches], "Reading")
@@ -208,7 +206,7 @@ class Corpus:
             )
         return replace(part, batches=_batched(clips, [len(clip.events) for clip in clips]))
 
-    def _reading(self, takes: Sequence[Take]) -> "Corpus":
+    def _reading(self, takes: Sequence[Take]) -> Corpus:
         takes = [take for take in takes if take.spans]
         groups = _batched(takes, [take.clip_events for take in takes])
         return replace(self, takes=takes, batches=[_Reading(part, self.classes) for part in groups])
@@ -223,7 +221,7 @@ def _read(batch: Iterable[EventClip]) -> list[EventClip]:
     return [clip._replace(events=join_events([clip.events])) for clip in batch]
 
 
-def _batched(items: Sequence[T], events: Sequence[int]) -> list[Sequence[T]]:
+def _batched[T](items: Sequence[T], events: Sequence[int]) -> list[Sequence[T]]:
     first = np.unique((np.cumsum(events) - events) // _BATCH_EVENTS, return_index=True)[1]
     return [items[start:stop] for start, stop in zip(first, [*first[1:], None], strict=True)]
 

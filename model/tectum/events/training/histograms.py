@@ -41,7 +41,7 @@ class Histograms(NamedTuple):
     folds: np.ndarray
     original: np.ndarray
 
-    def take(self, chosen: np.ndarray) -> "Histograms":
+    def take(self, chosen: np.ndarray) -> Histograms:
         parts = [self.entries[self.starts[row] : self.starts[row + 1]] for row in chosen]
         starts = np.cumsum([0, *map(len, parts)])
         about = (each[chosen] for each in (self.labels, self.folds, self.original))

@@ -20,7 +20,7 @@ class Seen(NamedTuple):
     @classmethod
     def of(
         cls, fates: np.ndarray, marks: np.ndarray, label: int, inside: np.ndarray | None
-    ) -> "Seen":
+    ) -> Seen:
         return cls(marks, label, None if inside is None else inside[fates == Fate.KEPT])
 
 

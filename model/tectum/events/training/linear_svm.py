@@ -27,7 +27,7 @@ class Validation(NamedTuple):
     accuracy: float
 
     @classmethod
-    def of(cls, margins_by_fold: list[np.ndarray]) -> "Validation":
+    def of(cls, margins_by_fold: list[np.ndarray]) -> Validation:
         pooled = np.concatenate(margins_by_fold)
         pooled /= max(np.abs(pooled).mean(), 1e-12)
         loss = (1 - np.tanh(_SHARPNESS / 2 * pooled)).mean() / 2
@@ -48,7 +48,7 @@ class _Space(NamedTuple):
     lengths: np.ndarray  # by row: its inner product with itself
 
     @classmethod
-    def of(cls, rows: Histograms, chosen: np.ndarray, whiten: float) -> "_Space":
+    def of(cls, rows: Histograms, chosen: np.ndarray, whiten: float) -> _Space:
         metric = np.ones(rows.columns, np.float32)
         scales = _unit_scales(rows.starts, rows.entries, metric)
         sums, energy = _moments(rows.starts, rows.entries, scales, chosen, rows.columns)

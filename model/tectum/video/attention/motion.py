@@ -2,7 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -12,14 +12,13 @@ from tectum.video.attention.differences import Neighbour, moving_pixels
 from tectum.video.attention.registration import MATCHERS, CameraJudge, estimate_step
 from tectum.video.settings import Viewing
 
-T = TypeVar("T")
 # A frame is compared with those this long and three times this long before and after it, for
 # fast objects and for slow ones. That is the paper's window with N = 5.
 _SPACING_S = 0.1
 
 
 @dataclass
-class MotionFrame(Generic[T]):
+class MotionFrame[T]:
     """One frame in the window. `homography` carries the frame before it onto this one.
 
     `fine` is the frame in grey with more pixels, and `specks` are those of them that move.
@@ -38,7 +37,7 @@ class MotionFrame(Generic[T]):
 _Registered = tuple[MotionFrame[Any], np.ndarray]
 
 
-class MotionPathway(Generic[T]):
+class MotionPathway[T]:
     """Takes shrunk frames of one size, and answers each when the window has passed it."""
 
     def __init__(self, fps: float, viewing: Viewing) -> None:

@@ -25,7 +25,7 @@ class Verdicts(NamedTuple):
     def candidates(self) -> Candidates:
         return Candidates(centres(self.boxes), self.boxes[:, 2:], self.probabilities)
 
-    def take(self, rows: np.ndarray) -> "Verdicts":
+    def take(self, rows: np.ndarray) -> Verdicts:
         return Verdicts(self.boxes[rows], self.probabilities[rows], self.fits[rows])
 
 

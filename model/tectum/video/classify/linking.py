@@ -36,10 +36,10 @@ class Objects(NamedTuple):
     scores: np.ndarray
     tracks: np.ndarray  # -1 if objects are not linked.
 
-    def take(self, rows: np.ndarray) -> "Objects":
+    def take(self, rows: np.ndarray) -> Objects:
         return Objects(self.boxes[rows], self.labels[rows], self.scores[rows], self.tracks[rows])
 
-    def above(self, threshold: float) -> "Objects":
+    def above(self, threshold: float) -> Objects:
         return self.take(self.scores >= threshold)
 
 

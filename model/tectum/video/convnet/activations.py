@@ -23,7 +23,7 @@ class Activation:
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return evaluate(self.formula, x)
 
-    def then(self, later: "Activation") -> "Activation":
+    def then(self, later: Activation) -> Activation:
         steps = len(self.formula)
         moved = (tuple(x + steps if type(x) is int else x for x in step) for step in later.formula)
         return Activation((*self.formula, *moved))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _ALU_MULTIPLIERS = 3
 
 
-def cost(params: "ConvnetParams", family: Family) -> Cost:
+def cost(params: ConvnetParams, family: Family) -> Cost:
     """Without the AXI memory, which on some boards is block RAM too."""
     # The line buffers and the output buffer each have a bank of even words, and one of odd.
     blocks = {

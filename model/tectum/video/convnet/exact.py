@@ -27,7 +27,7 @@ class IntegerStage:
     zero: int = 0
 
     @classmethod
-    def copying(cls, weights: np.ndarray) -> "IntegerStage":
+    def copying(cls, weights: np.ndarray) -> IntegerStage:
         """Gives the bytes that `weights` of 0 and 1 pick, unchanged."""
         ones = np.ones(len(weights))
         scaling = fixed_point(STRAIGHT_LEVELS * ones)

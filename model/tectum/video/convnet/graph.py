@@ -67,7 +67,7 @@ class Stage:
     gate: View = ()
 
     @classmethod
-    def carrying(cls, name: str, view: View, size: Pair) -> "Stage":
+    def carrying(cls, name: str, view: View, size: Pair) -> Stage:
         """A stage that passes its input on."""
         channels = width_of(view)
         geometry = Geometry((*size, channels), channels, groups=channels)

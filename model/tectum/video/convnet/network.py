@@ -72,14 +72,14 @@ class Network:
         return cut_results(self._tracer.run(chips), self.graph.shapes[1:])
 
     @cached_property
-    def _runner(self) -> "Runner":
+    def _runner(self) -> Runner:
         return self._running(self.graph.results)
 
     @cached_property
-    def _tracer(self) -> "Runner":
+    def _tracer(self) -> Runner:
         return self._running(tuple(made for made, _ in self.graph.numbered()))
 
-    def _running(self, results: tuple[int, ...]) -> "Runner":
+    def _running(self, results: tuple[int, ...]) -> Runner:
         # It brings Numba, which exporting and building can do without.
         from tectum.video.convnet.cpu.runner import Runner
 
@@ -105,7 +105,7 @@ class Network:
         """The float outputs for what `run` or the accelerator gave."""
         codings = self.codings["results"]
         maps = cut_results(rows, [coding["shape"] for coding in codings])
-        return _in_rows(list(map(as_floats, maps, codings)))
+        return _in_rows(list(map(as_floats, maps, codings, strict=False)))
 
     def input_floats(self, chips: np.ndarray) -> np.ndarray:
         return (chips - np.float32(self.input_zero)) * np.float32(self.input_scale)
@@ -146,7 +146,7 @@ class Network:
         return tensors
 
     @classmethod
-    def from_file(cls, model_file: ModelFile) -> "Network":
+    def from_file(cls, model_file: ModelFile) -> Network:
         stored = with_tuples(migrated(model_file.parameters["network"]))
         stages, integers = [], []
         for index, entry in enumerate(stored["stages"]):

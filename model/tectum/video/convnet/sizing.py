@@ -24,8 +24,8 @@ _BLOCK_RAM_LATENCY_CYCLES, _PAGE_BYTES = 8, 4096
 
 
 def largest_within(
-    board: Board, usual: "ConvnetParams", beside: Resources | None = None
-) -> "ConvnetParams":
+    board: Board, usual: ConvnetParams, beside: Resources | None = None
+) -> ConvnetParams:
     """Its buffers are at most `usual`'s. `beside` is the rest of the design, if not just a link."""
     link, family = board.family.link, board.family
     outside = {key: XC7.convnet[key] for key in ("memory_bytes", "memory_latency_cycles")}

@@ -29,7 +29,7 @@ class Clip:
         """What it is read from: files, and a folder where each picture has labels of its own."""
         return [*(self.frames.files or [Path(self.frames.source)]), *filter(None, [self.labels])]
 
-    def only(self, pictures: Sequence[int]) -> "Clip":
+    def only(self, pictures: Sequence[int]) -> Clip:
         """Some of a clip of stills."""
         if len(pictures) == len(self.frames.files):
             return self

@@ -24,7 +24,7 @@ class Contrast(NamedTuple):
     above: float
 
     @classmethod
-    def of(cls, samples: Iterable[np.ndarray]) -> "Contrast":
+    def of(cls, samples: Iterable[np.ndarray]) -> Contrast:
         shares = _OUTLIERS, 0.5, 1 - _OUTLIERS
         levels = [np.quantile(each, shares) for each in samples if each.dtype == np.uint16]
         below, above = np.diff(np.reshape(levels, (-1, 3))).max(axis=0, initial=0)

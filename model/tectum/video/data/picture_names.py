@@ -92,7 +92,7 @@ def _listing(folder: str) -> dict[str, Path]:
     """The pictures of a folder, by the last steps of `_endings`."""
     try:
         files = image_files(Path(os.path.normpath(folder)))
-    except (OSError, ValueError, TectumError):
+    except OSError, ValueError, TectumError:
         files = []
     exact = {unicodedata.normalize("NFC", path.name): path for path in files}
     return {"/" + stem_of(name).casefold(): path for name, path in exact.items()} | exact

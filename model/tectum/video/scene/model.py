@@ -54,7 +54,7 @@ class WholeFrameModel:
         self.to_file().save(path)
 
     @classmethod
-    def from_file(cls, stored: ModelFile) -> "WholeFrameModel":
+    def from_file(cls, stored: ModelFile) -> WholeFrameModel:
         return cls(
             stored.classes,
             FrameSettings(**stored.parameters[WHOLE_FRAMES]),

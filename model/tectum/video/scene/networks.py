@@ -29,7 +29,7 @@ def _level(*widths: int) -> nn.Module:
     return nn.Sequential(*(_layer(*pair, stride=1 if at else 2) for at, pair in pairs))
 
 
-def event_detector(shape: Shape, classes: int, stride: int, is_slim: bool = False) -> "Detector":
+def event_detector(shape: Shape, classes: int, stride: int, is_slim: bool = False) -> Detector:
     """For frames of counts, with cells of `stride` pixels: 4 or 8."""
     (height, width, channels), (half, fine, middle, coarse) = shape, _WIDTHS[is_slim]
     first = nn.Sequential(_layer(channels, half, 2, 4), _layer(half, fine, 2))
@@ -38,7 +38,7 @@ def event_detector(shape: Shape, classes: int, stride: int, is_slim: bool = Fals
     return Detector(levels, [coarse, middle, fine][: 2 if stride == 8 else 3], classes, padding)
 
 
-def video_detector(classes: int) -> "Detector":
+def video_detector(classes: int) -> Detector:
     """For what `SceneFinder` makes of a frame."""
     levels = [_level(had[-1], *own) for had, own in pairwise([(CHANNELS,), *_VIDEO_LEVELS])]
     return Detector(levels, [own[-1] for own in _VIDEO_LEVELS[:0:-1]], classes)

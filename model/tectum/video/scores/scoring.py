@@ -30,7 +30,7 @@ class Trial(NamedTuple):
     found: Boxes
     frames: int
 
-    def above(self, threshold: float) -> "Trial":
+    def above(self, threshold: float) -> Trial:
         return self._replace(found=self.found[self.found.score >= threshold])
 
 
@@ -74,7 +74,7 @@ def read_trial(
     return Trial(truth, found, max(length or 0, seen))
 
 
-def _by_name(boxes: Boxes, clip: "Frames | None") -> Boxes:
+def _by_name(boxes: Boxes, clip: Frames | None) -> Boxes:
     """Frames are the pictures of the truth's folder in order, as `video run` counts them."""
     if boxes.images is not None or not clip or len({path.parent for path in clip.files}) != 1:
         return boxes

@@ -242,7 +242,10 @@ class Rules:
         (tensor, axes), taps = self._map(node, False, True), node.options["taps"]
         times = [len(places) // size for places, size in zip(taps, tensor.shape, strict=True)]
         repeats = (np.arange(size).repeat(n) for size, n in zip(tensor.shape, times, strict=True))
-        if not all(map(np.array_equal, taps, repeats)) or np.delete(times, axes).max() > 1:
+        if (
+            not all(map(np.array_equal, taps, repeats, strict=False))
+            or np.delete(times, axes).max() > 1
+        ):
             raise HostOnly(
                 "a Resize that does more than repeat each pixel",
                 "Upsample by a whole factor in the mode `nearest`, and train again.",

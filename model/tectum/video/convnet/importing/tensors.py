@@ -46,7 +46,7 @@ class Tensor:
     @classmethod
     def of_map(
         cls, number: int, map_shape: Shape, shape: tuple[int, ...], channels_last: bool
-    ) -> "Tensor":
+    ) -> Tensor:
         height, width, channels = map_shape
         numbers = (number << _CHANNEL_BITS) + np.arange(channels)
         is_either = channels == 1 or height * width == 1
@@ -80,7 +80,7 @@ class Tensor:
         """Whether it is a map or a vector, and not the start of some decoding."""
         return self.shuffled is None and (len(self.shape) in (2, 4) or self.size[0] == 1)
 
-    def has_form_of(self, other: "Tensor") -> bool:
+    def has_form_of(self, other: Tensor) -> bool:
         forms = [(x.map_shape, x.shape, x.channels_last, x.shuffled is None) for x in (self, other)]
         return forms[0] == forms[1] and self.shuffled is None
 

@@ -1,9 +1,7 @@
 """Memory that is reused once nothing reads it any more."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, TypeVar
-
-T = TypeVar("T")
+from typing import NamedTuple
 
 
 class Need(NamedTuple):
@@ -14,7 +12,7 @@ class Need(NamedTuple):
     last: int
 
 
-def allocate(needs: Mapping[T, Need]) -> tuple[dict[T, int], int]:
+def allocate[T](needs: Mapping[T, Need]) -> tuple[dict[T, int], int]:
     """Each need's offset, and the room for them all. The largest take the lowest gaps first."""
     offsets: dict[T, int] = {}
     for key, need in sorted(needs.items(), key=lambda pair: -pair[1].size):

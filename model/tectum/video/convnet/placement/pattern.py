@@ -22,7 +22,7 @@ class Pattern:
     @classmethod
     def simplest(
         cls, area: Area, first: int, words: int, loops: list[tuple[int, int]], chip_stride: int
-    ) -> "Pattern":
+    ) -> Pattern:
         """Runs that follow each other become one, which gives longer bursts."""
         loops = [loop for loop in loops if loop[0] > 1]
         while loops and loops[0][1] == words:

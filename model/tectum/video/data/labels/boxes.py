@@ -84,18 +84,18 @@ class Boxes:
                 setattr(self, name, column)
 
     @classmethod
-    def empty(cls) -> "Boxes":
+    def empty(cls) -> Boxes:
         return cls([], [], [])
 
     @classmethod
-    def of_rows(cls, rows: Sequence[Row], images: Sequence[str] | None) -> "Boxes":
+    def of_rows(cls, rows: Sequence[Row], images: Sequence[str] | None) -> Boxes:
         frame, xywh, label, angle, score, ignore, track = (
             zip(*rows, strict=True) if rows else [()] * 7
         )
         return cls(frame, xywh, label, angle, score, ignore, track, images)
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Boxes"]) -> "Boxes":
+    def concatenate(cls, parts: Sequence[Boxes]) -> Boxes:
         """Rows of tables that share their frames or images."""
         images = next((part.images for part in parts if part.images is not None), None)
         columns = zip(*(part._columns() for part in (cls.empty(), *parts)), strict=True)
@@ -107,7 +107,7 @@ class Boxes:
     def __len__(self) -> int:
         return len(self.frame)
 
-    def __getitem__(self, rows: Any) -> "Boxes":
+    def __getitem__(self, rows: Any) -> Boxes:
         """`rows` is a slice, a mask or an array of numbers."""
         part = object.__new__(Boxes)  # The columns need no checks, and scoring takes many parts.
         vars(part).update({name: getattr(self, name)[rows] for name in _TYPES}, images=self.images)
@@ -115,7 +115,7 @@ class Boxes:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Boxes) and all(
-            map(np.array_equal, self._comparable(), other._comparable())
+            map(np.array_equal, self._comparable(), other._comparable(), strict=False)
         )
 
     def _comparable(self) -> list[np.ndarray]:
@@ -130,16 +130,16 @@ class Boxes:
         turned = _turn(from_centre, np.radians(self.angle)[:, None])
         return self.xywh[:, None, :2] + offsets + (turned - from_centre)
 
-    def by_frame(self) -> dict[int, "Boxes"]:
+    def by_frame(self) -> dict[int, Boxes]:
         """The boxes of each frame that has any, in order of frame."""
         return {frame: self[rows] for frame, rows in rows_by_value(self.frame).items()}
 
-    def for_images(self, names: Sequence[str], places: Sequence[int] | np.ndarray) -> "Boxes":
+    def for_images(self, names: Sequence[str], places: Sequence[int] | np.ndarray) -> Boxes:
         """The boxes of image `i` as those of `names[places[i]]`. -1 leaves them out."""
         frame = np.asarray(places, np.int64)[self.frame]
         return replace(self, frame=frame, images=tuple(names))[frame >= 0]
 
-    def renamed(self, rename: Mapping[str, str]) -> "Boxes":
+    def renamed(self, rename: Mapping[str, str]) -> Boxes:
         """A class that gets no name becomes background."""
         new = {name: rename.get(name, name) for name in set(self.label)}
         labels = np.array([new[name] for name in self.label], object)
