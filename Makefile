@@ -1,5 +1,6 @@
 # Every target sets up what it needs, with only Python and make, and without root.
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BOARD ?= zedboard
 ENGINE ?= events
 
@@ -53,8 +54,14 @@ bench: setup
 clean:
 	rm -rf build
 
+# Where that Python is missing, the one that is there fetches it from conda-forge.
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv .venv || { \
+	python3 -m venv .venv/fetcher && \
+	.venv/fetcher/bin/python -m pip install --quiet --constraint constraints.txt py-rattler && \
+	PYTHONPATH=model:sim .venv/fetcher/bin/python -m tectum_sim.simulators.conda \
+		"$(CURDIR)/.venv/python" python=$(VERSION) && \
+	.venv/python/bin/python -m venv .venv; }
 
 .venv/.base: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) .

@@ -122,7 +122,7 @@ def _answers(
         return [descent.forward(each).argmax(1).cpu().numpy() for each in tests]
 
 
-def _plot(curves: dict[str, list[np.floating]]) -> None:
+def _plot(curves: dict[str, list[np.float64]]) -> None:
     plot = Plot(figsize=(7, 3.8), layout="constrained")
     panel = plot.subplots()
     for name, curve in curves.items():

@@ -78,9 +78,8 @@ def _train(network: Callable[[int], nn.Module], clip: Clip, file: Path) -> None:
     ]
     with descending(module, _STEPS, 1 / 255) as descent:
         for _ in range(_STEPS):
-            crops = [
-                _crop(*frames[at], rng) for at in rng.integers(len(frames), size=_CROPS).tolist()
-            ]
+            chosen = [frames[at] for at in rng.permutation(len(frames))[:_CROPS]]
+            crops = [_crop(frame, boxes, rng) for frame, boxes in chosen]
             tables = descent.forward(np.array([image for image, _ in crops]))
             tables = tables.transpose(1, 2) if tables.shape[1] < tables.shape[2] else tables
             losses = [_loss(table, boxes) for table, (_, boxes) in zip(tables, crops, strict=True)]

@@ -81,5 +81,5 @@ def holds(new, old):
     if isinstance(old, dict):
         return all(holds(new[key], value) for key, value in old.items())
     if isinstance(old, list):
-        return len(new) == len(old) and all(map(holds, new, old, strict=False))
+        return len(new) == len(old) and all(map(holds, new, old, strict=True))
     return new == old

@@ -61,7 +61,7 @@ class FrameStore(wiring.Component):
             fields = (
                 bank.data[0].word_select(channel, COUNT_BITS) for channel in range(self._channels)
             )
-            raised = Cat(map(_raised, fields, delay(m, raises, 1 + latency), strict=False))
+            raised = Cat(map(_raised, fields, delay(m, raises, 1 + latency), strict=True))
             m.d.comb += [
                 bank.address[0].eq(address),
                 bank.write.en.eq(flags(m, clears | raises.any(), 1 + latency)[-1]),

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from tectum.events.scene.model import SceneModel
     from tectum.events.software import SoftwareEngine, SoftwareModel
 
-type Model = "EventModel | SceneModel | SoftwareModel"
+type Model = EventModel | SceneModel | SoftwareModel
 
 
 def model_of(file: ModelFile) -> Model:

@@ -32,13 +32,14 @@ def write_video(
     The file appears whole or not at all, but a `live` one grows, and plays wherever it stops.
     """
     written = 0
+    codec = _CODEC | (_LIVE_CODEC if live else {})
 
     def write(image: np.ndarray, number: int = 0) -> None:
         nonlocal written
         if not written:
             # Players need 4:2:0 colour, and that needs even sides.
-            stream.height, stream.width = (side + side % 2 for side in image.shape[:2])
-        fitted = _fit(image, stream.width, stream.height)
+            stream.cctx.height, stream.cctx.width = (side + side % 2 for side in image.shape[:2])
+        fitted = _fit(image, stream.cctx.width, stream.cctx.height)
         planes = cv2.cvtColor(fitted, cv2.COLOR_BGR2YUV_I420)
         frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
         frame.pts = max(written, number)
@@ -51,12 +52,10 @@ def write_video(
             str(place), "w", "mp4", container_options=_LIVE_CONTAINER if live else {}
         ) as container,
     ):
-        stream = container.add_stream(
-            "libx264",
-            rate=Fraction(fps).limit_denominator(1001),
-            options=_CODEC | (_LIVE_CODEC if live else {}),
+        stream: av.VideoStream = container.add_stream(
+            "libx264", rate=Fraction(fps).limit_denominator(1001), options=codec
         )
-        stream.pix_fmt = "yuv420p"
+        stream.cctx.pix_fmt = "yuv420p"
         try:
             yield write
             if not written:

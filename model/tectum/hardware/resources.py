@@ -15,7 +15,7 @@ class Resources(NamedTuple):
     memory_luts: int
 
     def plus(self, other: Resources) -> Resources:
-        return Resources._make(map(operator.add, self, other, strict=False))
+        return Resources._make(map(operator.add, self, other, strict=True))
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ class ChipTest:
         for confusion, output in zip(self.confusions, outputs, strict=True):
             shares = model.head.probabilities(output)
             answers = np.column_stack([1 - shares.sum(axis=1), shares]).argmax(axis=1)
-            np.add.at(confusion, (wanted, answers), 1)
+            np.add.at(confusion, (np.array(wanted), answers), 1)
         if len(self._sample) < _REPORTED_CHIPS:
             self._sample = np.concatenate([self._sample, chips])
 

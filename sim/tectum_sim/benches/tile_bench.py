@@ -116,7 +116,7 @@ async def pooler(dut: Any) -> None:
         opens, close = (window == 0) | average, step == step[-1]
         clear = (step == 0) & ((window == 0) | (not average))
         controls += _words(payloads.CONTROL, clear=clear, close=close, opens=opens)
-        wanted.append((np.sum if average else np.max)(pool.sum(1), 0))
+        wanted.append(pool.sum((0, 1)) if average else pool.sum(1).max(0))
     sums = np.concatenate([pool.reshape(-1, GROUP_CHANNELS) for pool in pools])
     inputs = dict(zip(_ports("sums", GROUP_CHANNELS), sums.T, strict=True)) | {"control": controls}
     got = await _stream(dut, inputs, _ports("pooled", GROUP_CHANNELS), Pooler.latency)

@@ -46,7 +46,10 @@ def encoded(images: Iterable[np.ndarray], fps: int, format: str = "mpegts") -> l
         stream: Any = file.add_stream(codec, fps, options)
         for image in images:
             if not parts:
-                stream.height, stream.width, stream.pix_fmt = *image.shape[:2], pixels
+                stream.cctx.height, stream.cctx.width, stream.cctx.pix_fmt = (
+                    *image.shape[:2],
+                    pixels,
+                )
             file.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
             parts.append(bytes(written))
             written.clear()

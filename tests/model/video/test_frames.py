@@ -21,7 +21,7 @@ def film(path, times_ms, rotation=0, **options):
     """Frame n has a brightness of 5 n outside the red corner."""
     with av.open(path, "w", options=options) as container:
         stream = container.add_stream("libx264", width=48, height=32, options={"crf": "10"})
-        stream.codec_context.time_base = Fraction(1, 1000)
+        stream.cctx.time_base = Fraction(1, 1000)
         if rotation:
             stream.set_display_rotation(rotation)
         for index, t_ms in enumerate(times_ms):

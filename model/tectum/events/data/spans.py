@@ -57,15 +57,8 @@ def read_spans(path: Path) -> list[Span]:
     table.require(starts < ends, "a span must end after it starts")
     table.require(labels != "", f"{label} is empty")
     names = class_names_near(path.parent) if any(map(str.isdecimal, labels)) else {}
-    return sorted(
-        map(
-            Span,
-            starts.tolist(),
-            ends.tolist(),
-            (names.get(x, str(x)) for x in labels),
-            strict=False,
-        )
-    )
+    named = (names.get(x, str(x)) for x in labels)
+    return sorted(map(Span, starts.tolist(), ends.tolist(), named, strict=True))
 
 
 def class_names_near(folder: Path) -> dict[str, str]:

@@ -87,7 +87,7 @@ def _swapped(words: np.ndarray) -> np.ndarray:
 
 def _fits(words: np.ndarray, encoding: str) -> bool:
     kinds = words >> 8 * words.itemsize - 4
-    return np.isin(kinds, _RESERVED[encoding]).sum() <= 2 + len(kinds) // 20
+    return int(np.isin(kinds, _RESERVED[encoding]).sum()) <= 2 + len(kinds) // 20
 
 
 def _decode_evt2(path: Path, header: Header, sensor: Sensor | None) -> Iterator[np.ndarray]:

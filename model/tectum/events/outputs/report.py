@@ -32,7 +32,7 @@ def report_text(evaluation: EventEvaluation, *, markdown: bool = False) -> str:
     rows = [[_escaped(cell, markdown) for cell in row] for row in rows]
     widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
-    table = ["| " + " | ".join(map(str.rjust, row, widths, strict=False)) + " |" for row in rows]
+    table = ["| " + " | ".join(map(str.rjust, row, widths, strict=True)) + " |" for row in rows]
     return "\n".join([*_headline(figures), "", *table])
 
 

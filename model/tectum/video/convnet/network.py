@@ -105,7 +105,7 @@ class Network:
         """The float outputs for what `run` or the accelerator gave."""
         codings = self.codings["results"]
         maps = cut_results(rows, [coding["shape"] for coding in codings])
-        return _in_rows(list(map(as_floats, maps, codings, strict=False)))
+        return _in_rows(list(map(as_floats, maps, codings, strict=True)))
 
     def input_floats(self, chips: np.ndarray) -> np.ndarray:
         return (chips - np.float32(self.input_zero)) * np.float32(self.input_scale)

@@ -98,8 +98,8 @@ def camera_frames(stream: Any, fps: float | None) -> tuple[float | None, Iterato
     """
     if not _UNTIMED.fullmatch(stream.container.format.name):
         return fps, ((frame, frame.time) for frame in _decoded(stream, _Pace()))
-    is_stated = stream.codec_context.name in ("h264", "hevc") and stream.codec_context.framerate
-    fps = fps or (float(stream.codec_context.framerate) if is_stated else None)
+    is_stated = stream.cctx.name in ("h264", "hevc") and stream.cctx.framerate
+    fps = fps or (float(stream.cctx.framerate) if is_stated else None)
     pace, first, until_s = _Pace(), [], time.monotonic() + _FIRST_LOOK_S
     frames = _decoded(stream, pace)
     for frame in () if fps else islice(frames, _PACED_FRAMES):

@@ -120,7 +120,7 @@ class Frames:
         with _video_stream(self.source, self.kind, self.name) as stream:
             is_recorded = not self.is_live or bool(stream.container.duration)
             # Threads over frames delay each one, which a camera's user would notice.
-            stream.thread_type = "AUTO" if self.kind == "video" else "SLICE"
+            stream.cctx.thread_type = "AUTO" if self.kind == "video" else "SLICE"
             try:
                 if self.is_live:
                     known, timed = cameras.camera_frames(stream, self.given_fps)
@@ -271,14 +271,14 @@ def _video_stream(source: str | Path, kind: str, name: str) -> Iterator[Any]:
     try:
         with ExitStack() as stack:
             # FFmpeg takes "a:b.mp4" for a URL.
-            as_file = {"file": str(Path(source).absolute())}
+            as_file: dict[str, Any] = {"file": str(Path(source).absolute())}
             how = as_file if kind == "video" else cameras.how_to_open(source, stack)
-            container = stack.enter_context(av.open(metadata_errors="replace", **how))
+            container = stack.enter_context(av.open(**how))
             stream: Any = container.streams.best("video")
             # FFmpeg would draw a text file as a film of a terminal.
-            if not stream or not stream.codec_context or container.format.name in ("tty", "bin"):
+            if not stream or not stream.cctx or container.format.name in ("tty", "bin"):
                 raise TectumError(f"{name} holds no video that can be decoded. Name a video.")
-            check_pixels(stream.width, stream.height, name)
+            check_pixels(stream.cctx.width, stream.cctx.height, name)
             is_open = True
             yield stream
     except (av.FFmpegError, OSError) as error:

@@ -55,7 +55,7 @@ def match(truth: Boxes, found: Boxes, *ious: float) -> list[Matching]:
         if (regions := here.ignore & (here.pardon == Pardon.INSIDE)).any():
             inside = shared > _IGNORED_SHARE * areas(detections.xywh)[:, None]
             ignored[:, rows] |= ((close | inside) & regions).any(axis=2)
-    return list(map(Matching, hit, ~hit & ~ignored, partner, strict=False))
+    return list(map(Matching, hit, ~hit & ~ignored, partner, strict=True))
 
 
 def neighbourhoods(first: Boxes, second: Boxes) -> Iterator[tuple[np.ndarray, np.ndarray]]:

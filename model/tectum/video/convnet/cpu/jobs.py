@@ -181,7 +181,7 @@ class Jobs:
         shifts = np.arange(0, len(weights), BLOCK)
         if stage.gate:
             places = {n: self._offsets[n] + np.arange(self._pitches[n]) for n in stage.reads}
-            kind, excess = kernels.GATED, 0
+            kind, excess = kernels.GATED, np.zeros_like(excess)
             kept = self._keep("places", _in_blocks(gather(stage.gate, places)))
         elif geometry.is_channelwise:
             kind, taps = kernels.CHANNELWISE, taps[..., None] + stage.fan_in[0]

@@ -243,7 +243,7 @@ class Rules:
         times = [len(places) // size for places, size in zip(taps, tensor.shape, strict=True)]
         repeats = (np.arange(size).repeat(n) for size, n in zip(tensor.shape, times, strict=True))
         if (
-            not all(map(np.array_equal, taps, repeats, strict=False))
+            not all(map(np.array_equal, taps, repeats, strict=True))
             or np.delete(times, axes).max() > 1
         ):
             raise HostOnly(

@@ -115,7 +115,7 @@ class Boxes:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Boxes) and all(
-            map(np.array_equal, self._comparable(), other._comparable(), strict=False)
+            map(np.array_equal, self._comparable(), other._comparable(), strict=True)
         )
 
     def _comparable(self) -> list[np.ndarray]:
