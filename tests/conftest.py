@@ -16,6 +16,9 @@ for number, handler in (signal.SIGINT, signal.default_int_handler), (signal.SIGH
     if signal.getsignal(number) == signal.SIG_IGN:
         signal.signal(number, handler)
 
+# Two workers share the cores, so PyTorch's threads must not spin while they wait.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 ROOT = Path(__file__).parents[1]
 
 

@@ -1,6 +1,7 @@
 """The `tectum` command. Its modules import heavy libraries only inside their commands."""
 
 import gc
+import os
 import signal
 import sys
 from typing import Annotated
@@ -79,9 +80,13 @@ def main() -> None:
     # Libraries make many lasting objects as they load. Searching those for garbage, over and over
     # and once more at the exit, would slow a short command by a fifth.
     gc.set_threshold(100_000)
+    # PyTorch's threads spin while they wait. Beside a busy program that slows training tenfold.
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     try:
         app()
     except (TectumError, OSError) as error:
         sys.exit(f"tectum: {error}")
     finally:
-        gc.freeze()
+        # PyTorch loads Triton, which would list every frozen object of its own as a leak.
+        if "torch" not in sys.modules:
+            gc.freeze()

@@ -137,8 +137,8 @@ def import_(
     from tectum.video.scene.model import FrameSettings
 
     with video_extra():
+        from tectum.net.yolo import import_yolo
         from tectum.video.importing import import_network
-        from tectum.video.scene.yolo import import_yolo
     check_model_output(output, network, calibrate, detector)
     names = names_of(classes)
     refuse_overwrite(output, classes if classes and "," not in classes else None)

@@ -39,7 +39,7 @@ class Tracking(NamedTuple):
 
     @classmethod
     def of_video(cls, fps: float) -> "Tracking":
-        label_memory, speed_memory = (1 - 1 / max(fps * seconds, 2) for seconds in (2, 0.4))
+        label_memory, speed_memory = (1 - 1 / max(fps * seconds, 2) for seconds in (10, 0.4))
         most_misses = min(max(round(2.5 * fps), _UNPROVEN_MISSES), 250)
         return cls(0.6, label_memory, speed_memory, most_misses, 0.25, 0.5, 0.8)
 

@@ -10,6 +10,11 @@ from torch import nn
 _RATE, _TUNING_RATE = 6e-3, 1.5e-3
 
 
+def is_quick() -> bool:
+    """Whether there is a GPU, or hardware for bfloat16. Without, a step takes twice as long."""
+    return torch.accelerator.is_available() or bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 class Descent:
     """AdamW on a one-cycle schedule. Inputs are int8 or uint8 with channels last, times `scale`."""
 
@@ -22,7 +27,7 @@ class Descent:
             self._optimiser, rate, max(steps, 20), pct_start=0.15
         )
         # Without hardware for it, bfloat16 is slower than float32.
-        self._is_halved = not found and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        self._is_halved = not found and is_quick()
 
     def tensor(self, values: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(values).to(self.device)

@@ -23,6 +23,8 @@ from tectum_firmware.video.looks import looks_of
 from tectum_firmware.video.scene_finder import Classify
 
 FAINTEST = 0.05
+# One frame seldom tells what a speck is, so later ones vote too, as far as these allow.
+_VOTING_S, _VOTING_BYTES = 4, 2**27
 
 # From a frame, and the boxes in which tracks expect objects, to what is there.
 _Find = Callable[[Attention, np.ndarray], Candidates]
@@ -55,9 +57,14 @@ class Recogniser:
         self, images: Iterable[np.ndarray], fps: float = 30.0, stills: bool = False
     ) -> Iterator[tuple[Attention, Objects]]:
         """For each BGR image in order, where the detector looked and what is there."""
-        model, images, nowhere = self._model, map(_checked, images), np.empty((0, 4))
+        model, nowhere = self._model, np.empty((0, 4))
+        images = iter(map(_checked, images))
         attended: Iterator[Attention]
+        lag = LAG_FRAMES
         if isinstance(model, WholeFrameModel):
+            if len(model.classes) > 1 and (first := next(images, None)) is not None:
+                images = chain([first], images)
+                lag = max(lag, min(int(_VOTING_S * fps), _VOTING_BYTES // first.nbytes))
             attended = (Attention(ImagePyramid(image), nowhere) for image in images)
             find, motion_weight, sliver = self._whole(model, 0 if stills else fps), 0.0, 0.0
         else:
@@ -67,7 +74,7 @@ class Recogniser:
         if stills or "links" not in self._viewing.pathways:
             answers = ((each, unlinked(find(each, nowhere))) for each in attended)
         else:
-            lag = self._viewing.frames_ahead(LAG_FRAMES, fps)
+            lag = self._viewing.frames_ahead(lag, fps)
             linker = Linker(len(model.classes), fps, model.settings.threshold, motion_weight, lag)
             answers = _linked(attended, find, linker)
         for attention, objects in answers:

@@ -45,10 +45,9 @@ def probe(path: Path, hints: Hints) -> Source:
             raise damaged(path, size, "it ends there, before any whole event")
         say_cut(path, f"byte {size}, after {rows} of {shape[0]} events")
         shape = (rows, *shape[1:])
-
-    def mapped() -> np.ndarray:
-        return np.memmap(path, dtype, "r", offset, shape, "F" if is_fortran else "C")
-
+    mapped = partial(
+        np.memmap[Any, Any], path, dtype, "r", offset, shape, "F" if is_fortran else "C"
+    )
     layout = ArrayLayout.of(np.asarray(mapped()), hints, path)
     return Source("NumPy", None, partial(_decode, path, mapped, shape[0], layout))
 

@@ -89,7 +89,7 @@ class WrappingClock:
         last = int(t_us[0]) if self._last is None else self._last
         self._last = int(t_us[-1])
         self._count += len(t_us)
-        if max(last, t_us.max()) - min(last, t_us.min()) <= self._LEAP_US:
+        if max(last, int(t_us.max())) - min(last, int(t_us.min())) <= self._LEAP_US:
             return t_us + (self._wraps << 32) if self._wraps > 0 else t_us
         # A late event from before a wrap steps back over it, and the next one forward again.
         steps = np.diff(t_us, prepend=last)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
-from numba import njit
+from numba import njit, uint64
 
 from tectum.events.answers import REPORT
 from tectum.events.params import EventParams
@@ -16,7 +16,7 @@ def find_landmarks(
 ) -> np.ndarray:
     """Whether at least `votes` trees call each event a landmark of the class that leads."""
     found = np.empty(len(kept), np.bool_)
-    _vote(kept, words, labels, landmarks, votes, found)
+    _vote(kept, words, labels, landmarks, (0,) * words.shape[1], votes, found)
     return found
 
 
@@ -82,12 +82,14 @@ def _vote(
     words: np.ndarray,
     labels: np.ndarray,
     landmarks: np.ndarray,
+    trees: tuple[int, ...],
     votes: int,
     found: np.ndarray,
 ) -> None:
+    """The length of `trees` is known when this is compiled, so their loop is unrolled."""
     plane_mask = np.uint8(landmarks.shape[3] - 1)
-    for i in range(len(kept)):
+    for i in range(uint64(len(kept))):
         count = 0
-        for tree in range(words.shape[1]):
+        for tree in range(len(trees)):
             count += landmarks[tree, labels[i], words[i, tree], np.uint8(kept[i].p & plane_mask)]
         found[i] = count >= votes

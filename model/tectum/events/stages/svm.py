@@ -16,6 +16,7 @@ class FreeRunningSvm:
         self._params = params
         self._weights = weights
         self.scores = bias.astype(np.int64)
+        self._few = (0,) * (len(bias) if len(bias) <= _FEW_CLASSES else 0)
         # Until the window is full, what leaves it has no gain.
         self._bins = np.zeros((params.class_window, params.trees), np.uint32)
         self._gains = np.zeros((params.class_window, params.trees), np.uint8)
@@ -34,7 +35,7 @@ class FreeRunningSvm:
         mixed = np.empty(events if check else 0, np.int64)
         at_stops = np.empty((len(stops), len(self.scores)), np.int64)
         stops = np.append(stops, events).astype(np.uint64)
-        _run(bins, gains, self._weights, self.scores, labels, mixed, stops, at_stops)
+        _run(bins, gains, self._weights, self.scores, self._few, labels, mixed, stops, at_stops)
         return labels, _fold(mixed, self._params.term_bits) if check else labels[:0], at_stops
 
 
@@ -57,14 +58,18 @@ def _run(
     gains: np.ndarray,
     weights: np.ndarray,
     scores: np.ndarray,
+    few: tuple[int, ...],
     labels: np.ndarray,
     mixed: np.ndarray,
     stops: np.ndarray,
     at_stops: np.ndarray,
 ) -> None:
+    """`few` is as long as the classes are many, or empty. That length is known when this is
+    compiled, so their loop is unrolled.
+    """
     window = uint64(len(bins) - len(labels))
-    trees, classes = uint64(weights.shape[0]), uint64(weights.shape[2])
-    few, stopped, stop = classes <= _FEW_CLASSES, 0, stops[0]
+    trees, classes = uint64(weights.shape[0]), uint64(len(few) or weights.shape[2])
+    stopped, stop = 0, stops[0]
     for i in range(uint64(len(labels))):
         best, label = np.int64(-(2**63)), uint64(0)
         for tree in range(trees):
@@ -75,10 +80,10 @@ def _run(
                 score = scores[k] + gain * weights[tree, entering, k]
                 score -= loss * weights[tree, leaving, k]
                 scores[k] = score
-                if few:
+                if len(few):
                     label = k if score > best else label
                 best = max(best, score)
-        if not few:
+        if not len(few):
             label = classes
             for k in range(classes):
                 label = min(label, k if scores[k] == best else classes)

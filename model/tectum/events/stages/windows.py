@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+from numba import njit, uint64
 
 from tectum.events.answers import Fate
 from tectum.events.params import EventParams
@@ -52,20 +52,21 @@ def _schedule(
 ) -> int:
     filled, start_us, is_running = state[_FILLED], state[_START_US], state[_IS_RUNNING]
     count = kept = 0
-    for i in range(len(t_us)):
-        is_kept, age_us = fates[i] == Fate.KEPT, t_us[i] - start_us
-        # Times wrap at 32 bits, as in the hardware.
-        is_late = np.int32(expiry_us - age_us) < 0 or np.int32(expiry_us + age_us) < 0
-        if is_late and is_running and expiry_us:
-            endings[count] = i, kept, 1
-            count += 1
-            filled = is_running = 0
+    for i in range(uint64(len(t_us))):
+        is_kept = fates[i] == Fate.KEPT
+        if expiry_us and is_running:
+            # Times wrap at 32 bits, as in the hardware.
+            age_us = t_us[i] - start_us
+            if np.int32((expiry_us - age_us) | (expiry_us + age_us)) < 0:
+                endings[count] = np.int64(i), kept, 1
+                count += 1
+                filled = is_running = 0
         if not is_running:
             start_us, is_running = t_us[i], is_kept
         kept += is_kept
         filled += is_kept
         if filled == window:
-            endings[count] = i, kept, 0
+            endings[count] = np.int64(i), kept, 0
             count += 1
             filled, start_us = 0, t_us[i]
     state[_FILLED], state[_START_US], state[_IS_RUNNING] = filled, start_us, is_running

@@ -33,7 +33,7 @@ def learn_codebook(features: np.ndarray, words: int, seed: int) -> np.ndarray:
 
 def build_kd_tree(centres: np.ndarray) -> KdTree:
     """Halve the centres along their dimension of largest variance, down to one in each leaf."""
-    members, nodes = [np.arange(len(centres))], []
+    members, nodes = [np.arange(len(centres))], list[tuple[object, ...]]()
     for own in members:
         if len(own) == 1:
             nodes.append((0, 0.0, 0, 0, own[0]))

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -158,7 +159,7 @@ class Linker:
             if own.frame > frame:
                 own = _between(seen[later - 1], own, frame)
             trust = min(self._trust(label), self._trust(own.label))
-            change = trust * (self._score(history, own) - own.score)
+            change = trust * (self._score(history, own, later) - own.score)
             if change > 0 and moving:
                 change *= trust_in_gap(moving(own.box[None])[0], self._motion_weight)
             if own.score + change >= self._threshold and history.number < 0:
@@ -168,10 +169,11 @@ class Linker:
         table = np.array(rows).reshape(-1, 7)
         return Objects(table[:, :4], table[:, 4].astype(int), table[:, 5], table[:, 6].astype(int))
 
-    def _score(self, history: _History, own: _Sighting) -> float:
+    def _score(self, history: _History, own: _Sighting, place: int) -> float:
         """The frames before may vouch for an object, or else those after. A flicker has neither."""
         ahead = min(self._frames - 1 - own.frame, LAG_FRAMES)
-        later = sum(x.score for x in history.sightings if 0 < x.frame - own.frame <= ahead)
+        near = islice(history.sightings, place, place + LAG_FRAMES + 1)
+        later = sum(x.score for x in near if 0 < x.frame - own.frame <= ahead)
         score = max(own.steady, _OWN_SHARE * own.score + (1 - _OWN_SHARE) * later / (ahead or 1))
         if not self._registered:
             return score

@@ -21,6 +21,7 @@ from tectum.video.convnet.from_torch import graph_from_torch
 from tectum.video.convnet.quantiser import quantise
 from tectum.video.data.clip import Clip
 from tectum.video.data.dataset import Clips, Data, open_clips
+from tectum.video.descent import is_quick
 from tectum.video.model import AnyVideoModel, VideoModel
 from tectum.video.scene.networks import video_detector
 from tectum.video.trained import TrainedVideoModel
@@ -44,6 +45,8 @@ class _Schedule(NamedTuple):
 
 _NEOVUS, _SCENE = _Schedule(1500, 10, 1, (1500, 8000)), _Schedule(4000, 5, 0.5, (4000, 20_000))
 _FINE_TUNING_SHARE = 0.5
+# So that a slow processor ends in about 20 minutes too.
+_MOST_SLOW_STEPS = 11_000
 _CALIBRATION_CHIPS = 400
 
 
@@ -86,6 +89,7 @@ def train(
     objects = sum(len(example.boxes) for example in examples)
     if steps is None:
         wanted = schedule.steps_a_frame * len(examples) + schedule.steps_an_object * objects
+        wanted = wanted if is_quick() else min(wanted, _MOST_SLOW_STEPS)
         steps = int(np.clip(wanted, *schedule.limits) * (_FINE_TUNING_SHARE if earlier else 1))
     say(f"Training {preset} on {objects} boxes in {len(examples)} frames, for {steps} steps.")
     model: AnyVideoModel
