@@ -34,8 +34,10 @@ class TrainedModel(ModelFile, ABC):
         """A row for each input, which is a path or an array, and a column for each of `classes`."""
         if isinstance(inputs, str | Path) or self._is_one_input(inputs):
             raise TectumError("Give a list of inputs, as in model.predict([one]).")
-        rows = [self._score(each) for each in inputs]
-        return np.array(rows, float).reshape(-1, len(self.classes))
+        return np.array(self._rows(inputs), float).reshape(-1, len(self.classes))
+
+    def _rows(self, inputs: Iterable[Any]) -> list[np.ndarray]:
+        return [self._score(each) for each in inputs]
 
     @abstractmethod
     def run(self, source: Any, **options: Any) -> Iterator[dict[str, Any]]:

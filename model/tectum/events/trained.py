@@ -1,6 +1,6 @@
 """An event model as a user holds it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,10 @@ from tectum.events import running
 from tectum.events.engines import Model, cpu_engine, is_scene, model_of
 from tectum.events.recording import Events, recording_of
 from tectum.events.sources.live_events import EventSource
+from tectum.parallel import in_groups, spread, workers
 from tectum.trained import TrainedModel
+
+_JOBS = 64
 
 
 class TrainedEventModel(TrainedModel):
@@ -22,6 +25,15 @@ class TrainedEventModel(TrainedModel):
     @cached_property
     def _model(self) -> Model:
         return model_of(self)
+
+    def _rows(self, inputs: Iterable[Any]) -> list[np.ndarray]:
+        """A list is shared among the cores. An iterator's recordings may not fit in memory."""
+        one_by_one = super()._rows
+        if not isinstance(inputs, list | tuple) or len(inputs) < 2:
+            return one_by_one(inputs)
+        with workers():
+            groups = spread(one_by_one, [(each,) for each in in_groups(inputs, _JOBS)], local=True)
+            return [row for group in groups for row in group]
 
     def _score(self, source: Events) -> np.ndarray:
         model, engine = self._model, cpu_engine(self._model)
