@@ -61,21 +61,19 @@ def train(corpus: Corpus, boards: Sequence[Board], pinned: Settings, seed: int) 
         raise TectumError(f"The filters keep no event of {classes[min(lost)]!r}. Loosen them.")
     params = framing.choose_frames(design, reels, is_clips, pinned)
     front, picked = params.front, dict[str, Any]()
-    any_way_up = picked["any_way_up"] = pinned.get("any_way_up", False)
     loss: Callable[..., Any]
     if is_clips:
         # One class and the background can't be mirror images of each other.
         is_one_class = len(classes) == 2 and corpus.background is not None
         picked["symmetric"] = pinned.get("symmetric", is_one_class)
-        background = corpus.background if is_one_class and not any_way_up else None
-        clips = Clips(reels, params, seed, picked["symmetric"], background)
-        batch = partial(clips.batch, _CLIPS_A_STEP)
+        batch = partial(Clips(reels, params, seed, picked["symmetric"]).batch, _CLIPS_A_STEP)
         loss, threshold = class_loss, 0.0
         steps = int(np.clip(_EPOCHS * len(reels) // _CLIPS_A_STEP, *_CLASSIFIER_STEPS))
     else:
         for reel in reels:
             if reel.boxes is None and reel.label != corpus.background:
                 mark_object(reel.marks, front.field, front.detect_window)
+        any_way_up = picked["any_way_up"] = pinned.get("any_way_up", False)
         batch = partial(Scenes(reels, classes, params, seed, any_way_up).batch, _SCENES_A_STEP)
         loss = partial(detection_loss, stride=stride)
         frames = sum(int(reel.marks["t_us"][-1]) / front.expiry_us for reel in reels)
