@@ -146,6 +146,8 @@ def check_memory(plan: Mapping[str, Any], driver: Driver) -> None:
 def chip_words(chips: np.ndarray, plan: Mapping[str, Any]) -> np.ndarray:
     """The uint32 words of `chips`, as the manifest's `memory` lays them out."""
     count, height, width, channels = chips.shape
+    if height * width * channels == plan["chip_bytes"]:
+        return np.ascontiguousarray(chips, np.int8).ravel().view("<u4")
     padded = np.zeros((count, plan["chip_bytes"]), np.int8)
     pixels = padded[:, : height * width * plan["pixel_bytes"]]
     pixels.reshape(count, height, width, plan["pixel_bytes"])[..., :channels] = chips

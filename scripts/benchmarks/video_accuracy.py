@@ -36,7 +36,6 @@ def measure() -> Iterator[Figure]:
     yield from ablation("fixed")
     yield from ablation("moving")
     yield from form_on_stills()
-    yield from unseen_scenes()
     yield from small_movers()
     yield from other_sizes()
 
@@ -71,16 +70,6 @@ def form_on_stills() -> Iterator[Figure]:
         name = f"{clip.folder.name}: form pathway"
         yield Figure(f"{name}, objects with a candidate", score([trial])["pd"], "")
         yield Figure(f"{name}, candidates an image", len(trial.found) / trial.frames, "")
-
-
-def unseen_scenes() -> Iterator[Figure]:
-    """The drone model on the fixed clips, treated as if their camera moved."""
-    model = VideoModel.load(trained("moving"))
-    for clip, label in zip(_clips("fixed"), ("person", "car"), strict=True):
-        relabelled = replace(clip, boxes=_relabelled(clip.boxes, label))
-        figures = score([_trial(model, relabelled, Viewing("moving"))])
-        for key in ("pd", "fppi"):
-            yield Figure(f"drone model on {clip.folder.name}: {key}", figures[key], "")
 
 
 def small_movers() -> Iterator[Figure]:

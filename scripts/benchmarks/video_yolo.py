@@ -30,6 +30,8 @@ from tectum_sim.cases.architectures import YoloV5n, YoloV8n
 
 _NETWORKS: dict[str, Callable[[int], nn.Module]] = {"YOLOv5n": YoloV5n, "YOLOv8n": YoloV8n}
 _WIDTH, _HEIGHT = 384, 288
+# After so short a training, YOLOv5n is too unsure for the default.
+_THRESHOLD = 0.2
 _STEPS, _CROPS, _CROP, _BOXES_AN_OBJECT = 700, 12, 128, 4
 
 
@@ -48,7 +50,7 @@ def measure() -> Iterator[Figure]:
         constants = {"file": np.array(str(file))}
         in_floats = replace(model, interface=_InFloats(model.interface.description, constants))
         for kind, own in ("integer", model), ("float", in_floats):
-            figures = score([trial(own, clip).above(model.settings.threshold)])
+            figures = score([trial(own, clip).above(_THRESHOLD)])
             for key in "nmotda_iou_50", "nmotda":
                 yield Figure(f"{name}, {kind}: {key}", figures[key], "")
         verified = tectum("verify", path, test).result
