@@ -2,6 +2,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from tectum.video.classify.classifier import one_for_each_object
 from tectum.video.classify.head import Head, Verdicts
@@ -10,6 +11,7 @@ from tectum.video.convnet.network import Network
 from tectum.video.model import VideoModel
 from tectum.video.recogniser import Recogniser
 from tectum.video.simulator import simulate
+from tectum_firmware.scene.decoding import Candidates
 
 
 def verdicts(*rows):
@@ -96,3 +98,16 @@ def test_no_box_grows_past_the_models_largest_size(monkeypatch):
     images = [image for image, _ in simulate(frames=12)]
     largest = [objects.boxes[:, 2:].max(initial=0) for _, objects in recognise(images)]
     assert 0 < max(largest) <= 0.3 * np.sqrt(images[0][..., 0].size) + 1e-6
+
+
+@pytest.mark.parametrize(("lag", "first_label"), [(4, 0), (60, 1)])
+def test_later_frames_vote_on_the_class_as_far_as_the_lag_reaches(lag, first_label):
+    linker, answers = Linker(2, fps=30, threshold=0.5, lag=lag), []
+    for frame in range(50):
+        scores = np.array([[0.7, 0.2] if frame < 10 else [0.1, 0.9]])
+        linker.expect()
+        answers += linker.update(
+            Candidates(np.array([[50.0 + frame, 50]]), np.full((1, 2), 20.0), scores)
+        )
+    answers += linker.flush()
+    assert [each.labels.tolist() for each in (answers[0], answers[-1])] == [[first_label], [1]]
