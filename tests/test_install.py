@@ -5,13 +5,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tectum.events.simulator import write_flights
+from tectum.video.simulator import write_scene
 
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
+STORED = ROOT / "tests" / "stored_models"
 
 
 def run(*command, cwd):
@@ -19,7 +22,7 @@ def run(*command, cwd):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_tectum_trains_exports_and_verifies(source, tmp_path):
+def test_an_installed_tectum_runs_both_engines_and_a_network(source, tmp_path):
     """The git URL gives what was last committed."""
     package = f"git+{ROOT.as_uri()}"
     if source == "wheel":
@@ -36,3 +39,18 @@ def test_an_installed_tectum_trains_exports_and_verifies(source, tmp_path):
     assert "kd_tree.mem" in tectum("export", "model", "-o", "roms")["files"]
     verified = tectum("verify", "model", "data/drone/flight_0.npy", "--rom", "roms")
     assert verified["mismatches"] == 0 and verified["compared"] > 1000
+
+    # Without the extras, and so without PyTorch.
+    write_scene(tmp_path / "street", frames=4)
+    for kind in "video-1", "frames-2":
+        model = STORED / f"{kind}.tectum"
+        assert tectum("video", "run", model, "street/video.mp4")["frames"] == 4
+    assert tectum("verify", model, "street/video.mp4")["mismatches"] == 0
+    with np.load(STORED / "net-2.npz") as case:
+        np.save(tmp_path / "x.npy", case["inputs"])
+        for on in "cpu", "rtl":
+            tectum("net", "run", STORED / "net-2.tectum", "x.npy", "-o", "y.npz", "--on", on)
+            with np.load(tmp_path / "y.npz") as outputs:
+                assert outputs.files
+                for name, values in outputs.items():
+                    np.testing.assert_allclose(values, case[name], atol=1e-6)

@@ -7,7 +7,7 @@ import numpy as np
 
 from tectum_firmware.bundle import Bundle
 from tectum_firmware.driver import Driver
-from tectum_firmware.errors import DeviceError
+from tectum_firmware.errors import MEMORY_REFUSED, DeviceError
 from tectum_firmware.links.link import Read, Write
 
 # A job may take so many times its predicted clocks, on top of the link's time-out.
@@ -118,7 +118,7 @@ class ConvnetDriver(Driver):
 
     def _count_job(self, count: int, clocks: int, fault: int, chips_seen: int) -> None:
         if fault:
-            raise DeviceError("The memory refused the FPGA's access. Check the device tree.")
+            raise DeviceError(MEMORY_REFUSED)
         if chips_seen != count:
             raise DeviceError(f"{self.link.name} has been reset. Try again.")
         self.cycles += clocks

@@ -7,3 +7,6 @@ class DeviceError(OSError):
 
 class DeviceTimeout(DeviceError):
     """The board did not answer in time. The driver's next call starts it afresh."""
+
+
+MEMORY_REFUSED = "The memory refused the FPGA's access. Check the device tree."

@@ -27,6 +27,14 @@ class Sighting(NamedTuple):
     height: int
 
     @classmethod
+    def of_box(
+        cls, t_us: int, label: int, centre: np.ndarray, size: np.ndarray, picture: Sequence[int]
+    ) -> "Sighting":
+        """A box's edges lie between pixels, and a sighting counts from the first pixel's middle."""
+        (x, y), (w, h) = (centre - 0.5).tolist(), size.tolist()
+        return cls(t_us, label, x, y, w, h, *picture)
+
+    @classmethod
     def of_latest(cls, reports: np.ndarray, width: int, height: int) -> list["Sighting"]:
         """The objects of the newest answer, the surest first. Its reports share their time."""
         found = reports[(reports["t_us"] == reports["t_us"][-1]) & reports["found"]]

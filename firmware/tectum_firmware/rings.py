@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tectum_firmware.errors import DeviceError
+from tectum_firmware.errors import MEMORY_REFUSED, DeviceError
 from tectum_firmware.links.link import Read, Step, Write
 from tectum_firmware.registers import Registers
 
@@ -86,7 +86,7 @@ class Rings:
         pieces, status = answers[: -len(_STATUS)], np.concatenate(answers[-len(_STATUS) :])
         self._in_tail, out_head, fault, runs, left_out, promised = status.tolist()
         if fault:
-            raise DeviceError("The memory refused the FPGA's access. Check the device tree.")
+            raise DeviceError(MEMORY_REFUSED)
         if not runs:
             raise DeviceError(f"{registers.link.name} has been reset. Try again.")
         # The words' room is given back only now that they have surely arrived.

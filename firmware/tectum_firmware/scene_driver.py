@@ -8,7 +8,7 @@ import numpy as np
 
 from tectum_firmware.bundle import Bundle
 from tectum_firmware.convnet_driver import check_memory, result_rows
-from tectum_firmware.errors import DeviceError
+from tectum_firmware.errors import MEMORY_REFUSED, DeviceError
 from tectum_firmware.event_driver import EventDriver, Response
 from tectum_firmware.links.link import Link, Read, Step, WordStream, Write
 from tectum_firmware.rings import Rings
@@ -72,7 +72,7 @@ class SceneDriver(EventDriver):
             reading = [Read(start, count // 4, in_memory=True), registers.reading("job_fault")]
             result, fault = self.link.transact(reading)
             if fault[0]:
-                raise DeviceError("The memory refused the FPGA's access. Check the device tree.")
+                raise DeviceError(MEMORY_REFUSED)
             self.results.append(result_rows(result, plan)[0])
             self._frames_read += 1
             registers.write(frames_read=self._frames_read % (1 << registers.bits("frames_read")))

@@ -95,6 +95,11 @@ def hardware_params(manifest: Mapping[str, Any]) -> Any:
         ) from error
 
 
+def board_in(manifest: Mapping[str, Any]) -> Board:
+    """The board that a model was exported or built for."""
+    return find_board(manifest.get("board_file", manifest["board"]))
+
+
 def read_manifest(folder: str | Path) -> dict[str, Any]:
     return firmware.read_manifest(folder, TectumError)
 

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain, starmap
 from typing import Any
 
 import joblib
 
-from tectum.errors import TectumError
+from tectum.errors import TectumError, needing_extra
 from tectum.integers import divide_up
 from tectum.progress import track
 
 _CONNECT_TIMEOUT_S = 10
+_GROUPS = 64
 
 
 def spread[T](
@@ -30,6 +32,22 @@ def spread[T](
     return track(results, task, len(arguments)) if task else results
 
 
+def spread_many[T](
+    job: Callable[..., T],
+    arguments: Sequence[tuple[Any, ...]],
+    task: str | None = None,
+    *,
+    local: bool = False,
+) -> list[T]:
+    """As `spread`, for calls so many and so short that they must go in groups."""
+    groups = [(job, group) for group in in_groups(arguments, _GROUPS)]
+    return list(chain.from_iterable(spread(_call_each, groups, task, local=local)))
+
+
+def _call_each[T](job: Callable[..., T], arguments: Sequence[tuple[Any, ...]]) -> list[T]:
+    return list(starmap(job, arguments))
+
+
 @contextmanager
 def workers(jobs: int | None = None, cluster: str | None = None) -> Iterator[None]:
     """Run `spread` on `jobs` cores (all, if None), or on the Dask scheduler at `cluster`."""
@@ -39,10 +57,8 @@ def workers(jobs: int | None = None, cluster: str | None = None) -> Iterator[Non
         with joblib.parallel_config("threading", n_jobs=jobs or -1):
             yield
         return
-    try:
+    with needing_extra("cluster", "--cluster"):
         from distributed import Client
-    except ImportError as error:
-        raise TectumError("--cluster needs Dask. Install `tectum[cluster]`.") from error
     try:
         client = Client(cluster, timeout=_CONNECT_TIMEOUT_S)
     except (OSError, ValueError) as error:

@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Self
 
+# Those that this process may use, which in a container are often fewer than the machine has.
+CORES = os.process_cpu_count() or 1
 # More would only wait for the thread that feeds them.
-THREADS = min(os.cpu_count() or 1, 4)
+THREADS = min(CORES, 4)
 
 
 class Ahead[T]:

@@ -1,6 +1,5 @@
 """The integer ConvNet on the CPU, beside PyTorch's float one and ONNX Runtime's of both kinds."""
 
-import os
 from collections.abc import Iterator
 from functools import partial
 
@@ -9,6 +8,7 @@ import torch
 
 from benchmarks import onnx_peer
 from benchmarks.harness import Figure, best_seconds, work_folder
+from tectum.threads import CORES
 from tectum.video.classify.network import PRESETS, build_network
 from tectum.video.convnet.from_torch import graph_from_torch
 from tectum.video.convnet.quantiser import quantise
@@ -28,7 +28,7 @@ def measure() -> Iterator[Figure]:
         inputs, peer = floats.contiguous().numpy(), work_folder() / "peer.onnx"
         onnx_peer.write_onnx(folded, peer)
         files = onnx_peer.with_int8(peer, inputs[:32])
-        for threads in sorted({1, os.cpu_count() or 1}):
+        for threads in sorted({1, CORES}):
             torch.set_num_threads(threads)
             ours = best_seconds(partial(network.run, chips, threads))
             theirs = min(

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.convnet_clocks import PRESET_BOARDS
-from benchmarks.harness import Figure, data_folder, side_by_side, tectum
+from benchmarks.harness import Figure, data_folder, tectum
 from benchmarks.video_training import trained
 
 
 def measure() -> Iterator[Figure]:
     clips, compact = data_folder() / "video/fixed/test", trained("fixed")
-    parts = [_verified("compact", compact, clips, board) for board in PRESET_BOARDS]
-    return side_by_side([*parts, _verified("neovus", trained("fixed-neovus"), clips, "zedboard")])
+    for board in PRESET_BOARDS:
+        yield from _verified("compact", compact, clips, board)
+    yield from _verified("neovus", trained("fixed-neovus"), clips, "zedboard")
 
 
 def _verified(name: str, model: Path, clips: Path, board: str) -> Iterator[Figure]:

@@ -1,4 +1,4 @@
-"""The firmware's driver: on the simulated core, and the host's own share on a board's link."""
+"""The firmware's driver: on the simulated core, and the host's own share on a Zynq's link."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import Figure, best_seconds
-from benchmarks.inputs import flight_events
+from benchmarks.inputs import flight_events, scene_model
 from tectum.exporting import make_bundle
 from tectum_cli.demo import demo_model
 from tectum_firmware.bundle import Bundle
 from tectum_firmware.connect import connect
 from tectum_firmware.links.link import Read, Write
 from tectum_sim.cases.networks import as_model, example_network, extreme_chips
-from tectum_sim.links.boards import UdpBoard
-from tectum_sim.links.simulated import SimulatedLink, SimulatedZynqLink, cached_model
+from tectum_sim.links.simulated import SimulatedLink, SimulatedZynqLink
 
 Driven = Iterator[tuple[Any, Callable[[], float]]]
 
@@ -29,9 +28,10 @@ def measure() -> Iterator[Figure]:
     for call, unit, bundle, large, small in (
         ("process", "events", make_bundle(demo_model()), flight_events(300_000), 1000),
         ("reports", "events", make_bundle(demo_model()), flight_events(300_000), 1000),
+        ("reports", "events of scene", make_bundle(scene_model()), flight_events(100_000), 1000),
         ("classify", "chips", make_bundle(as_model(network), "ulx3s"), chips, 1),
     ):
-        for name, drive in ("simulated core", _core), ("Zynq host", _zynq), ("UDP host", _udp):
+        for name, drive in ("simulated core", _core), ("Zynq host", _zynq):
             with drive(bundle) as (driver, clock):
                 seconds = best_seconds(partial(driver.load, bundle), 2, clock)
                 yield Figure(f"{name}: loading a model for {unit}", seconds, "s")
@@ -54,14 +54,6 @@ def _zynq(bundle: Bundle) -> Driven:
         host = _HostAlone(driver)
         driver.link._registers = _UntimedRegisters(driver.link.buses, host)
         yield driver, host.clock
-
-
-@contextmanager
-def _udp(bundle: Bundle) -> Driven:
-    """The board simulates in a thread of its own, behind a loopback socket."""
-    with UdpBoard(cached_model(bundle.manifest, "UdpSystem")) as board:
-        with connect(bundle, board.url, self_test=False) as driver:
-            yield driver, _HostAlone(driver).clock
 
 
 class _HostAlone:

@@ -1,10 +1,12 @@
-"""Every event preset on the two small real sets, and the paper's sweeps."""
+"""Every preset of PCA-RECT on the two small real sets, and the paper's sweeps."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Figure, Run, data_folder, ncars_folder, tectum, work_folder
-from tectum.events.training import PRESETS
+
+# Preset `scene` has a benchmark of its own.
+PRESETS = ("default", "paper-fpga", "pca-rect", "vpca-rect")
 
 
 def measure() -> Iterator[Figure]:
@@ -26,9 +28,8 @@ def trained_and_scored(name: str, preset: str) -> Iterator[Figure]:
         yield Figure(f"{label}: with float weights", 100 * floats, "%")
     if validated := training.result.get("validation_accuracy"):
         yield Figure(f"{label}: on validation folds", 100 * validated, "%")
-    yield Figure(f"{label}: training", training.seconds, "s")
-    yield Figure(f"{label}: training's peak memory", training.peak_mb, "MB")
-    yield Figure(f"{label}: eval", scored.seconds, "s")
+    yield from training.costs(f"{label}: training")
+    yield Figure(f"{label}: eval", scored.cpu_seconds, "s of CPU")
 
 
 def trained(name: str, preset: str) -> Path:

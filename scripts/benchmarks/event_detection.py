@@ -14,7 +14,7 @@ from tectum.events.params import EventParams
 from tectum.events.recording import open_recording
 from tectum.events.simulator import SENSOR, Flight, write_flights
 from tectum.events.stages.filters import Filters
-from tectum.events.stream import Sensor, join_events
+from tectum.events.stream import Sensor, join_events, merge_events
 from tectum.events.training import train
 from tectum.files.model_file import BACKGROUND
 
@@ -68,8 +68,7 @@ def write_moved_objects(
         label = path.parent.name
         flight = _moved(_part(path, object_part), label, random)
         under = _looped(clutter, flight.events["t_us"][-1])
-        both = join_events([under, flight.events])
-        both = both.take(np.argsort(both["t_us"], kind="stable"))
+        both = merge_events([under, flight.events])
         Flight(both, flight.boxes).save(folder / label / "moved.npy")
     nothing = EventBoxes(np.zeros(1, np.int64), np.zeros((1, 4)), np.array([BACKGROUND]))
     Flight(under, nothing).save(folder / BACKGROUND / "clutter.npy")

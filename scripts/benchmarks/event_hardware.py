@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.event_accuracy import trained
-from benchmarks.harness import Figure, data_folder, made, ncars_folder, side_by_side, tectum
+from benchmarks.harness import Figure, data_folder, made, ncars_folder, tectum
 from benchmarks.systems import built
 from tectum.events.data.dataset import open_dataset
 
@@ -19,22 +19,13 @@ def measure() -> Iterator[Figure]:
         "paper-size.tectum",
         lambda to: tectum("events", "train", events / "objects", "-o", to, *options),
     )
-    parts = [
-        built(f"paper's size, core only, {board}", paper, board, "--core-only")
-        for board in ("ulx3s", "zedboard")
-    ]
-    parts.append(built("default on N-MNIST, zedboard", trained("N-MNIST", "default"), "zedboard"))
-    parts.append(
-        _verified("paper's size on davis240.aedat", paper, events / "formats/davis240.aedat")
-    )
+    yield from _verified("paper's size on davis240.aedat", paper, events / "formats/davis240.aedat")
     for name, folder in ("objects", "objects"), ("N-MNIST", "nmnist"):
         for preset in "paper-fpga", "default":
-            parts.append(_verified(f"{preset} on {name}", trained(name, preset), events / folder))
-    yield from side_by_side(parts)
-    model = trained("N-CARS", "default")
-    yield from side_by_side(
-        [built("default on N-CARS, zedboard", model, "zedboard"), _some_ncars(model)]
-    )
+            yield from _verified(f"{preset} on {name}", trained(name, preset), events / folder)
+    yield from built("paper's size, core only", paper, "zedboard", "--core-only")
+    yield from _some_ncars(model := trained("N-CARS", "default"))
+    yield from built("default on N-CARS", model, "zedboard")
 
 
 def _some_ncars(model: Path) -> Iterator[Figure]:

@@ -16,7 +16,7 @@ import tectum
 from benchmarks.harness import Figure, data_folder, made
 from tectum.events.data.samples import holdout_start
 from tectum.events.recording import open_recording
-from tectum.events.stream import Sensor, join_events, make_events
+from tectum.events.stream import Sensor, make_events, merge_events
 
 PRESETS = ("default", "scene")
 KNOWN = ("knife", "mouse", "mug", "phone", "scissors")
@@ -116,11 +116,6 @@ def _placed(events: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return make_events(events["t_us"][in_view], x[in_view], y[in_view], events["p"][in_view])
 
 
-def _merged(parts: list[np.ndarray]) -> np.ndarray:
-    events = join_events(parts)
-    return events.take(np.argsort(events["t_us"], kind="stable"))
-
-
 def _from_the_side(events: np.ndarray) -> np.ndarray:
     """In perspective, elsewhere in the image, and half as fast again."""
     within = np.random.default_rng(0).random((2, len(events)))
@@ -153,10 +148,10 @@ def _further(events: np.ndarray) -> np.ndarray:
     count = 4 * np.count_nonzero(events["x"] < _BARE_COLUMNS) * _SIDE // _BARE_COLUMNS
     t_us, x, y, p = random.integers(0, (4 * span_us, _SIDE, _SIDE, 2), (count, 4)).T
     outside = np.maximum(abs(x + 0.5 - _SIDE / 2), abs(y + 0.5 - _SIDE / 2)) > _SIDE // 4
-    return _merged([small, make_events(t_us, x, y, p)[outside]])
+    return merge_events([small, make_events(t_us, x, y, p)[outside]])
 
 
 def _pair(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Each at half the size, side by side, for as long as both last."""
-    both = _merged([_halved(left, 0), _halved(right, _SIDE // 2)])
+    both = merge_events([_halved(left, 0), _halved(right, _SIDE // 2)])
     return both[both["t_us"] <= min(left["t_us"][-1], right["t_us"][-1])]

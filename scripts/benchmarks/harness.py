@@ -6,8 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +18,8 @@ import os, sys, time
 start = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[2], sys.argv[2:], os.environ), 0)
 with open(sys.argv[1], "w") as file:
-    print(time.perf_counter() - start, usage.ru_maxrss / 1024, file=file)
+    cpu_s = usage.ru_utime + usage.ru_stime
+    print(time.perf_counter() - start, usage.ru_maxrss / 1024, cpu_s, file=file)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 
@@ -82,6 +82,12 @@ class Run(NamedTuple):
     printed: bytes
     seconds: float
     peak_mb: float
+    cpu_seconds: float
+
+    def costs(self, name: str) -> Iterator[Figure]:
+        """For a long job, which shares the machine with another."""
+        yield Figure(name, self.cpu_seconds, "s of CPU")
+        yield Figure(name, self.peak_mb, "MB")
 
     @property
     def result(self) -> dict[str, Any]:
@@ -101,10 +107,3 @@ def program(name: str, *arguments: object, variables: Mapping[str, str] | None =
 
 def tectum(*arguments: object) -> Run:
     return program("tectum", *arguments, "--json")
-
-
-def side_by_side(parts: Iterable[Iterator[Figure]]) -> Iterator[Figure]:
-    """Run `parts` on a core each. For figures that do not depend on the machine's speed."""
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for figures in pool.map(list[Figure], parts):
-            yield from figures

@@ -1,9 +1,11 @@
 """Simulated inputs, from seeds that no model was trained or tuned on."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+import tectum
 from benchmarks.harness import made
 from tectum.events.simulator import fly, write_flights
 from tectum.events.stream import join_events
@@ -36,3 +38,18 @@ def flights(a_class: int, seconds: float) -> Path:
 def street(frames: int) -> Path:
     """A folder with video.mp4 and boxes.csv."""
     return made(f"street-{frames}", lambda to: write_scene(to, _SEED, frames))
+
+
+def scene_model() -> Path:
+    """Preset `scene` for events. Its speed depends on its shape, and little on its training."""
+    options: dict[str, Any] = {"preset": "scene", "settings": {"steps": 200}}
+    return made(
+        "flights-scene.tectum", lambda to: tectum.events.train(flights(10, 0.2), **options).save(to)
+    )
+
+
+def street_model() -> Path:
+    """Preset `scene` for video, trained until it finds the street's people and cars."""
+    return made(
+        "street-scene.tectum", lambda to: tectum.video.train(street(100), steps=400).save(to)
+    )

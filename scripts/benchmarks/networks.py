@@ -3,7 +3,6 @@
 They are calibrated on crops of training clips, and compared on crops of test clips.
 """
 
-import os
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
@@ -17,11 +16,13 @@ from safetensors.torch import load_file
 
 from benchmarks import onnx_peer
 from benchmarks.harness import Figure, best_seconds, data_folder, made, tectum, work_folder
+from benchmarks.interfaces import Job
 from tectum.boards import BOARDS, DEFAULT_BOARD
 from tectum.files.model_file import ModelFile
 from tectum.files.splits import Purpose
 from tectum.net.inputs import Levels
 from tectum.net.trained import TrainedNet
+from tectum.threads import CORES
 from tectum.video.data.dataset import open_clips
 from tectum_sim.cases import architectures
 
@@ -31,7 +32,6 @@ NETWORKS = {
     "MobileNetV2": (architectures.mobilenetv2, 224, "timm/mobilenetv2_100.ra_in1k"),
     "YOLOv5n-320": (architectures.YoloV5n, 320, None),
     "YOLOv8n-320": (architectures.YoloV8n, 320, None),
-    "YOLOv5n-640": (architectures.YoloV5n, 640, None),
 }
 _IMAGENET = Levels((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 _CROPS, _TIMED = 64, 16
@@ -108,7 +108,11 @@ def measure_one(name: str) -> Iterator[Figure]:
             yield Figure(f"{name}, {label}: mean correlation with float", np.mean(each), "")
             yield Figure(f"{name}, {label}: least correlation with float", min(each), "")
             yield Figure(f"{name}, {label}: the same best class", 100 * same, "%")
-    timed, threads = inputs[:_TIMED], os.cpu_count() or 1
+    one = made(f"crop-{side}.npy", lambda path: np.save(path, inputs[:1]))
+    for batch_file, count in (one, 1), (unseen, _CROPS):
+        command = "net", "run", model, batch_file, "-o", work_folder() / "outputs.npz"
+        yield from Job(f"{name}: net run, {count} inputs", command).figures()
+    timed, threads = inputs[:_TIMED], CORES
     for batch in 1, _TIMED:
         seconds = best_seconds(partial(_in_batches, net, timed, batch), 3)
         yield Figure(f"{name}, batches of {batch}: integer", _TIMED / seconds, "inputs/s")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Figure, data_folder, made, ncars_folder, tectum, work_folder
+from benchmarks.systems import built
 
 _SEEDS = range(3)
 _VIDEOS = {"highway": "fixed/{}/highway", "sky": "sky/{}"}
@@ -22,8 +23,7 @@ def measure() -> Iterator[Figure]:
 
 def _trained(label: str, data: Path, model: Path, *options: object) -> Iterator[Figure]:
     training = tectum("events", "train", data, "-o", model, "--preset", "scene", *options)
-    yield Figure(f"{label}: training", training.seconds, "s")
-    yield Figure(f"{label}: training's peak memory", training.peak_mb, "MB")
+    return training.costs(f"{label}: training")
 
 
 def _from_video(name: str) -> Iterator[Figure]:
@@ -47,9 +47,4 @@ def _in_the_fabric() -> Iterator[Figure]:
     verified = tectum("verify", model, recording).result
     for key in "frames", "mismatches", "cycles_per_event", "latency_cycles", "macs":
         yield Figure(f"240x180 on the Zynq: {key}", verified[key], "")
-    built = tectum("build", model, "--until", "synth", "-o", work_folder() / "scene-zynq").result
-    for key in "luts", "ffs", "brams", "dsps":
-        yield Figure(f"the whole Zynq system: {key}", built[key], "")
-    yield Figure("the whole Zynq system: broken netlist rules", len(built["broken_rules"]), "")
-    ran = tectum("events", "run", model, recording).result
-    yield Figure("240x180 on the CPU", ran["events_per_s"], "events/s")
+    yield from built("the whole Zynq system", model, "zedboard")

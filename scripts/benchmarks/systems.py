@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import Figure, side_by_side, tectum, work_folder
+from benchmarks.harness import Figure, tectum, work_folder
 from tectum_cli import demo, demo_video
 
 _STAGES = {"ulx3s": "bitstream", "ml605": "synth", "zedboard": "synth"}
@@ -11,11 +11,9 @@ _STAGES = {"ulx3s": "bitstream", "ml605": "synth", "zedboard": "synth"}
 
 def measure() -> Iterator[Figure]:
     models = {"events": demo.demo_model(), "video": demo_video.demo_model()}
-    return side_by_side(
-        built(f"{engine} on {board}", model, board)
-        for board in _STAGES
-        for engine, model in models.items()
-    )
+    for board in _STAGES:
+        for engine, model in models.items():
+            yield from built(f"{engine} on {board}", model, board)
 
 
 def built(name: str, model: Path, board: str, *options: str) -> Iterator[Figure]:
@@ -26,7 +24,8 @@ def built(name: str, model: Path, board: str, *options: str) -> Iterator[Figure]
     for resource in "luts", "memory_luts", "ffs", "brams", "dsps":
         yield Figure(f"{name}, synthesised", run.result[resource], resource)
         yield Figure(f"{name}, estimated", estimate[resource], resource)
+    if "broken_rules" in run.result:
+        yield Figure(f"{name}, broken netlist rules", len(run.result["broken_rules"] or ()), "")
     if run.result["fmax_mhz"]:
         yield Figure(f"{name}, routed", run.result["fmax_mhz"], "MHz")
-    yield Figure(f"{name}, until {stage}", run.seconds, "s")
-    yield Figure(f"{name}, until {stage}", run.peak_mb, "MB")
+    yield from run.costs(f"{name}, until {stage}")

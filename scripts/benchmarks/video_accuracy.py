@@ -18,8 +18,8 @@ from tectum.video.data.dataset import find_clips
 from tectum.video.data.labels import Boxes
 from tectum.video.evaluation import evaluate
 from tectum.video.model import AnyVideoModel, VideoModel
+from tectum.video.outputs.box_rows import as_boxes
 from tectum.video.recogniser import Recogniser
-from tectum.video.running import as_boxes
 from tectum.video.scores.scoring import DEFAULT_IOU, Trial, score
 from tectum.video.settings import DetectorSettings, Viewing
 from tectum_firmware.overlap import ious, sizes

@@ -3,25 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.harness import Figure, made, work_folder
-from benchmarks.inputs import street
+from benchmarks.inputs import street, street_model
 from benchmarks.interfaces import Job
 from benchmarks.onnx_peer import write_onnx
 from benchmarks.rom_jobs import rom_jobs
-from tectum import load
 from tectum.video.classify.network import build_network
-from tectum.video.data.dataset import find_clips
-from tectum.video.data.frames import open_frames
 from tectum.video.data.labels import Boxes, read_boxes, write_boxes
 from tectum.video.evaluation import evaluate
 from tectum.video.importing import import_network
 from tectum.video.running import write_run
 from tectum.video.scores.scoring import DEFAULT_IOU, read_trial, score
-from tectum.video.training.trainer import train
 from tectum_cli.demo_video import demo_model
 from tectum_sim.verify import verify
 
@@ -38,29 +35,40 @@ def measure() -> Iterator[Figure]:
 def _making_jobs() -> Iterator[Job]:
     """`video_training` has the large trainings."""
     scene, model = street(_FRAMES[0]), work_folder() / "street.tectum"
-    command = "video", "train", scene, "-o", model, "--steps", 50
-    yield Job("train, 10 frames and 50 steps", command, lambda: train(find_clips(scene), steps=50))
+    for preset in "scene", "compact":
+        command: tuple[object, ...] = (
+            "video",
+            "train",
+            scene,
+            "-o",
+            model,
+            "--steps",
+            50,
+            "--preset",
+            preset,
+        )
+        yield Job(f"train {preset}, 10 frames and 50 steps", command)
+    command = "video", "train", scene, "-o", model, "--steps", 50, "--from", street_model()
+    yield Job("train --from, 10 frames and 50 steps", command)
     network = made("neovus.onnx", partial(write_onnx, build_network("neovus", 4).eval()))
     yield Job("import", ("video", "import", network, "-o", model), partial(import_network, network))
 
 
+def _models() -> dict[str, Path]:
+    return {"scene": street_model(), "compact": demo_model()}
+
+
 def _running_jobs() -> Iterator[Job]:
-    stored, table, film = demo_model(), work_folder() / "boxes.csv", work_folder() / "boxes.mp4"
-
-    def on(scene: Path, size: str) -> Iterator[Job]:
-        model, frames = load(stored), open_frames(scene / "video.mp4")
-        command = "video", "run", stored, frames.source, "-o", table
-        yield Job(f"run -o, {size}", command, lambda: write_run(model, frames, table))
-        filmed = partial(write_run, model, frames, table, video=film)
-        yield Job(f"run --video, {size}", (*command, "--video", film), filmed)
-        yield Job(
-            f"eval, {size}",
-            ("video", "eval", stored, scene),
-            lambda: evaluate(model, find_clips(scene)),
-        )
-
-    for count in _FRAMES:
-        yield from on(street(count), f"{count} frames")
+    table, film = work_folder() / "boxes.csv", work_folder() / "boxes.mp4"
+    for (preset, model), count in product(_models().items(), _FRAMES):
+        scene, case = street(count), f"{preset}, {count} frames"
+        command = "video", "run", model, scene / "video.mp4", "-o", table
+        function = partial(write_run, model, scene / "video.mp4", table)
+        yield Job(f"run -o, {case}", command, function)
+        yield Job(f"eval, {case}", ("video", "eval", model, scene), partial(evaluate, model, scene))
+        if preset == "scene":
+            filmed = partial(function, video=film)
+            yield Job(f"run --video, {case}", (*command, "--video", film), filmed)
 
 
 def _crowd(frames: int, blur_px: float) -> Path:
@@ -99,11 +107,12 @@ def _scoring_jobs() -> Iterator[Job]:
 
 
 def _hardware_jobs() -> Iterator[Job]:
-    model, video = demo_model(), street(_FRAMES[0]) / "video.mp4"
-    for chips in 1, 100:
-        command = "verify", model, video, "--chips", chips
-        yield Job(f"verify, {chips} chips", command, partial(verify, model, video, chips=chips))
-    yield Job(
-        "run --on rtl, 3 frames", ("video", "run", model, video, "--frames", 3, "--on", "rtl")
-    )
-    yield from rom_jobs(model, "the demo model")
+    video = street(_FRAMES[0]) / "video.mp4"
+    for (preset, model), counts in zip(_models().items(), ((1, 4), (1, 100)), strict=True):
+        for chips in counts:
+            command: tuple[object, ...] = "verify", model, video, "--chips", chips
+            function = partial(verify, model, video, chips=chips)
+            yield Job(f"verify {preset}, {chips} inputs", command, function)
+        command = "video", "run", model, video, "--frames", 3, "--on", "rtl"
+        yield Job(f"run {preset} --on rtl, 3 frames", command)
+        yield from rom_jobs(model, preset)

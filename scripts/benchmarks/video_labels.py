@@ -14,8 +14,8 @@ from tectum.video.labelling.labeller import DEFAULT_TEACHER
 from tectum.video.labelling.teacher import Teacher
 from tectum.video.labelling.tiles import look
 from tectum.video.model import VideoModel
+from tectum.video.outputs.box_rows import as_boxes
 from tectum.video.recogniser import Recogniser
-from tectum.video.running import as_boxes
 from tectum.video.scores.scoring import Trial, score
 
 # The teacher is slow, so that it is scored on every so-manyth frame, at its best threshold.
@@ -28,8 +28,7 @@ def measure() -> Iterator[Figure]:
     labelling = tectum("video", "label", train / "video.mp4", "-o", folder, "--classes", "person")
     training = tectum("video", "train", folder, "-o", path, "--preset", "scene")
     for name, run in ("labelling", labelling), ("training", training):
-        yield Figure(name, run.seconds, "s")
-        yield Figure(f"{name}, peak memory", run.peak_mb, "MB")
+        yield from run.costs(name)
     yield from compared(path, test)
 
 

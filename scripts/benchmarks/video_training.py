@@ -19,9 +19,7 @@ _RECIPES = {
 
 def measure() -> Iterator[Figure]:
     for name in _RECIPES:
-        run = _train(name)
-        yield Figure(f"training the {name} model", run.seconds, "s")
-        yield Figure(f"training the {name} model, peak memory", run.peak_mb, "MB")
+        yield from _train(name).costs(f"training the {name} model")
 
 
 def trained(name: str) -> Path:

@@ -42,9 +42,10 @@ def measure() -> Iterator[Figure]:
         file = made(f"{name}-campus.onnx", partial(_train, network, find_clips(train)[0]))
         path = work_folder() / f"{name}-campus.tectum"
         options = "--detector-head", "yolo", "--classes", "person", "--calibrate", train
-        yield Figure(
-            f"{name}: import", tectum("video", "import", file, "-o", path, *options).seconds, "s"
-        )
+        imported = tectum("video", "import", file, "-o", path, *options)
+        yield from imported.costs(f"{name}: import")
+        ran = tectum("video", "run", path, test / "video.mp4")
+        yield from ran.costs(f"{name}: video run, {ran.result['frames']} frames")
         model = VideoModel.load(path)
         assert isinstance(model, WholeFrameModel) and model.interface
         constants = {"file": np.array(str(file))}

@@ -24,7 +24,8 @@ def train(
     data: Data,
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
     preset: Annotated[
-        str, typer.Option(help="default, paper-fpga, or in software only pca-rect or vpca-rect.")
+        str,
+        typer.Option(help="default, scene, paper-fpga, or in software only pca-rect or vpca-rect."),
     ] = "default",
     holdout: Annotated[
         float | None, typer.Option(help="Leave out this last share of each recording, such as 0.2.")

@@ -8,10 +8,10 @@ from typer import Argument, Option
 
 import tectum
 from tectum.boards import DEFAULT_BOARD
-from tectum.errors import TectumError
+from tectum.errors import TectumError, needing_extra
 from tectum_cli.back_end import BoardOption, Link, On, back_end
 from tectum_cli.printing import JsonFlag, show
-from tectum_cli.video_options import size_of, split_names, video_extra
+from tectum_cli.video_options import size_of, split_names
 
 app = typer.Typer()
 
@@ -42,7 +42,7 @@ def import_(
 
     check_model_output(output, network, calibrate)
     scaling = {"mean": _numbers("--mean", mean), "std": _numbers("--std", std), "bgr": bgr}
-    with video_extra():
+    with needing_extra("video"):
         model = tectum.net.import_network(network, calibrate, size=size_of(size), **scaling)
     report = tectum.net.describe(model, calibrate)
     model.save(output)

@@ -1,8 +1,6 @@
 """What several video commands share."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -64,13 +62,3 @@ Stills = Annotated[
     bool | None,
     Option("--stills/--sequence", help="Whether a folder's pictures are unrelated or frames."),
 ]
-
-
-@contextmanager
-def video_extra(extra: str = "video") -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise TectumError(
-            f"This command needs {error.name}. Install Tectum with its extra: tectum[{extra}]."
-        ) from error

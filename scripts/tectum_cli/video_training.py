@@ -9,12 +9,12 @@ from typer import Argument, Option
 
 import tectum
 from tectum.boards import DEFAULT_BOARD
-from tectum.errors import TectumError
+from tectum.errors import TectumError, needing_extra
 from tectum.files.output import atomic_file, refuse_overwrite
 from tectum_cli.back_end import BoardOption
 from tectum_cli.printing import JsonFlag, show
 from tectum_cli.renaming import RenameOption, renames
-from tectum_cli.video_options import Fps, Stills, names_of, size_of, split_names, video_extra
+from tectum_cli.video_options import Fps, Stills, names_of, size_of, split_names
 
 app = typer.Typer()
 
@@ -57,7 +57,7 @@ def train(
     check_model_output(
         output, start_from, *data, *(file for clip in clips.main for file in clip.files)
     )
-    with video_extra():
+    with needing_extra("video"):
         train_model = tectum.video.train
     with atomic_file(output) as temporary:
         model = train_model(clips, preset, steps, seed, start=start_from, board=board, like=like)
@@ -102,7 +102,7 @@ def label(
         "fps": fps,
     }
     options |= {"rename": renames(rename)} | ({"teacher": teacher} if teacher else {})
-    with video_extra("label"):
+    with needing_extra("label"):
         show(tectum.video.label(source, output, split_names(classes), **options), as_json)
 
 
@@ -136,7 +136,7 @@ def import_(
     from tectum.video.model import AnyVideoModel, VideoModel
     from tectum.video.scene.model import FrameSettings
 
-    with video_extra():
+    with needing_extra("video"):
         from tectum.net.yolo import import_yolo
         from tectum.video.importing import import_network
     check_model_output(output, network, calibrate, detector)

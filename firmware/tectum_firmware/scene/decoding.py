@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tectum_firmware.overlap import survivors
+from tectum_firmware.overlap import around, survivors
 from tectum_firmware.tail.operators import POINTWISE
 
 # The channels of a cell. Offsets count cells, and sizes are their logarithms.
@@ -36,7 +36,7 @@ class Candidates(NamedTuple):
     @property
     def boxes(self) -> np.ndarray:
         """Rows of x, y, w, h."""
-        return np.concatenate([self.centres - self.sizes / 2, self.sizes], axis=1)
+        return around(self.centres, self.sizes)
 
     def within(self, width: int, height: int, scale: np.ndarray | float = 1.0) -> "Candidates":
         """Scaled, and cut to a frame. What then has less than a pixel a side is left out."""

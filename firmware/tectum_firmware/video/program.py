@@ -87,18 +87,15 @@ def video_lines(
             lines = [watch.line(frame, each) for each in objects]
             if autopilot:
                 t_us = round(1e6 * frame / source.fps)
-                autopilot.see([_sighting(each, t_us, source.size) for each in objects], came_s)
+                seen = [
+                    Sighting.of_box(t_us, x.label, x.centre, x.size, source.size) for x in objects
+                ]
+                autopilot.see(seen, came_s)
         if autopilot:
             autopilot.send_if_due(time.monotonic())
         yield lines
     if not counts["frames"]:
         raise DeviceError(f"No whole frame came from {source.path}. Check --size and --pixels.")
-
-
-def _sighting(seen: Sighted, t_us: int, size: tuple[int, int]) -> Sighting:
-    # A box's edges lie between pixels, and a sighting counts from the first pixel's middle.
-    (x, y), (w, h) = (seen.centre - 0.5).tolist(), seen.size.tolist()
-    return Sighting(t_us, seen.label, x, y, w, h, *size)
 
 
 def _arrivals(source: Source, is_paced: bool) -> Iterator[_Arrival]:

@@ -21,14 +21,11 @@ from tectum.events.software import SoftwareModel
 from tectum.events.stages.filters import Filters
 from tectum.events.stages.histogram import Gains, bins_of
 from tectum.files.model_file import ModelFile
-from tectum.parallel import in_groups, spread, workers
+from tectum.parallel import spread_many, workers
 from tectum.progress import say
-
-_JOBS = 64
 
 # A recording's samples, each as its first event and the one after its last. Empty if it is whole.
 _Spans = list[tuple[int, int]]
-_Labelled = tuple[Recording, int, EventBoxes | None, _Spans]
 
 
 @dataclass(frozen=True)
@@ -111,9 +108,8 @@ def evaluate(
             _spans(length.events, is_long, holdout)
             for length, is_long in zip(lengths, are_long(lengths), strict=True)
         ]
-        labelled = list(zip(dataset.recordings, dataset.labels.tolist(), boxes, spans, strict=True))
-        groups = [(loaded, group, boxed) for group in in_groups(labelled, _JOBS)]
-        results = [each for group in spread(_score, groups, "Evaluating") for each in group]
+        labelled = zip(dataset.recordings, dataset.labels.tolist(), boxes, spans, strict=True)
+        results = spread_many(_score, [(loaded, boxed, *each) for each in labelled], "Evaluating")
     true, answered, floats = np.array([row for rows, *_ in results for row in rows]).T
     detection = sum((score for _, score, _ in results), DetectionScore()) if boxed else None
     objects = _object_scores([trial for *_, trial in results if trial])
@@ -138,30 +134,33 @@ def _spans(events: int, is_long: bool, holdout: float | None) -> _Spans:
 
 
 def _score(
-    model: Model, labelled: Sequence[_Labelled], boxed: bool
-) -> list[tuple[list[tuple[int, int, int]], DetectionScore, Any]]:
-    results = []
-    for recording, label, boxes, spans in labelled:
-        if spans:
-            runs = [_run(model, [events]) for events in samples.cut(recording, spans)]
-        else:
-            runs = [_run(model, recording.chunks())]
-        rows = []
-        for run in runs:
-            true = samples.label_at(run.last_us, label, boxes, model.classes)
-            rows.append((label if true is None else true, run.label, run.float_label))
-        score, trial = DetectionScore(), None
-        # A recording of an object without boxes says nothing of where that is.
-        if boxes is not None or (boxed and label == samples.background_of(model.classes)):
-            whole = _run(model, samples.between(recording, spans[0][0])) if spans else runs[0]
-            score = DetectionScore.of(whole.reports, boxes, label, model.classes, is_scene(model))
-            if boxes and is_scene(model) and model.stride:
-                from tectum.events.scene.scoring import trial_of
+    model: Model,
+    boxed: bool,
+    recording: Recording,
+    label: int,
+    boxes: EventBoxes | None,
+    spans: _Spans,
+) -> tuple[list[tuple[int, int, int]], DetectionScore, Any]:
+    """Each sample's true class and its two answers, the detector's score, and `scene`'s trial."""
+    if spans:
+        runs = [_run(model, [events]) for events in samples.cut(recording, spans)]
+    else:
+        runs = [_run(model, recording.chunks())]
+    rows = []
+    for run in runs:
+        true = samples.label_at(run.last_us, label, boxes, model.classes)
+        rows.append((label if true is None else true, run.label, run.float_label))
+    score, trial = DetectionScore(), None
+    # A recording of an object without boxes says nothing of where that is.
+    if boxes is not None or (boxed and label == samples.background_of(model.classes)):
+        whole = _run(model, samples.between(recording, spans[0][0])) if spans else runs[0]
+        score = DetectionScore.of(whole.reports, boxes, label, model.classes, is_scene(model))
+        if boxes and is_scene(model) and model.stride:
+            from tectum.events.scene.scoring import trial_of
 
-                names, frame_us = model.classes, model.params.expiry_us
-                trial = trial_of(whole.reports, boxes, names, names[label], frame_us)
-        results.append((rows, score, trial))
-    return results
+            names, frame_us = model.classes, model.params.expiry_us
+            trial = trial_of(whole.reports, boxes, names, names[label], frame_us)
+    return rows, score, trial
 
 
 class _Run(NamedTuple):

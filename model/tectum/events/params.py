@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
-from tectum.errors import TectumError
+from tectum.errors import TectumError, check_within
 from tectum.events.stream import MAX_SIDE, Sensor
 from tectum.files.model_file import with_tuples
 from tectum.integers import divide_up, index_bits
@@ -70,36 +70,36 @@ class EventParams:
 
     def __post_init__(self) -> None:
         for name, side in zip(("width", "height"), self.sensor, strict=True):
-            _within(f"the sensor's {name}", side, 1, MAX_SIDE)
+            check_within(f"the sensor's {name}", side, 1, MAX_SIDE)
         x, y, width, height = self.view
-        _within("the crop's x", x, 0, self.sensor.width - 1)
-        _within("the crop's y", y, 0, self.sensor.height - 1)
-        _within("the crop's width", width, 1, self.sensor.width - x)
-        _within("the crop's height", height, 1, self.sensor.height - y)
+        check_within("the crop's x", x, 0, self.sensor.width - 1)
+        check_within("the crop's y", y, 0, self.sensor.height - 1)
+        check_within("the crop's width", width, 1, self.sensor.width - x)
+        check_within("the crop's height", height, 1, self.sensor.height - y)
         for name in ("downscale", "subsample", "heat_cell"):
             _one_of(name, getattr(self, name), (1, 2, 4, 8, 16, 32))
         _one_of("detector", self.detector, ("paper", "box"))
-        _within("classes", self.classes, 2, MAX_CLASSES)
-        _within("background", self.background or 0, 0, self.classes - 1)
-        _within("refractory_us", self.refractory_us, 0, MAX_FILTER_US)
-        _within("neighbour_us", self.neighbour_us, 0, MAX_FILTER_US)
-        _within("count_window", self.count_window, MIN_WINDOW, MAX_WINDOW)
-        _within("count_bits", self.count_bits, 2, 7)
-        _within("trees", self.trees, 1, MAX_TREES)
-        _within("depth", self.depth, 1, MAX_DEPTH)
-        _within("words", self.words, 2, 1 << self.depth)
+        check_within("classes", self.classes, 2, MAX_CLASSES)
+        check_within("background", self.background or 0, 0, self.classes - 1)
+        check_within("refractory_us", self.refractory_us, 0, MAX_FILTER_US)
+        check_within("neighbour_us", self.neighbour_us, 0, MAX_FILTER_US)
+        check_within("count_window", self.count_window, MIN_WINDOW, MAX_WINDOW)
+        check_within("count_bits", self.count_bits, 2, 7)
+        check_within("trees", self.trees, 1, MAX_TREES)
+        check_within("depth", self.depth, 1, MAX_DEPTH)
+        check_within("words", self.words, 2, 1 << self.depth)
         for count in self.cells:
-            _within("cells", count, 1, 8)
-        _within("class_window", self.class_window, MIN_WINDOW, MAX_WINDOW)
-        _within("weight_bits", self.weight_bits, 2, 63 - (self.score_bits - self.weight_bits))
-        _within("detect_window", self.detect_window, self.min_detect_window, MAX_WINDOW)
-        _within("votes", self.votes, 1, self.trees)
-        _within("expiry_us", self.expiry_us, 0, MAX_EXPIRY_US)
-        _within("radius", self.radius, 1, 255)
-        _within("floor_shift", self.floor_shift, 0, 15)
-        _within("min_mass", self.min_mass, 1, self.detect_window)
-        _within("min_margin", self.min_margin, 0, MAX_MARGIN)
-        _within("even_margin", self.even_margin, 1, MAX_MARGIN)
+            check_within("cells", count, 1, 8)
+        check_within("class_window", self.class_window, MIN_WINDOW, MAX_WINDOW)
+        check_within("weight_bits", self.weight_bits, 2, 63 - (self.score_bits - self.weight_bits))
+        check_within("detect_window", self.detect_window, self.min_detect_window, MAX_WINDOW)
+        check_within("votes", self.votes, 1, self.trees)
+        check_within("expiry_us", self.expiry_us, 0, MAX_EXPIRY_US)
+        check_within("radius", self.radius, 1, 255)
+        check_within("floor_shift", self.floor_shift, 0, 15)
+        check_within("min_mass", self.min_mass, 1, self.detect_window)
+        check_within("min_margin", self.min_margin, 0, MAX_MARGIN)
+        check_within("even_margin", self.even_margin, 1, MAX_MARGIN)
 
     @property
     def view(self) -> tuple[int, int, int, int]:
@@ -184,11 +184,6 @@ class EventParams:
 
 def _shrink(size: Sensor, factor: int) -> Sensor:
     return Sensor(divide_up(size.width, factor), divide_up(size.height, factor))
-
-
-def _within(name: str, value: int, lowest: int, highest: int) -> None:
-    if not lowest <= value <= highest:
-        raise TectumError(f"{name} is {value}, and must be from {lowest} to {highest}.")
 
 
 def _one_of(name: str, value: object, choices: Collection[object]) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from tectum_firmware.ticks import EVENT, TICK
 
-__all__ = ["EVENT", "MAX_SIDE", "TICK", "Sensor", "join_events", "make_events"]
+__all__ = ["EVENT", "MAX_SIDE", "TICK", "Sensor", "join_events", "make_events", "merge_events"]
 
 # The largest event sensors made are under 2,000 pixels a side.
 MAX_SIDE = 4096
@@ -32,3 +32,9 @@ def join_events(chunks: list[np.ndarray]) -> np.ndarray:
     """Concatenate EVENT arrays. As opaque records they copy several times faster."""
     opaque = np.dtype((np.void, EVENT.itemsize))
     return np.concatenate([chunk.view(opaque) for chunk in chunks]).view(EVENT)
+
+
+def merge_events(streams: list[np.ndarray]) -> np.ndarray:
+    """As one stream, in order of time."""
+    events = join_events(streams)
+    return events.take(np.argsort(events["t_us"], kind="stable"))

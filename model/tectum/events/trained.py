@@ -10,10 +10,8 @@ from tectum.events import running
 from tectum.events.engines import Model, cpu_engine, is_scene, model_of
 from tectum.events.recording import Events, recording_of
 from tectum.events.sources.live_events import EventSource
-from tectum.parallel import in_groups, spread, workers
+from tectum.parallel import spread_many, workers
 from tectum.trained import TrainedModel
-
-_JOBS = 64
 
 
 class TrainedEventModel(TrainedModel):
@@ -28,12 +26,10 @@ class TrainedEventModel(TrainedModel):
 
     def _rows(self, inputs: Iterable[Any]) -> list[np.ndarray]:
         """A list is shared among the cores. An iterator's recordings may not fit in memory."""
-        one_by_one = super()._rows
         if not isinstance(inputs, list | tuple) or len(inputs) < 2:
-            return one_by_one(inputs)
+            return super()._rows(inputs)
         with workers():
-            groups = spread(one_by_one, [(each,) for each in in_groups(inputs, _JOBS)], local=True)
-            return [row for group in groups for row in group]
+            return spread_many(self._score, [(each,) for each in inputs], local=True)
 
     def _score(self, source: Events) -> np.ndarray:
         model, engine = self._model, cpu_engine(self._model)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from tectum.errors import TectumError
+from tectum.errors import TectumError, needing_extra
 from tectum.progress import say_once
 
 SUFFIXES = (".bag", ".db3", ".mcap")
@@ -28,13 +28,9 @@ def is_bag(path: Path) -> bool:
 @contextmanager
 def open_topic(path: Path, types: Sequence[str], things: str) -> Iterator[tuple[Any, list[Any]]]:
     """A `rosbags` reader, and the connections of the first topic that has one of `types`."""
-    try:
+    with needing_extra("ros", f"{path}, a ROS bag,"):
         from rosbags.highlevel import AnyReader
         from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-    except ModuleNotFoundError as error:
-        raise TectumError(
-            f"{path} is a ROS bag. Install Tectum with its extra: tectum[ros]."
-        ) from error
     known = get_typestore(Stores.ROS2_HUMBLE)
     for name in PACKETS:
         known.register(get_types_from_msg(_PACKET, name))

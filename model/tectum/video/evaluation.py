@@ -17,8 +17,8 @@ from tectum.video.data.clip import Clip
 from tectum.video.data.dataset import Clips, Data, open_clips
 from tectum.video.data.labels import Boxes
 from tectum.video.model import AnyVideoModel, VideoModel
+from tectum.video.outputs.box_rows import as_boxes
 from tectum.video.recogniser import Recogniser
-from tectum.video.running import as_boxes
 from tectum.video.samples import frame_tiles
 from tectum.video.scene.model import WholeFrameModel
 from tectum.video.scores.scoring import DEFAULT_IOU, Trial, check_iou, score

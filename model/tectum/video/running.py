@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
@@ -22,9 +22,10 @@ from tectum.progress import track
 from tectum.video.classify.linking import Objects
 from tectum.video.data.cameras import is_pipe
 from tectum.video.data.frames import Frame, Pictures, open_frames
-from tectum.video.data.labels import Boxes, box_table
+from tectum.video.data.labels import box_table
 from tectum.video.data.stills import are_stills, labels_beside
 from tectum.video.model import VideoModel
+from tectum.video.outputs.box_rows import as_boxes
 from tectum.video.outputs.drawing import annotated
 from tectum.video.outputs.saver import ChipSelection, save_chips
 from tectum.video.recogniser import Recogniser
@@ -200,17 +201,8 @@ class VideoRun(Run):
 
 
 def _sightings(frame: Frame, objects: Objects) -> list[Sighting]:
-    objects, (height, width) = objects.take(np.argsort(-objects.scores)), frame.image.shape[:2]
-    # A box's edges lie between pixels, and a sighting counts from the first pixel's middle.
-    places = np.hstack([centres(objects.boxes) - 0.5, objects.boxes[:, 2:]]).tolist()
+    objects, t_us = objects.take(np.argsort(-objects.scores)), round(frame.t_s * 1e6)
+    rows = zip(objects.labels.tolist(), centres(objects.boxes), objects.boxes[:, 2:], strict=True)
     return [
-        Sighting(round(frame.t_s * 1e6), label, x, y, w, h, width, height)
-        for label, (x, y, w, h) in zip(objects.labels.tolist(), places, strict=True)
+        Sighting.of_box(t_us, label, at, size, frame.image.shape[1::-1]) for label, at, size in rows
     ]
-
-
-def as_boxes(frame: int, objects: Objects, classes: Sequence[str]) -> Boxes:
-    labels = np.array(classes, object)[objects.labels]
-    return Boxes(
-        frame, objects.boxes.round(1), labels, score=objects.scores.round(4), track=objects.tracks
-    )

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tectum.boards import find_board
-from tectum.exporting import export, read_manifest, rom_writes
+from tectum.exporting import board_in, export, read_manifest, rom_writes
 from tectum.files.model_file import ModelFile
 from tectum.files.output_folder import OutputFolder
 
@@ -18,7 +17,7 @@ def foreign_roms(rom: str | Path, model: ModelFile) -> str | None:
     """A message if `rom` differs from a fresh export of `model`, for the same board."""
     folder, manifest = Path(rom), read_manifest(rom)
     with tempfile.TemporaryDirectory(prefix="tectum-") as fresh:
-        board = find_board(manifest.get("board_file", manifest["board"]))
+        board = board_in(manifest)
         own = export(model, fresh, board, self_test="self_test.npz" in manifest["files"])
         fault = next(_faults(folder, manifest, Path(fresh), own), None)
     return (

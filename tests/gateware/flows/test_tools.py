@@ -11,10 +11,10 @@ from amaranth import Module
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
-from tectum.boards import BOARDS
+from tectum.boards import BOARDS, find_board
 from tectum.errors import TectumError
 from tectum_gateware.flows.build import build
-from tectum_gateware.flows.ecp5 import Trellis
+from tectum_gateware.flows.ecp5 import Trellis, _nextpnr
 from tectum_gateware.flows.synthesis import count_resources, synthesise
 
 
@@ -32,6 +32,11 @@ class Accumulator(wiring.Component):
         m.d.comb += [write.data.eq(self.word), write.en.eq(self.write)]
         m.d.sync += self.total.eq(self.total + read.data * self.word)
         return m
+
+
+def test_only_a_large_ecp5_gets_the_static_placer_for_events():
+    assert "--placer=static" in _nextpnr(BOARDS["ulx3s"], "events")
+    assert "--placer=heap" in _nextpnr(find_board("ulx3s-25f"), "events")
 
 
 def test_luts_used_as_memory_count_and_a_small_block_ram_is_half():

@@ -4,6 +4,8 @@ import pytest
 from tectum.events.answers import REPORT
 from tectum.events.data.boxes import EventBoxes
 from tectum.events.data.detection_score import DetectionScore
+from tectum.events.evaluation import EventEvaluation
+from tectum.events.outputs.report import report_text
 
 CLASSES = ("background", "cup", "pen")
 CUP = EventBoxes(np.array([0, 100]), np.array([[10.0, 10, 10, 10], [0] * 4]), np.array(["cup"] * 2))
@@ -39,3 +41,10 @@ def test_each_kind_of_window_counts_as_the_paper_counts_it():
 
 def test_an_object_that_gets_no_report_is_missed():
     assert DetectionScore.of(reports(), CUP, 1, CLASSES) == DetectionScore(present=1)
+
+
+def test_the_printed_report_has_a_scene_models_scores_of_objects():
+    objects = {"nmotda": 0.9, "nmotda_iou_50": 0.7, "class_blind": 0.95}
+    labels = np.array([0, 1])
+    text = report_text(EventEvaluation(("a", "b"), labels, labels, None, None, objects))
+    assert "NMOTDA 0.900, at an overlap of 0.5 0.700, class-blind 0.950" in text

@@ -1,6 +1,6 @@
 """Which events of a recording make a sample, and what its label is."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -56,6 +56,19 @@ def cut(source: EventSource, spans: Iterable[tuple[int, int]]) -> Iterator[np.nd
             passed = min(start - position, len(held))
             held, position = join_events([held[passed:], next(chunks)]), position + passed
         yield held[start - position : stop - position]
+
+
+class EvenShare:
+    """Says yes to `share` of each group's items, spread evenly, and always to its first."""
+
+    def __init__(self, share: float) -> None:
+        self._share, self._credit = share, dict[Hashable, float]()
+
+    def takes(self, group: Hashable) -> bool:
+        credit = self._credit.get(group, 1 - self._share) + self._share
+        is_due = credit >= 1 - 1e-9
+        self._credit[group] = credit - is_due
+        return is_due
 
 
 def background_of(classes: Sequence[str]) -> int | None:

@@ -8,9 +8,8 @@ import numpy as np
 from tectum.errors import TectumError
 from tectum.events.data.boxes import EventBoxes
 from tectum.events.data.samples import SAMPLE_EVENTS, EventSource
-from tectum.parallel import in_groups, spread
+from tectum.parallel import spread_many
 
-_JOBS = 64
 # A gap counts as no more than this, so that a wild time stamp does not make a recording long.
 _LONGEST_GAP_US = 1_000_000
 _STEP_EVENTS = 64
@@ -26,8 +25,7 @@ class Length(NamedTuple):
 
 
 def survey(labelled: Sequence[tuple[EventSource, EventBoxes | None]]) -> list[Length]:
-    groups = [(group,) for group in in_groups(labelled, _JOBS)]
-    return [length for group in spread(_survey, groups, "Counting events") for length in group]
+    return spread_many(_length, labelled, "Counting events")
 
 
 def are_long(lengths: Sequence[Length]) -> np.ndarray:
@@ -35,10 +33,6 @@ def are_long(lengths: Sequence[Length]) -> np.ndarray:
     events, durations_us = np.array(lengths).T
     longest_us = min(_LONGEST_SAMPLE_US, _TIMES_THE_USUAL * np.median(durations_us))
     return (events > 2 * SAMPLE_EVENTS) & (durations_us > longest_us)
-
-
-def _survey(labelled: Sequence[tuple[EventSource, EventBoxes | None]]) -> list[Length]:
-    return [_length(*pair) for pair in labelled]
 
 
 def _length(source: EventSource, boxes: EventBoxes | None) -> Length:

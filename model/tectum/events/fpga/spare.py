@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tectum.boards import Board
-from tectum.errors import TectumError
+from tectum.errors import TectumError, check_within
 from tectum.events.fpga.fit import is_roomy
 from tectum.events.model import ENGINE, EventModel
 from tectum.events.params import MAX_CLASSES, EventParams
@@ -29,8 +29,7 @@ def with_spare_classes(model: ModelFile, board: Board, spare: int | None = None)
             n for n in counts if is_roomy(replace(params, classes=params.classes + n), board)
         )
         spare = next(fitting, 0)
-    if not 0 <= spare <= most:
-        raise TectumError(f"--spare-classes is {spare}, and must be from 0 to {most}.")
+    check_within("--spare-classes", spare, 0, most)
     return replace(model, parameters={**model.parameters, _KEY: spare})
 
 

@@ -66,6 +66,11 @@ def _headline(figures: dict[str, Any]) -> list[str]:
             f"detection: precision {figures['precision']:.3f}, recall {figures['recall']:.3f}, "
             f"box overlap {figures['box_overlap']:.2f}"
         )
+    if "nmotda" in figures:
+        lines.append(
+            f"objects: NMOTDA {figures['nmotda']:.3f}, at an overlap of 0.5 "
+            f"{figures['nmotda_iou_50']:.3f}, class-blind {figures['class_blind']:.3f}"
+        )
     return lines
 
 

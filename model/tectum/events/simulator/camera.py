@@ -6,9 +6,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tectum.events.simulator.pixels import Pixels, in_order
+from tectum.events.simulator.pixels import Pixels
 from tectum.events.simulator.scene import TEXELS_PER_M, Scene
-from tectum.events.stream import Sensor
+from tectum.events.stream import Sensor, merge_events
 
 SENSOR = Sensor(240, 180)
 FOV_RAD = 1.0
@@ -48,7 +48,7 @@ class Camera:
             parts.append(self._pixels.see(frame, self.t_us, duration_us, step, steps))
         self.pose = pose
         self.t_us += duration_us
-        return in_order(parts)
+        return merge_events(parts)
 
     def box(self) -> tuple[int, int, int, int] | None:
         """The part of the object that is in view, as x, y, w, h."""

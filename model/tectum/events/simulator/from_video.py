@@ -11,8 +11,8 @@ import numpy as np
 from tectum.errors import TectumError
 from tectum.events.data.boxes import EventBoxes, write_boxes
 from tectum.events.outputs.convert import write_events
-from tectum.events.simulator.pixels import Pixels, in_order
-from tectum.events.stream import MAX_SIDE
+from tectum.events.simulator.pixels import Pixels
+from tectum.events.stream import MAX_SIDE, merge_events
 from tectum.files.folders import entries, walk
 from tectum.files.output_folder import OutputFolder
 from tectum.progress import track
@@ -92,7 +92,7 @@ def _events(
         times_us.append(round(1e6 * frame.t_s))
         if len(times_us) > 1:
             span = times_us[-2], max(times_us[-1] - times_us[-2], 0)
-            yield in_order([pixels.see(brightness, *span), pixels.noise(*span)])
+            yield merge_events([pixels.see(brightness, *span), pixels.noise(*span)])
     if len(times_us) < 2:
         raise TectumError(f"{frames.source} has one frame, and events need two. Name a video.")
 

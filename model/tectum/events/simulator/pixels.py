@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from tectum.events.stream import join_events, make_events
+from tectum.events.stream import make_events
 
 CONTRAST = 0.28
 _CONTRAST_SPREAD = 0.03
@@ -39,11 +39,6 @@ class Pixels:
         x, y = np.concatenate([random.integers(0, (width, height), (count, 2)), hot]).T
         times = t_us + random.random(len(x)) * duration_us
         return make_events(times, x, y, random.integers(0, 2, len(x)))
-
-
-def in_order(parts: list[np.ndarray]) -> np.ndarray:
-    events = join_events(parts)
-    return events.take(np.argsort(events["t_us"], kind="stable"))
 
 
 @numba.njit(cache=True)

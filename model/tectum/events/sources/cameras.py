@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from tectum.errors import TectumError
+from tectum.errors import TectumError, lacks_extra
 from tectum.events.stream import EVENT, TICK, Sensor, make_events
 from tectum.live.feed import SILENCE_S
 from tectum_firmware import event_input
@@ -52,10 +52,7 @@ def camera_opener(url: str, missed: Counted, overflowed: Counted) -> Opener | No
 
 def _require(module: str, extra: str, url: str) -> None:
     if not importlib.util.find_spec(module):
-        raise TectumError(
-            f"{url} needs {module.replace('_', '-')}. Install Tectum with its extra: "
-            f"tectum[{extra}]."
-        )
+        raise lacks_extra(url, module.replace("_", "-"), extra)
 
 
 @contextmanager

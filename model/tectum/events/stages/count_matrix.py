@@ -11,6 +11,8 @@ from tectum.events.stages.kd_tree import to_levels
 
 # Cells of zeros round the matrix: enough for a patch of 11x11.
 _BORDER = 5
+# A walk waits for two loads at each level. So many side by side keep the processor busy.
+_WALKS_AT_ONCE = 4
 _TEST = np.dtype([("offset", "<u4"), ("threshold", "<u4")], align=True)
 
 
@@ -54,8 +56,15 @@ class CountMatrix:
     def words(self, kept: np.ndarray, forest: Forest) -> np.ndarray:
         """The word that each tree gives each event, by event and tree."""
         words = np.empty((len(kept), len(forest.words)), np.uint16)
-        cells, roots = self._enter(kept), (1,) * len(forest.words)
-        _walk(cells, self._counts, self._centre, *forest, roots, self._params.depth, words)
+        cells, trees, window = self._enter(kept), len(forest.words), len(self._recent)
+        lanes = max(_WALKS_AT_ONCE // trees, 1)
+        # Lanes first make their own counts, which only a long run pays for.
+        is_long = len(kept) > window + len(self._counts) // 8
+        even = len(kept) // lanes * lanes * is_long
+        for first, stop, count in (0, even, lanes), (even, len(kept), 1):
+            if first < stop:
+                walked = cells[first : stop + window], self._counts, self._centre, *forest
+                _walk(*walked, (0,) * trees, (0,) * count, self._params.depth, words[first:stop])
         return words
 
     def patches(self, kept: np.ndarray, chosen: np.ndarray, side: int = 7) -> np.ndarray:
@@ -106,28 +115,46 @@ def _walk(
     centre: int,
     tests: np.ndarray,
     leaves: np.ndarray,
-    roots: tuple[int, ...],
+    trees: tuple[int, ...],
+    lanes: tuple[int, ...],
     depth: int,
     words: np.ndarray,
 ) -> None:
-    """The length of `roots` is known when this is compiled, so the nodes stay in registers."""
-    events, trees, nodes = len(words), len(roots), np.empty(len(roots), np.uint64)
-    window, plane_mask = uint64(len(cells) - events), uint64(tests.shape[1] - 1)
-    for i in range(uint64(events)):
-        cell = uint64(cells[i + window])
-        counts[cells[i]] -= 1
-        counts[cell] += 1
-        plane = cell & plane_mask
-        corner = cell - plane - uint64(centre)
-        for tree in range(trees):
-            nodes[tree] = roots[tree]
-        # With no branch in the walk, the processor overlaps the walks of trees and of events.
+    """The events are cut into a stretch for each lane, which has a count matrix of its own.
+
+    The two tuples' lengths are known when this is compiled, so their loops are unrolled.
+    """
+    size, stretch = uint64(len(counts)), uint64(len(words) // len(lanes))
+    window, plane_mask = uint64(len(cells) - len(words)), uint64(tests.shape[1] - 1)
+    nodes = np.empty((len(lanes), len(trees)), np.uint64)
+    corners, planes = np.empty(len(lanes), np.uint64), np.empty(len(lanes), np.uint64)
+    own = counts if len(lanes) == 1 else np.zeros(len(lanes) * len(counts), np.uint16)
+    for lane in range(uint64(len(lanes) if len(lanes) > 1 else 0)):
+        for cell in cells[lane * stretch :][:window]:
+            own[lane * size + cell] += 1
+    for i in range(stretch):
+        for lane in range(uint64(len(lanes))):
+            at, first = lane * stretch + i, lane * size
+            cell = uint64(cells[at + window])
+            own[first + cells[at]] -= 1
+            own[first + cell] += 1
+            planes[lane] = cell & plane_mask
+            corners[lane] = first + cell - planes[lane] - uint64(centre)
+            for tree in range(len(trees)):
+                nodes[lane, tree] = 1
         for _ in range(depth):
-            for tree in range(trees):
-                test = tests[tree, plane, nodes[tree]]
-                nodes[tree] += nodes[tree] + uint64(counts[corner + test.offset] > test.threshold)
-        for tree in range(trees):
-            words[i, tree] = leaves[tree, nodes[tree] - uint64(leaves.shape[1])]
+            for lane in range(len(lanes)):
+                for tree in range(len(trees)):
+                    node = nodes[lane, tree]
+                    test = tests[tree, planes[lane], node]
+                    is_above = own[corners[lane] + test.offset] > test.threshold
+                    nodes[lane, tree] = node + node + uint64(is_above)
+        for lane in range(uint64(len(lanes))):
+            for tree in range(len(trees)):
+                leaf = nodes[lane, tree] - uint64(leaves.shape[1])
+                words[lane * stretch + i, tree] = leaves[tree, leaf]
+    for cell in range(size if len(lanes) > 1 else uint64(0)):
+        counts[cell] = own[uint64(len(lanes) - 1) * size + cell]
 
 
 @njit(cache=True, nogil=True)

@@ -175,17 +175,13 @@ class Corpus:
         """About `share` of the clips, spread evenly, with some of every class in every fold."""
         if share >= 1:
             return self
-        credit: dict[tuple[int, int], float] = {}
-        takes = []
-        for take in self.takes:
-            spans = []
-            for span in take.spans:
-                group = take.label, span[2]
-                credit[group] = credit.get(group, 1 - share) + share
-                if credit[group] >= 1 - 1e-9:
-                    credit[group] -= 1
-                    spans.append(span)
-            takes.append(take._replace(spans=spans))
+        chosen = samples.EvenShare(share)
+        takes = [
+            take._replace(
+                spans=[span for span in take.spans if chosen.takes((take.label, span[2]))]
+            )
+            for take in self.takes
+        ]
         return self._reading(takes)
 
     def only(self, folds: Sequence[int]) -> Corpus:

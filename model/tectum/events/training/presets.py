@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tectum.boards import BOARDS, DEFAULT_BOARD, Board, find_board
-from tectum.errors import TectumError
+from tectum.errors import TectumError, check_within
 from tectum.events.data.boxes import EventBoxes
 from tectum.events.data.in_memory import ClassLabels, Data, dataset_of
 from tectum.events.evaluation import evaluate
@@ -21,8 +21,8 @@ from tectum.events.training import default_preset, paper_preset, software_preset
 from tectum.events.training.corpus import Corpus
 from tectum.events.training.scene import preset as scene_preset
 from tectum.events.training.settings import Settings, check_settings
+from tectum.exporting import board_in, read_manifest
 from tectum.parallel import workers
-from tectum_firmware.manifest import read_manifest
 
 _Preset = Callable[
     [Corpus, Sequence[Board], Settings, int], EventModel | SceneModel | SoftwareModel
@@ -68,10 +68,9 @@ def train(
         preset, labels = labels, None
     if preset not in PRESETS:
         raise TectumError(f"There is no preset {preset!r}. Choose one of {', '.join(PRESETS)}.")
-    manifest = None if like is None else read_manifest(like, TectumError)
+    manifest = None if like is None else read_manifest(like)
     preset = preset_like(manifest, preset) if manifest else preset
-    if not 0 <= seed < _SEEDS:
-        raise TectumError(f"--seed is {seed}, and must be from 0 to {_SEEDS - 1}.")
+    check_within("--seed", seed, 0, _SEEDS - 1)
     boards = list(BOARDS.values()) if board == EVERY_BOARD else [find_board(board)]
     train_preset, examples = PRESETS[preset]
     pinned = check_settings(settings or {}, examples, preset)
@@ -84,8 +83,7 @@ def train(
         dataset = on_the_projects_sensor(dataset, manifest)
         pinned = settings_like(manifest, pinned, len(dataset.classes))
         # PCA-RECT's hardware is pinned whole, and was seen to fit when it was built.
-        built_for = manifest.get("board_file", manifest["board"])
-        boards = [find_board(built_for)] if preset == "scene" else []
+        boards = [board_in(manifest)] if preset == "scene" else []
     with workers(jobs, cluster):
         corpus = Corpus.of_dataset(dataset, holdout, needs_two_classes=preset != "scene")
         model = train_preset(corpus, boards, pinned, seed)

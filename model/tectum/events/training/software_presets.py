@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 from threadpoolctl import threadpool_limits
 
 from tectum.boards import Board
-from tectum.errors import TectumError
+from tectum.errors import TectumError, check_within
 from tectum.events.params import MAX_WINDOW, EventParams
 from tectum.events.software.descriptor import Descriptor, project
 from tectum.events.software.model import SoftwareModel
@@ -92,8 +92,7 @@ def _check(settings: Settings) -> None:
         "components": (0, settings["grid"] ** 2),
     }
     for name, (lowest, highest) in limits.items():
-        if not lowest <= (value := settings.get(name, lowest)) <= highest:
-            raise TectumError(f"{name} is {value}, and must be from {lowest} to {highest}.")
+        check_within(name, settings.get(name, lowest), lowest, highest)
 
 
 def _descriptor(

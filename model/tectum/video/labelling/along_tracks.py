@@ -8,6 +8,7 @@ import numpy as np
 from tectum.video.classify.linking import Linker, Objects
 from tectum.video.data.labels import Boxes
 from tectum.video.labelling.tiles import SURE
+from tectum.video.outputs.box_rows import as_boxes
 from tectum_firmware.scene.decoding import Candidates
 
 # Between this score and a sure one, a box is marked for training to ignore.
@@ -37,7 +38,7 @@ def linked(
 def every_frame(keys: Sequence[int], objects: Sequence[Objects], classes: Sequence[str]) -> Boxes:
     """`objects` are those of the frames `keys`."""
     parts = [
-        as_labels(key, own, classes, own.scores < 0.5)
+        as_boxes(key, own, classes, own.scores < 0.5)
         for key, own in zip(keys, objects, strict=True)
     ]
     for (start, before), (stop, after) in pairwise(zip(keys, objects, strict=True)):
@@ -58,15 +59,6 @@ def _between(
         moved = first._replace(
             boxes=boxes, scores=first.scores + share * (last.scores - first.scores)
         )
-        yield as_labels(frame, moved, classes, moved.scores < 0.5)
+        yield as_boxes(frame, moved, classes, moved.scores < 0.5)
         for lone in before, after:
-            yield as_labels(frame, lone.take(~np.isin(lone.tracks, tracks)), classes, True)
-
-
-def as_labels(
-    frame: int, objects: Objects, classes: Sequence[str], ignore: np.ndarray | bool
-) -> Boxes:
-    labels = np.array(classes, object)[objects.labels]
-    return Boxes(
-        frame, objects.boxes.round(1), labels, None, objects.scores.round(4), ignore, objects.tracks
-    )
+            yield as_boxes(frame, lone.take(~np.isin(lone.tracks, tracks)), classes, True)

@@ -22,6 +22,7 @@ from tectum.video.data.frames import Frame, Frames, open_frames
 from tectum.video.data.labels import Boxes, write_boxes
 from tectum.video.data.stills import are_stills
 from tectum.video.labelling import along_tracks, contact_sheet, tiles
+from tectum.video.outputs.box_rows import as_boxes
 from tectum.video.scene.picture import HostPicture
 from tectum_firmware.video.looks import looks_of
 
@@ -139,9 +140,7 @@ class _Writer:
                     cv2.imencode(".png", frame.image)[1].tobytes()
                 )
             found = unlinked(self._detect(frame.image)).above(along_tracks.DOUBTFUL)
-            parts.append(
-                along_tracks.as_labels(number, found, self._classes, found.scores < tiles.SURE)
-            )
+            parts.append(as_boxes(number, found, self._classes, found.scores < tiles.SURE))
             if not number % divide_up(len(chosen), contact_sheet.PICTURES):
                 small = contact_sheet.thumbnail(frame.image)
                 self.cells.append(contact_sheet.cell(small, names[-1], parts[-1], self._classes))

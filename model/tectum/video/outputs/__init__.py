@@ -1,1 +1,1 @@
-"""What is made of found objects, besides their table: drawn frames and saved chips."""
+"""What is made of found objects: rows of a table, drawn frames and saved chips."""

@@ -11,7 +11,7 @@ from torch import nn
 
 from tectum.boards import DEFAULT_BOARD, Board, find_board
 from tectum.errors import TectumError
-from tectum.exporting import read_manifest
+from tectum.exporting import board_in, read_manifest
 from tectum.files.model_file import ModelFile
 from tectum.progress import say
 from tectum.video.classify import network as neovus
@@ -159,4 +159,4 @@ def _board_of(board: str | Board | None, like: str | Path | None) -> Board:
     manifest = read_manifest(like)
     if manifest["engine"] != "video":
         raise TectumError("The project of --like is for events. Name one built for a video model.")
-    return find_board(manifest.get("board_file", manifest["board"]))
+    return board_in(manifest)

@@ -11,6 +11,7 @@ from tectum.events.scene.params import FRONT_SETTINGS, FrameParams
 from tectum.events.training.corpus import Corpus
 from tectum.events.training.scene.reels import Reel
 from tectum.events.training.settings import Settings
+from tectum.integers import divide_up
 from tectum_firmware.overlap import centres, sizes
 
 # On more pixels the network would take over 200,000 clocks of a Zynq.
@@ -82,7 +83,7 @@ def choose_stride(corpus: Corpus, front: EventParams) -> int:
 def _rounded(value: float) -> int:
     """Up, to two digits."""
     unit = 10 ** max(len(str(int(value))) - 2, 0)
-    return -(-int(value) // unit) * unit
+    return divide_up(int(value), unit) * unit
 
 
 def _speeds(reel: Reel) -> list[float]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tectum.boards import Board
-from tectum.errors import TectumError
+from tectum.errors import TectumError, needing_extra
 from tectum.events.scene.model import SceneModel
 from tectum.events.scene.params import FRONT_SETTINGS
 from tectum.events.training.corpus import Corpus
@@ -23,10 +23,6 @@ SETTINGS = engine_examples(*FRONT_SETTINGS) | {
 def train_scene(corpus: Corpus, boards: Sequence[Board], pinned: Settings, seed: int) -> SceneModel:
     if pinned.get("steps", 1) < 1 or pinned.get("threshold", 0) >= 1:
         raise TectumError("steps must be 1 or more, and threshold must lie between 0 and 1.")
-    try:
+    with needing_extra("video", "Preset scene"):
         from tectum.events.training.scene.trainer import train
-    except ModuleNotFoundError as error:
-        raise TectumError(
-            f"Preset scene needs {error.name}. Install Tectum with its extra: tectum[video]."
-        ) from error
     return train(corpus, boards, pinned, seed)

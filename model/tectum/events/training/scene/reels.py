@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from tectum.events.data.boxes import EventBoxes
-from tectum.events.data.samples import between
+from tectum.events.data.samples import EvenShare, between
 from tectum.events.params import EventParams
 from tectum.events.stages.filters import Filters
 from tectum.events.stream import Sensor
@@ -42,14 +42,13 @@ def read_reels(takes: Sequence[Take], front: EventParams, mask: np.ndarray | Non
 def _read(
     takes: Sequence[Take], front: EventParams, mask: np.ndarray | None, share: float
 ) -> list[Reel]:
-    reels, credit = [], dict[int, float]()
-    for take in takes:
-        for kept in _kept_runs(take, Filters(front, mask)):
-            credit[take.label] = credit.get(take.label, 1 - share) + share
-            if credit[take.label] >= 1 - 1e-9:
-                credit[take.label] -= 1
-                reels.append(_reel(kept, take, front))
-    return reels
+    chosen = EvenShare(share)
+    return [
+        _reel(kept, take, front)
+        for take in takes
+        for kept in _kept_runs(take, Filters(front, mask))
+        if chosen.takes(take.label)
+    ]
 
 
 def _kept_runs(take: Take, filters: Filters) -> Iterator[np.ndarray]:

@@ -17,6 +17,7 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
 from tectum.integers import index_bits
+from tectum.llvm import load, made_by, pointer_at
 from tectum.video.convnet.arithmetic import MAX_LEVEL, STRAIGHT_LEVELS
 
 BLOCK = 8
@@ -29,32 +30,6 @@ VALUE_BYTES = 1 if ("+avx512vnni" if TAP_BYTES == 8 else "+avxvnni") in _FEATURE
 _WORD = ir.IntType(32)
 _WORDS = ir.VectorType(_WORD, BLOCK)
 _DOUBLES = ir.VectorType(ir.DoubleType(), BLOCK)
-
-
-def _made_by(
-    generate: Callable[..., Any], kinds: Sequence[Any], result: Any = types.void
-) -> tuple[Any, Callable[..., Any]]:
-    """An intrinsic's signature and body. `generate` gets each array as a pointer to its values."""
-
-    def body(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        operands = [
-            context.make_array(kind)(context, builder, value).data
-            if isinstance(kind, types.Array)
-            else context.cast(builder, value, kind, types.int64)
-            for kind, value in zip(signature.args, values, strict=True)
-        ]
-        return generate(builder, *operands) or context.get_dummy_value()
-
-    return result(*kinds), body
-
-
-def _at(builder: Any, pointer: Any, index: Any, kind: Any = None) -> Any:
-    place = builder.gep(pointer, [_WORD(index) if isinstance(index, int) else index])
-    return place if kind is None else builder.bitcast(place, kind.as_pointer())
-
-
-def _load(builder: Any, pointer: Any, index: Any, kind: Any = None) -> Any:
-    return builder.load(_at(builder, pointer, index, kind), align=1)
 
 
 def _pick(builder: Any, vector: Any, lanes: Sequence[int]) -> Any:
@@ -83,21 +58,23 @@ def _block_of_sums(
 
     def generate(builder: Any, *operands: Any) -> None:
         maps, shift, origins, taps, first_tap, count, weights, first_weight, sums = operands
-        maps, taps = _at(builder, maps, shift), _at(builder, taps, first_tap)
-        weights = _at(builder, weights, first_weight, weight_kind)
-        starts = [_at(builder, maps, _load(builder, origins, pixel)) for pixel in range(BLOCK)]
+        maps, taps = pointer_at(builder, maps, shift), pointer_at(builder, taps, first_tap)
+        weights = pointer_at(builder, weights, first_weight, weight_kind)
+        starts = [
+            pointer_at(builder, maps, load(builder, origins, pixel)) for pixel in range(BLOCK)
+        ]
         zeros = ir.VectorType(_WORD, lanes)(None)
         totals = [cgutils.alloca_once_value(builder, zeros) for _ in starts]
         with cgutils.for_range(builder, count) as loop:
-            tap, weight = _load(builder, taps, loop.index), _load(builder, weights, loop.index)
+            tap, weight = load(builder, taps, loop.index), load(builder, weights, loop.index)
             for start, total in zip(starts, totals, strict=True):
-                values = _at(builder, start, tap)
+                values = pointer_at(builder, start, tap)
                 builder.store(accumulate(builder, builder.load(total), values, weight), total)
         for pixel, total in enumerate(map(builder.load, totals)):
             total = total if lanes == BLOCK else _added_in_pairs(builder, total)
-            builder.store(total, _at(builder, sums, BLOCK * pixel, _WORDS), align=4)
+            builder.store(total, pointer_at(builder, sums, BLOCK * pixel, _WORDS), align=4)
 
-    return _made_by(generate, kinds)
+    return made_by(generate, kinds)
 
 
 @intrinsic
@@ -121,7 +98,7 @@ def dot_block(
     lanes = BLOCK * tap.width // 32
 
     def accumulate(builder: Any, total: Any, values: Any, weight: Any) -> Any:
-        operands = _spread(builder, _load(builder, values, 0, tap)), weight
+        operands = _spread(builder, load(builder, values, 0, tap)), weight
         if is_vnni:
             as_bytes = (
                 builder.bitcast(x, ir.VectorType(ir.IntType(8), 4 * lanes)) for x in operands
@@ -153,7 +130,7 @@ def channel_block(
     channels = ir.VectorType(ir.IntType(maps.dtype.bitwidth), BLOCK)
 
     def accumulate(builder: Any, total: Any, values: Any, weight: Any) -> Any:
-        widened = builder.zext(_load(builder, values, 0, channels), _WORDS)
+        widened = builder.zext(load(builder, values, 0, channels), _WORDS)
         return builder.add(total, builder.mul(widened, weight))
 
     kinds = maps, shift, origins, taps, first_tap, count, weights, first_weight, sums
@@ -162,14 +139,14 @@ def channel_block(
 
 def _levels(builder: Any, sums: Any, bias: Any, factors: Any, first_factor: Any) -> list[Any]:
     """Each pixel's levels. A double holds a total times its multiplier exactly, and a half too."""
-    bias, factors = _load(builder, bias, 0, _WORDS), _load(builder, factors, first_factor, _DOUBLES)
+    bias, factors = load(builder, bias, 0, _WORDS), load(builder, factors, first_factor, _DOUBLES)
     half, lowest, highest = (
         _DOUBLES([x] * BLOCK) for x in (0.5, -MAX_LEVEL - 1.0, MAX_LEVEL + 0.0)
     )
     levels = []
     for pixel in range(BLOCK):
         total = builder.sitofp(
-            builder.add(_load(builder, sums, BLOCK * pixel, _WORDS), bias), _DOUBLES
+            builder.add(load(builder, sums, BLOCK * pixel, _WORDS), bias), _DOUBLES
         )
         level = _call(builder, f"llvm.fmuladd.v{BLOCK}f64", _DOUBLES, total, factors, half)
         level = builder.select(builder.fcmp_ordered(">", level, lowest), level, lowest)
@@ -186,9 +163,9 @@ def scale_block(_: Any, sums: Any, bias: Any, factors: Any, first_factor: Any) -
 
     def generate(builder: Any, sums: Any, *scaling: Any) -> None:
         for pixel, level in enumerate(_levels(builder, sums, *scaling)):
-            builder.store(level, _at(builder, sums, BLOCK * pixel, _WORDS), align=4)
+            builder.store(level, pointer_at(builder, sums, BLOCK * pixel, _WORDS), align=4)
 
-    return _made_by(generate, (sums, bias, factors, first_factor))
+    return made_by(generate, (sums, bias, factors, first_factor))
 
 
 @intrinsic
@@ -212,16 +189,16 @@ def store_straight(
         zero, lowest = (_spread(builder, builder.trunc(x, _WORD)) for x in (zero, lowest))
         numbers = STRAIGHT_LEVELS // 2, index_bits(STRAIGHT_LEVELS), 255
         half, bits, highest = (_WORDS([x] * BLOCK) for x in numbers)
-        places = [builder.add(_load(builder, targets, pixel), shift) for pixel in range(BLOCK)]
+        places = [builder.add(load(builder, targets, pixel), shift) for pixel in range(BLOCK)]
         for place, level in zip(places, _levels(builder, *scaling), strict=True):
             value = builder.add(builder.ashr(builder.add(level, half), bits), zero)
             value = _call(builder, f"llvm.smax.v{BLOCK}i32", _WORDS, value, lowest)
             value = _call(builder, f"llvm.smin.v{BLOCK}i32", _WORDS, value, highest)
             builder.store(
-                builder.trunc(value, channels), _at(builder, maps, place, channels), align=1
+                builder.trunc(value, channels), pointer_at(builder, maps, place, channels), align=1
             )
 
-    return _made_by(
+    return made_by(
         generate, (sums, bias, factors, first_factor, zero, lowest, maps, shift, targets)
     )
 
@@ -232,10 +209,14 @@ def copy_values(_: Any, target: Any, to: Any, source: Any, start: Any, count: An
 
     def generate(builder: Any, target: Any, to: Any, source: Any, start: Any, count: Any) -> None:
         cgutils.raw_memcpy(
-            builder, _at(builder, target, to), _at(builder, source, start), count, size
+            builder,
+            pointer_at(builder, target, to),
+            pointer_at(builder, source, start),
+            count,
+            size,
         )
 
-    return _made_by(generate, (target, to, source, start, count))
+    return made_by(generate, (target, to, source, start, count))
 
 
 @intrinsic
@@ -243,17 +224,19 @@ def count_up(_: Any, counts: Any, index: Any) -> Any:
     """Add 1 for all threads to see, with all that this one wrote before. Returns the old count."""
 
     def generate(builder: Any, counts: Any, index: Any) -> Any:
-        return builder.atomic_rmw("add", _at(builder, counts, index), index.type(1), "acq_rel")
+        return builder.atomic_rmw(
+            "add", pointer_at(builder, counts, index), index.type(1), "acq_rel"
+        )
 
-    return _made_by(generate, (counts, index), types.int64)
+    return made_by(generate, (counts, index), types.int64)
 
 
 @intrinsic
 def read_count(_: Any, counts: Any, index: Any) -> Any:
     def generate(builder: Any, counts: Any, index: Any) -> Any:
-        return builder.load_atomic(_at(builder, counts, index), "acquire", 8)
+        return builder.load_atomic(pointer_at(builder, counts, index), "acquire", 8)
 
-    return _made_by(generate, (counts, index), types.int64)
+    return made_by(generate, (counts, index), types.int64)
 
 
 @intrinsic
@@ -261,4 +244,4 @@ def let_others_run(_: Any) -> Any:
     def generate(builder: Any) -> None:
         _call(builder, "sched_yield", _WORD)
 
-    return _made_by(generate, ())
+    return made_by(generate, ())

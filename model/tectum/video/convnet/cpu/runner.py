@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from tectum.integers import divide_up
+from tectum.threads import CORES
 from tectum.video.convnet.cpu.jobs import Jobs
 from tectum.video.convnet.cpu.kernels import PROGRESS_WORDS, run_jobs
 from tectum.video.convnet.exact import IntegerStage
@@ -26,7 +27,7 @@ _MOST_SHARING = 8
 @cache
 def _helpers(process: int) -> ThreadPoolExecutor:
     """Threads that stay for the next call. A forked `process` needs its own."""
-    return ThreadPoolExecutor(os.cpu_count())
+    return ThreadPoolExecutor(CORES)
 
 
 class Runner:
@@ -55,7 +56,7 @@ class Runner:
         chips = np.ascontiguousarray(chips)
         rows = np.empty((len(chips), self._jobs.row_values), np.int32)
         worth = max(len(chips) * self._macs // _THREAD_MACS, 1)
-        threads = min(threads or os.cpu_count() or 1, worth)
+        threads = min(threads or CORES, worth)
         each = len(chips) // threads if self._jobs.chips == 1 else divide_up(len(chips), threads)
         shares = [slice(each * thread, each * (thread + 1)) for thread in range(threads)]
         pool = _helpers(os.getpid())
