@@ -25,7 +25,7 @@ def cut_results(rows: np.ndarray, shapes: Sequence[Sequence[int]]) -> list[np.nd
 
 def as_floats(values: np.ndarray, coding: Mapping[str, Any]) -> np.ndarray:
     """What the integers of one result map stand for."""
-    floats = (values - coding["zero"]).astype(np.float32)
+    floats = np.subtract(values, coding["zero"], dtype=np.float32)
     floats *= np.asarray(coding["scale"], np.float32)
     return evaluate(coding["formula"], floats).astype(np.float32, copy=False)
 

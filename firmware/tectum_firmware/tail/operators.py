@@ -14,8 +14,12 @@ Operator = Callable[..., Any]
 
 
 def _sigmoid(x: np.ndarray) -> np.ndarray:
-    """By way of tanh, which never overflows."""
-    return 0.5 + 0.5 * np.tanh(0.5 * x)
+    """By way of tanh, which never overflows. In place, as a YOLO has a million of these."""
+    y = np.asarray(0.5 * x)
+    np.tanh(y, out=y)
+    y += 1
+    y *= 0.5
+    return y
 
 
 def _softplus(x: np.ndarray) -> np.ndarray:
