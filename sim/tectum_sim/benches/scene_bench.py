@@ -17,7 +17,7 @@ from tectum_sim.benches.runner import bench_arguments
 from tectum_sim.benches.streams import StreamSink, StreamSource, stall, start
 
 _BASE = 0x8000_0F80
-_EVENTS = 1100
+_EVENTS = 2000
 
 
 async def _set_up(dut: Any) -> AxiRam:
@@ -58,13 +58,10 @@ async def _run(dut: Any, memory: AxiRam, seed: int, *, waits: bool) -> None:
     sink.stop()
     assert [RESULT.field(word, "fate") for word in results] == golden.fates.tolist()
     taken = [at for at, row in enumerate(golden.rows) if RESULT.field(results[row], "reports")]
-    assert (
-        len(taken) == len(golden.rows) > plan["slots"]
-        if waits
-        else 1 < len(taken) < len(golden.rows)
-    )
+    assert len(golden.rows) > plan["slots"], "too few frames to go round the slots"
+    assert len(taken) == len(golden.rows) if waits else 1 < len(taken) < len(golden.rows)
     for (word, outputs), at in zip(frames, taken, strict=True):
-        t_us, kept = int(events["t_us"][golden.rows[at]]), int(golden.events[at])
+        t_us, kept = int(events["t_us"][golden.rows[at]]) % 2**32, int(golden.events[at])
         assert word == FRAME_REPORT.pack(t_us=t_us, events=kept, is_report=1)
         np.testing.assert_array_equal(outputs, model.network.run(golden.counts[at][None])[0])
 
