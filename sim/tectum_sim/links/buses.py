@@ -100,7 +100,8 @@ class Buses:
         sent, got = _stream(
             self.model.ports, self._served, pins, words.copy(), clocks_in, out, clocks_out
         )
-        return clocks_in[:sent], out[:got], clocks_out[:got]
+        # A view would keep all the room alive, though an expiry may end a call after a few words.
+        return clocks_in[:sent].copy(), out[:got].copy(), clocks_out[:got].copy()
 
     def _slots(self, names: list[str]) -> np.ndarray:
         return np.array(self.model.indices(*names), np.int64)

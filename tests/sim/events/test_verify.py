@@ -1,5 +1,6 @@
 """Whole streams on the batch model, which is compiled once for the paper's size."""
 
+import tracemalloc
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -57,6 +58,20 @@ def test_clocks_have_not_slipped(model):
     result = agree(model, busy_stream(PAPER, 60_000))
     assert result["cycles"] <= 1.01 * 60_000
     assert result["latency_cycles"] == class_latency(PAPER) <= 36
+
+
+def test_many_silences_take_no_more_memory():
+    """Each expiry holds the input back, which ends a call of the simulator."""
+    model = random_model(replace(OPEN, expiry_us=1000))
+    events = kept_at(np.arange(10_000) % 200, np.arange(10_000) % 100)
+    events["t_us"] = np.arange(len(events)) // 200 * 5000
+    with open_driver(model.to_file()) as driver:
+        driver.process(events[:10])
+        tracemalloc.start()
+        reports = driver.process(events[10:]).reports
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert reports["expired"].sum() == 99 and peak < 400 * len(events)
 
 
 def test_the_worst_stream_takes_two_clocks_an_event():
