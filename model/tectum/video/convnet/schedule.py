@@ -15,7 +15,9 @@ _FETCH_CYCLES, _SETTLE_CYCLES = 7, 10
 # From the start of a round to that of the next, beyond a clock for each pixel placed.
 _PLACING_CYCLES = 4
 # From one read request to the next, and the same of writes.
-_REQUEST_CYCLES, _ANNOUNCE_CYCLES = 4, 4
+_REQUEST_CYCLES, _ANNOUNCE_CYCLES = 3, 4
+# From a read's last word to the request that takes its place among the open ones.
+_REOPEN_CYCLES = 4
 # From data, room or an answer to whatever waited for it.
 _NOTICE_CYCLES = 2
 # From a round's last step to its words in the output buffer, beyond two clocks a pixel. Totals
@@ -48,7 +50,7 @@ class _Reader:
 
     def arrival(self, stream: _Stream, bursts: int) -> int:
         while len(stream.arrived) < bursts:
-            earliest = max(self.free, self.ends[0] + _NOTICE_CYCLES)
+            earliest = max(self.free, self.ends[0] + _REOPEN_CYCLES)
             chosen, asked = stream, None
             for other in self.program, self.maps, self.weights:
                 if other.allowed and (asked is None or max(other.allowed[0], earliest) < asked):
