@@ -24,6 +24,8 @@ from tectum_sim.verify.events import Comparison
 
 _STALLS = 0, 0, 0.05, 0.2, 0.5
 _LONGEST_STREAM, _CHUNK = 2_000_000, 100_000
+# In each stream. More would spend most clocks on the sweep that follows an expiry.
+_SILENCES = 10
 # A board with room for any shape.
 _ROOMY = {"luts": 10**7, "ffs": 10**7, "brams": 10**5, "dsps": 10**5}
 _BOARD = {"name": "roomy", "part": "xczu19eg-ffvc1760-2-e", "budget": _ROOMY}
@@ -61,7 +63,7 @@ def random_shape(seed: int) -> EventParams:
                 weight_bits=pick(2, 6, 16, 34),
                 background=pick(None, 1),
                 detector=pick("paper", "box"),
-                expiry_us=pick(0, 20_000, 3_000_000),
+                expiry_us=pick(0, 30_000_000, 60_000_000),
             )
 
 
@@ -73,7 +75,9 @@ def soak_events(seed: int, count: int) -> Counter[str]:
         comparison, buses, resets = Comparison(model, driver), driver.link.buses, 0
         while comparison.totals["events"] < count and not comparison.first_difference:
             length = int(random.integers(1, min(count // 2, _LONGEST_STREAM)))
-            events = busy_stream(model.params, length, int(random.integers(2**31)))
+            events = busy_stream(
+                model.params, length, int(random.integers(2**31)), _SILENCES / length
+            )
             buses.stall(random.choice(_STALLS), int(random.integers(2**31)))
             comparison.run(f"shape {seed}", np.array_split(events, length // _CHUNK + 1))
             # The next reset meets a full pipeline, whose results nobody has taken.

@@ -6,7 +6,9 @@ from tectum.events.params import EventParams
 from tectum.events.stream import TICK, make_events
 
 
-def busy_stream(params: EventParams, count: int, seed: int = 0) -> np.ndarray:
+def busy_stream(
+    params: EventParams, count: int, seed: int = 0, silent_share: float = 0.001
+) -> np.ndarray:
     """Bursts of every spread, in the corners and elsewhere, on time scales round the filters'.
 
     A few rows are ticks, lie off the sensor, go back in time or follow a long silence, and the
@@ -27,7 +29,7 @@ def busy_stream(params: EventParams, count: int, seed: int = 0) -> np.ndarray:
     steps = random.exponential(random.choice([0.05, 0.3, 1], bursts)[burst] * scale_us)
     odd_steps = [-scale_us, params.refractory_us, params.neighbour_us, 0]
     steps = np.where(random.random(count) < 0.05, random.choice(odd_steps, count), steps)
-    steps[random.random(count) < 0.001] = params.expiry_us + 1
+    steps[random.random(count) < silent_share] = params.expiry_us + 1
     t_us = np.cumsum(steps.astype(np.int64))
     t_us += (1 << 32) - int(t_us.max(initial=0)) // 2
     return make_events(t_us, at[0], at[1], random.choice([0, 1, TICK], count, p=[0.49, 0.49, 0.02]))
